@@ -29,5 +29,5 @@ endif()
 if(NOT TRNTUNE_BUILD_PYTHON)
   message(STATUS "No Python with NumPy: kernels will need an active environment or TRNTUNE_PYTHON")
 endif()
-set_property(SOURCE src/driver/kernel_python.c APPEND PROPERTY COMPILE_DEFINITIONS
+set_property(SOURCE src/kernel/python.c APPEND PROPERTY COMPILE_DEFINITIONS
              TRNTUNE_BUILD_PYTHON="${TRNTUNE_BUILD_PYTHON}")

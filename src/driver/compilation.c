@@ -3,12 +3,15 @@
 
 #include "base/input.h"
 #include "bir/json.h"
-#include "driver/kernel.h"
 #include "driver/kernel_design.h"
 #include "graph/checkpoint.h"
 #include "graph/read.h"
+#include "kernel/trace.h"
 
 #include <ctype.h>
+
+const char *const input_kind_names[INPUT_KINDS] = {
+    [INPUT_GRAPH] = "graph", [INPUT_KERNEL] = "kernel", [INPUT_BIR] = "bir"};
 
 static bool choose_chip(compilation *job, const target *named, trn_error *error) {
     return (job->chip = target_from_options(job->options, named, error)) &&

@@ -4,9 +4,12 @@
 
 #include "base/buffer.h"
 #include "cost/oracle.h"
-#include "driver/program.h"
 #include "graph/graph.h"
 #include "trntune/tuner.h"
+
+typedef enum input_kind { INPUT_GRAPH, INPUT_KERNEL, INPUT_BIR, INPUT_KINDS } input_kind;
+
+extern const char *const input_kind_names[INPUT_KINDS];
 
 typedef struct compilation {
     /* Set by the caller; the rest starts zeroed. */

@@ -7,6 +7,7 @@
 #include "driver/passes.h"
 #include "graph/checkpoint.h"
 #include "sim/metric_store.h"
+#include "trntune/program.h"
 #include "tune/protocol.h"
 #include "tune/replay.h"
 

@@ -4,7 +4,7 @@
 #include "base/json_build.h"
 #include "base/output.h"
 #include "base/process.h"
-#include "driver/kernel.h"
+#include "kernel/python.h"
 #include "tune/config.h"
 #include "tune/failure.h"
 #include "tune/protocol.h"

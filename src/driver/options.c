@@ -4,10 +4,7 @@
 #include "base/numeric.h"
 #include "base/suggest.h"
 #include "cost/oracle.h"
-#include "driver/kernel.h"
-#include "driver/passes.h"
-#include "driver/report.h"
-#include "driver/run.h"
+#include "kernel/trace.h"
 #include "lower/lower.h"
 #include "sim/simulate.h"
 #include "target/target.h"
@@ -32,6 +29,34 @@ static const option_spec common_options[] = {
      .value = "FILE",
      .commands = "compile tune",
      .help = "where the log goes (default: DIR/log-neuron-cc.txt)"},
+    {0},
+};
+
+static const option_spec pass_options[] = {
+    {.name = "print-after",
+     .value = "PASS",
+     .commands = "sim compile run",
+     .help = "print the program to stderr after that pass; --verbose names the passes"},
+    {.name = "tensorizer-options", .value = "FLAGS", .commands = "compile"},
+    {.name = "internal-save-all", .commands = "compile"},
+    {0},
+};
+
+static const option_spec run_options[] = {
+    {.name = "input",
+     .value = "FILE",
+     .repeats = true,
+     .commands = "run tune",
+     .help = "a .npy file for each parameter, in order; bf16 travels as uint16"},
+    {.name = "seed",
+     .value = "N",
+     .commands = "run",
+     .help = "seed of the order in which independent instructions run (default 0)"},
+    {0},
+};
+
+static const option_spec report_options[] = {
+    {.name = "report", .value = "FILE", .commands = "sim", .help = "write an HTML report"},
     {0},
 };
 

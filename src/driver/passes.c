@@ -6,7 +6,7 @@
 #include "base/numeric.h"
 #include "bir/print.h"
 #include "bir/verify.h"
-#include "driver/tune.h"
+#include "driver/own_command.h"
 #include "emit/nki.h"
 #include "graph/checkpoint.h"
 #include "lower/lower.h"
@@ -53,16 +53,6 @@ const char *const pass_names[] = {
 #undef PASS
     NULL};
 
-const option_spec pass_options[] = {
-    {.name = "print-after",
-     .value = "PASS",
-     .commands = "sim compile run",
-     .help = "print the program to stderr after that pass; --verbose names the passes"},
-    {.name = "tensorizer-options", .value = "FLAGS", .commands = "compile"},
-    {.name = "internal-save-all", .commands = "compile"},
-    {0},
-};
-
 size_t passes_first_tuned(void) {
     size_t first = 0;
     while (!passes[first].offers_plans)
@@ -91,7 +81,7 @@ static bool open_tuner(compilation *job, trn_error *error) {
     if (job->graph)
         trn_tuner_add_input(job->tuner, &job->graph->fingerprint, sizeof job->graph->fingerprint);
     trn_tuner_add_input(job->tuner, job->chip->codename, strlen(job->chip->codename));
-    return tune_lend_own_command(job->tuner, job->input, job->options, error);
+    return own_command_lend(job->tuner, job->input, job->options, error);
 }
 
 static bool is_last_tuned(size_t index) {

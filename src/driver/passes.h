@@ -4,8 +4,6 @@
 
 #include "driver/compilation.h"
 
-extern const option_spec pass_options[];
-
 /* Their names in order, ending with NULL. */
 extern const char *const pass_names[];
 

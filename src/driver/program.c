@@ -4,11 +4,9 @@
 #include "base/path.h"
 #include "bir/json.h"
 #include "driver/passes.h"
+#include "kernel/builder.h"
 
 #include <string.h>
-
-const char *const input_kind_names[INPUT_KINDS] = {
-    [INPUT_GRAPH] = "graph", [INPUT_KERNEL] = "kernel", [INPUT_BIR] = "bir"};
 
 trn_program *program_wrap(bir_program *bir, const char *name, input_kind kind, trn_error *error) {
     trn_program *program = malloc(sizeof *program);
@@ -38,6 +36,12 @@ trn_program *program_compile_loops(bir_program *bir, const char *name, const trn
                                    trn_error *error) {
     compilation job = {.input = name, .options = options};
     return finish(&job, compilation_adopt(&job, bir, error) && passes_run(&job, 1, error), error);
+}
+
+trn_program *trn_builder_finish(trn_builder *builder, const trn_options *options,
+                                trn_error *error) {
+    bir_program *loops = builder_take_loops(builder, options, error);
+    return loops ? program_compile_loops(loops, builder->name, options, error) : NULL;
 }
 
 trn_program *trn_program_load(const char *reference, const trn_options *options, trn_error *error) {

@@ -2,12 +2,8 @@
 #ifndef TRNTUNE_DRIVER_PROGRAM_H
 #define TRNTUNE_DRIVER_PROGRAM_H
 
-#include "bir/program.h"
+#include "driver/compilation.h"
 #include "trntune/program.h"
-
-typedef enum input_kind { INPUT_GRAPH, INPUT_KERNEL, INPUT_BIR, INPUT_KINDS } input_kind;
-
-extern const char *const input_kind_names[INPUT_KINDS];
 
 struct trn_program {
     char *input; /* as the user named it */

@@ -13,11 +13,6 @@
 #define REPORT_FILE "report.html"
 #define PREDICTIONS_FILE "predictions.json"
 
-const option_spec report_options[] = {
-    {.name = "report", .value = "FILE", .commands = "sim", .help = "write an HTML report"},
-    {0},
-};
-
 static json_t *new_page_data(void) {
     return json_pack("{ss}", "version", trn_version());
 }

@@ -5,8 +5,6 @@
 #include "base/options.h"
 #include "trntune/report.h"
 
-extern const option_spec report_options[];
-
 /* Writes report.html once the run in `folder` is finished, and keeps the predictions, with the
  * options that made them, for a later `trntune report`. `baseline` may be NULL, and so may both for
  * a run that compiled nothing. */

@@ -6,19 +6,6 @@
 
 #include <stdio.h>
 
-const option_spec run_options[] = {
-    {.name = "input",
-     .value = "FILE",
-     .repeats = true,
-     .commands = "run tune",
-     .help = "a .npy file for each parameter, in order; bf16 travels as uint16"},
-    {.name = "seed",
-     .value = "N",
-     .commands = "run",
-     .help = "seed of the order in which independent instructions run (default 0)"},
-    {0},
-};
-
 bool run_program_outputs(const trn_program *program, const char *const *inputs, size_t input_count,
                          const trn_options *options, bir_results *results, trn_error *error) {
     int64_t seed = 0;

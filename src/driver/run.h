@@ -5,8 +5,6 @@
 #include "bir/interpret.h"
 #include "driver/program.h"
 
-extern const option_spec run_options[];
-
 /* On success the caller frees `results`. */
 bool run_program_outputs(const trn_program *program, const char *const *inputs, size_t input_count,
                          const trn_options *options, bir_results *results, trn_error *error);

@@ -1,4 +1,4 @@
-"""The tracer as the command's child process. src/driver/kernel.c is the other side."""
+"""The tracer as the command's child process. src/kernel/trace.c is the other side."""
 
 from __future__ import annotations
 

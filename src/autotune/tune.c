@@ -1,73 +1,27 @@
 /* The `tune` command: picks the kind of run, and the program that its children run. */
-#include "driver/tune.h"
-
+#include "autotune/finish.h"
+#include "autotune/kernel.h"
+#include "autotune/measurements.h"
 #include "base/numeric.h"
-#include "driver/kernel.h"
 #include "driver/options.h"
+#include "driver/own_command.h"
 #include "driver/report.h"
-#include "driver/tune_finish.h"
-#include "driver/tune_kernel.h"
-#include "driver/tune_measurements.h"
+#include "kernel/trace.h"
 #include "trntune/program.h"
 #include "tune/options.h"
 #include "tune/protocol.h"
 #include "tune/store/database.h"
 
-#include <dlfcn.h>
 #include <string.h>
 #include <unistd.h>
 
 /* With the baseline and the last compile, a run that is given no budget takes about a minute. */
 #define DEFAULT_SEARCH_SECONDS 45
 
-bool tune_find_compiler(const trn_options *options, const char *given, path_buffer *program,
-                        trn_error *error) {
-    const char *chosen =
-        option_given(options, "compiler") ? option_text(options, "compiler") : given;
-    if (chosen)
-        return process_find_program(program, chosen, error);
-    /* A build tree, a wheel, lib/ and lib/<triplet>/. */
-    static const char *const places[] = {".", "bin", "../bin", "../../bin"};
-    Dl_info self;
-    path_buffer binary;
-    bool is_library =
-        dladdr(tune_options, &self) && self.dli_fname && strstr(path_name(self.dli_fname), ".so");
-    if (is_library ? realpath(self.dli_fname, binary.text) != NULL
-                   : process_own_program(&binary, NULL)) {
-        int folder_size = (int)(path_name(binary.text) - binary.text);
-        for (size_t i = 0; i < COUNT_OF(places); i++)
-            if (path_format(program, NULL, "%.*s%s/trntune", folder_size, binary.text, places[i]) &&
-                process_find_program(program, program->text, NULL))
-                return true;
-    }
-    return process_find_program(program, "trntune", error);
-}
-
-/* The program, then the words after "compile". */
-static bool make_own_command(const char *given, const char *input, const trn_options *options,
-                             words *command, trn_error *error) {
-    path_buffer program, path;
-    if (!tune_find_compiler(options, given, &program, error) || !path_absolute(&path, input, error))
-        return false;
-    words_add_all(command, (const char *[]){program.text, path.text, NULL});
-    return driver_option_flags(options, "compile", command) || error_no_memory(error);
-}
-
-bool tune_lend_own_command(trn_tuner *tuner, const char *input, const trn_options *options,
-                           trn_error *error) {
-    if (trn_tuner_role(tuner) != TRN_ROLE_MAIN)
-        return true;
-    words command = {0};
-    bool ok = make_own_command(NULL, input, options, &command, error) &&
-              tune_set_compile_command(tuner, command.items, error);
-    words_free(&command);
-    return ok;
-}
-
 static bool search_graph(tune_setup *setup, tune_result *result, trn_error *error) {
     words command = {0};
     setup->pass = "lower";
-    bool ok = make_own_command(setup->request->program, setup->request->input, setup->options,
+    bool ok = own_command_make(setup->request->program, setup->request->input, setup->options,
                                &command, error);
     ok = ok && tune_run_compiler(setup,
                                  &(tune_compiler){command.items[0], command.items + 1,
@@ -122,7 +76,8 @@ static bool tune_logged(tune_setup *setup, tune_result *result, trn_error *error
     tune_compiler compiler = {program.text, .is_compile_command = true, .log = setup->subject};
     bool is_ours = !option_given(options, "compiler");
     setup->default_timeout_seconds = is_ours ? DEFAULT_SEARCH_SECONDS : 0;
-    return !overridden && tune_find_compiler(options, setup->request->program, &program, error) &&
+    return !overridden &&
+           own_command_find_program(options, setup->request->program, &program, error) &&
            tune_run_compiler(setup, &compiler, result, error) &&
            (is_ours ? tune_finish_logged(setup, program.text, error) : report_search(setup, error));
 }

@@ -1,5 +1,5 @@
 /* Other tile sizes add in another order, so values may differ by a few roundings of their type. */
-#include "driver/tune_check.h"
+#include "autotune/check.h"
 
 #include "base/words.h"
 

@@ -1,6 +1,6 @@
 /* `tune --input`: a faster kernel counts only if it computes the baseline's values. */
-#ifndef TRNTUNE_DRIVER_TUNE_CHECK_H
-#define TRNTUNE_DRIVER_TUNE_CHECK_H
+#ifndef TRNTUNE_AUTOTUNE_CHECK_H
+#define TRNTUNE_AUTOTUNE_CHECK_H
 
 #include "driver/run.h"
 

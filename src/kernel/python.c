@@ -1,8 +1,9 @@
-/* Finds a Python interpreter, and the tracer for it to run. */
+#include "kernel/python.h"
+
 #include "base/process.h"
-#include "driver/kernel.h"
 
 #include <dlfcn.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -28,15 +29,16 @@ bool kernel_find_python(path_buffer *python, trn_error *error) {
            error_prefix(error, "tracing a kernel needs Python 3.10 or later; set TRNTUNE_PYTHON");
 }
 
-/* `binary` is the command or the library. */
+/* Where the Python package may lie, from the folder of the command or the library. */
+static const char *const packages[] = {
+    ".",                                  /* a wheel's library */
+    "..",                                 /* a wheel's command */
+    "../share/trntune/python/trntune",    /* from bin/ or lib/ */
+    "../../share/trntune/python/trntune", /* from lib/<triplet>/ */
+    "../python/trntune",                  /* a build tree */
+};
+
 static bool find_tracer_near(path_buffer *script, const char *binary) {
-    static const char *const packages[] = {
-        ".",                                  /* a wheel's library */
-        "..",                                 /* a wheel's command */
-        "../share/trntune/python/trntune",    /* from bin/ or lib/ */
-        "../../share/trntune/python/trntune", /* from lib/<triplet>/ */
-        "../python/trntune",                  /* a build tree */
-    };
     int folder_size = (int)(path_name(binary) - binary);
     for (size_t i = 0; folder_size > 0 && i < sizeof packages / sizeof *packages; i++) {
         if (path_format(script, NULL, "%.*s%s/tracer/start.py", folder_size, binary, packages[i]) &&
@@ -51,7 +53,7 @@ bool kernel_find_tracer(path_buffer *script, trn_error *error) {
     path_buffer own;
     if (process_own_program(&own, NULL) && find_tracer_near(script, own.text))
         return true;
-    if (dladdr(kernel_options, &library) && library.dli_fname &&
+    if (dladdr(packages, &library) && library.dli_fname &&
         strstr(path_name(library.dli_fname), ".so") && realpath(library.dli_fname, own.text) &&
         find_tracer_near(script, own.text))
         return true;

@@ -1,5 +1,5 @@
 /* Reads the builder's definitions of tensors and instructions from JSON. */
-#include "driver/builder.h"
+#include "kernel/builder.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,9 +1,8 @@
 /* The public builder: turns definitions and words into a loop program. */
-#include "driver/builder.h"
+#include "kernel/builder.h"
 
 #include "bir/expr.h"
-#include "driver/kernel.h"
-#include "driver/program.h"
+#include "kernel/results.h"
 
 #include <string.h>
 
@@ -404,10 +403,4 @@ bir_program *builder_take_loops(trn_builder *builder, const trn_options *options
     bir_program *program = builder->program;
     builder->program = NULL;
     return program;
-}
-
-trn_program *trn_builder_finish(trn_builder *builder, const trn_options *options,
-                                trn_error *error) {
-    bir_program *loops = builder_take_loops(builder, options, error);
-    return loops ? program_compile_loops(loops, builder->name, options, error) : NULL;
 }

@@ -1,5 +1,5 @@
 /* Each program goes to measured/ under a hash of its text, and its latency to measurements.json. */
-#include "driver/tune_measurements.h"
+#include "autotune/measurements.h"
 
 #include "base/input.h"
 #include "base/output.h"

@@ -1,11 +1,11 @@
 /* Compiles the winner, predicts it once more in full, and writes the trace and the report. */
-#include "driver/tune_finish.h"
+#include "autotune/finish.h"
 
+#include "autotune/kernel.h"
 #include "driver/compilation.h"
-#include "driver/kernel.h"
 #include "driver/predict.h"
 #include "driver/report.h"
-#include "driver/tune_kernel.h"
+#include "kernel/trace.h"
 #include "tune/jobs/compile_command.h"
 #include "tune/protocol.h"
 

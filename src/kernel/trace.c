@@ -1,11 +1,13 @@
 /* Runs the tracer on a kernel, and replays its record into a builder. */
-#include "driver/kernel.h"
+#include "kernel/trace.h"
 
 #include "base/input.h"
 #include "base/limits.h"
 #include "base/process.h"
 #include "base/words.h"
-#include "driver/builder.h"
+#include "kernel/builder.h"
+#include "kernel/python.h"
+#include "kernel/results.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,13 +1,14 @@
 /* A kernel's parameters are a flat space, and each child is `trntune compile` with one value of
  * each. A value stays the text that the user typed. */
-#include "driver/tune_kernel.h"
+#include "autotune/kernel.h"
 
+#include "autotune/check.h"
 #include "bir/print.h"
-#include "driver/kernel.h"
 #include "driver/kernel_design.h"
 #include "driver/options.h"
-#include "driver/tune.h"
-#include "driver/tune_check.h"
+#include "driver/own_command.h"
+#include "kernel/results.h"
+#include "kernel/trace.h"
 #include "tune/design_file.h"
 #include "tune/jobs/fingerprint.h"
 #include "tune/protocol.h"
@@ -95,7 +96,7 @@ static bool make_command(tune_setup *setup, bool whole_results, words *argv, trn
     trn_options *fixed = options_copy(setup->options, error);
     const char *model = option_text(setup->options, "ml-model-directory");
     path_buffer program, reference, path;
-    bool ok = fixed && tune_find_compiler(fixed, setup->request->program, &program, error) &&
+    bool ok = fixed && own_command_find_program(fixed, setup->request->program, &program, error) &&
               path_absolute(&reference, setup->request->input, error) &&
               (!model || (path_absolute(&path, model, error) &&
                           options_replace(fixed, "ml-model-directory", path.text, error)));

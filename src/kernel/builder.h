@@ -1,6 +1,6 @@
 /* What stands behind the public trn_builder. */
-#ifndef TRNTUNE_DRIVER_BUILDER_H
-#define TRNTUNE_DRIVER_BUILDER_H
+#ifndef TRNTUNE_KERNEL_BUILDER_H
+#define TRNTUNE_KERNEL_BUILDER_H
 
 #include "base/json.h"
 #include "bir/build.h"
@@ -48,7 +48,7 @@ bir_program *builder_take_loops(trn_builder *builder, const trn_options *options
 const builder_definition *builder_find(const trn_builder *builder, int64_t number,
                                        builder_kind kind);
 
-/* builder_forms.c. A missing `key` leaves `*value` or `*source` alone. */
+/* A missing `key` leaves `*value` or `*source` alone. */
 bool builder_read_integer(const json_t *object, const char *key, int64_t least, int64_t most,
                           int64_t *value, trn_error *error);
 bool builder_read_dtype(const json_t *object, bir_dtype *dtype, trn_error *error);

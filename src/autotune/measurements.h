@@ -1,6 +1,6 @@
 /* Keeps what chips measure during a tuning run, in the form that `fit` takes. */
-#ifndef TRNTUNE_DRIVER_TUNE_MEASUREMENTS_H
-#define TRNTUNE_DRIVER_TUNE_MEASUREMENTS_H
+#ifndef TRNTUNE_AUTOTUNE_MEASUREMENTS_H
+#define TRNTUNE_AUTOTUNE_MEASUREMENTS_H
 
 #include "tune/job.h"
 

@@ -1,7 +1,8 @@
 /* Notices a kernel that cannot have filled its results. Loops over `size // TILE` do that for a
  * TILE that does not divide the size, and a search would take it for a fast choice. */
+#include "kernel/results.h"
+
 #include "bir/expr.h"
-#include "driver/kernel.h"
 
 /* A builder's loops run from 0 to a constant. */
 static double times_run(const bir_program *program, const bir_instr *instr) {

@@ -1,6 +1,6 @@
 /* Tunes an NKI kernel over the lists in its --param flags. */
-#ifndef TRNTUNE_DRIVER_TUNE_KERNEL_H
-#define TRNTUNE_DRIVER_TUNE_KERNEL_H
+#ifndef TRNTUNE_AUTOTUNE_KERNEL_H
+#define TRNTUNE_AUTOTUNE_KERNEL_H
 
 #include "trntune/program.h"
 #include "tune/job.h"

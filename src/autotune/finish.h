@@ -1,6 +1,6 @@
 /* What a tuning run of our own compiler leaves in its folder once the search is over. */
-#ifndef TRNTUNE_DRIVER_TUNE_FINISH_H
-#define TRNTUNE_DRIVER_TUNE_FINISH_H
+#ifndef TRNTUNE_AUTOTUNE_FINISH_H
+#define TRNTUNE_AUTOTUNE_FINISH_H
 
 #include "tune/job.h"
 
