@@ -7,7 +7,7 @@
 #include "base/decimal.h"
 #include "base/input.h"
 #include "base/output.h"
-#include "graph/build/builder.h"
+#include "graph/build/build.h"
 #include "graph/print.h"
 #include "graph/read.h"
 #include "graph/scanner.h"

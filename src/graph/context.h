@@ -1,6 +1,6 @@
 // What every step of reading a graph shares: scratch memory, the current place, and failure.
 // graph_fail() jumps back to graph_read(), which frees everything at once. So the readers and the
-// builder keep memory only here, and never check for errors themselves.
+// build keep memory only here, and never check for errors themselves.
 #ifndef TRNTUNE_GRAPH_CONTEXT_H
 #define TRNTUNE_GRAPH_CONTEXT_H
 

@@ -74,9 +74,9 @@ bir_program *lower_graph(const graph *g, const cost_oracle *oracle, trn_tuner *t
     }
     planner p = {.graph = g, .oracle = oracle, .tuner = tuner, .options = options, .error = error};
     bool done = run_guarded(&p, program, heuristic == 1);
-    pool_free(&p.lasting);
-    pool_free(&p.reading);
-    pool_free(&p.trial);
+    scratch_free(&p.lasting);
+    scratch_free(&p.reading);
+    scratch_free(&p.trial);
     if (!done)
         bir_program_free(program);
     return done ? program : NULL;

@@ -4,7 +4,7 @@
 #include "backend/backend.h"
 
 #include "backend/heap.h"
-#include "backend/schedule/graph.h"
+#include "backend/schedule/dag.h"
 #include "sim/engine.h"
 
 #include <string.h>
@@ -27,7 +27,7 @@ typedef struct timeline {
 typedef struct scheduler {
     bir_program *program;
     const cost_oracle *oracle;
-    schedule_graph graph;
+    schedule_dag dag;
     sim_engine core;
     timeline timelines[COST_TIMELINES];
     uint64_t next_ns[COST_TIMELINES]; /* when each could start work */
@@ -108,7 +108,7 @@ static uint64_t likely_end(const scheduler *self, const cost_record *cost, uint6
  * An engine that has been given more than its share in this way gives work up more readily. */
 static bool reconsider_engine(scheduler *self, uint32_t id, uint64_t *ready_ns) {
     bir_instr *instr = &self->program->instrs.items[id];
-    cost_record *cost = &self->graph.costs[id], other;
+    cost_record *cost = &self->dag.costs[id], other;
     int64_t side = cost->timeline == ENGINE_DVE ? 1 : -1;
     uint64_t leeway_ns = (uint64_t)MAX(side * self->vector_excess_ns, 0) / EXCESS_PER_LEEWAY;
     uint64_t start = likely_end(self, cost, *ready_ns) - cost->issue_ns + leeway_ns;
@@ -140,8 +140,8 @@ static void update_timeline(scheduler *self, unsigned index) {
 
 static bool release(scheduler *self, uint32_t id) {
     bir_instr *instr = &self->program->instrs.items[id];
-    const schedule_node *node = &self->graph.nodes[id];
-    const cost_record *cost = &self->graph.costs[id];
+    const schedule_node *node = &self->dag.nodes[id];
+    const cost_record *cost = &self->dag.costs[id];
     prune_edges(self, instr);
     uint64_t ready_ns = ready_time(self, instr, cost).time;
     if (node->is_flexible && !reconsider_engine(self, id, &ready_ns))
@@ -162,14 +162,14 @@ static bool needs_setup(const timeline *line, const cost_record *cost) {
 /* Returns a place in the heap of ready instructions. */
 static size_t choose(const scheduler *self, const timeline *line) {
     const heap_entry *ready = line->ready.items;
-    const cost_record *first = &self->graph.costs[ready[0].item];
+    const cost_record *first = &self->dag.costs[ready[0].item];
     size_t best = 0;
     if (!needs_setup(line, first) || first->setup_ns == 0)
         return best;
     uint64_t patience = (uint64_t)first->setup_ns * SETUP_PATIENCE;
     for (size_t i = 1; i < MIN(line->ready.count, SETUP_CANDIDATES); i++) {
         if (ready[i].key - ready[0].key <= patience &&
-            self->graph.costs[ready[i].item].setup_key == line->setup_key &&
+            self->dag.costs[ready[i].item].setup_key == line->setup_key &&
             (best == 0 || heap_precedes(ready[i], ready[best])))
             best = i;
     }
@@ -178,7 +178,7 @@ static size_t choose(const scheduler *self, const timeline *line) {
 
 static void place(scheduler *self, timeline *line, uint32_t id) {
     bir_instr *instr = &self->program->instrs.items[id];
-    const cost_record *cost = &self->graph.costs[id];
+    const cost_record *cost = &self->dag.costs[id];
     sim_event *event = &self->events[self->placed];
     sim_engine_place(&self->core, self->placed, cost, ready_time(self, instr, cost), event);
     for (uint32_t i = 0; i < instr->edge_count; i++) {
@@ -207,7 +207,7 @@ static unsigned soonest_timeline(const scheduler *self) {
 }
 
 static bool step(scheduler *self) {
-    schedule_node *nodes = self->graph.nodes;
+    schedule_node *nodes = self->dag.nodes;
     unsigned index = soonest_timeline(self);
     timeline *line = &self->timelines[index];
     while (line->waiting.count > 0 && line->waiting.items[0].key <= self->next_ns[index]) {
@@ -219,7 +219,7 @@ static bool step(scheduler *self) {
     place(self, line, id);
     update_timeline(self, index);
     for (uint32_t at = nodes[id].first_successor; at < nodes[id + 1].first_successor; at++) {
-        uint32_t successor = self->graph.successors[at];
+        uint32_t successor = self->dag.successors[at];
         if (--nodes[successor].unplaced_producers == 0 && !release(self, successor))
             return false;
     }
@@ -230,7 +230,7 @@ static bool schedule_block(scheduler *self, const bir_block *block) {
     bool ok = true;
     sim_engine_init(&self->core, self->oracle);
     for (uint32_t id = block->first; ok && id < block->end; id++)
-        ok = self->graph.nodes[id].unplaced_producers > 0 || release(self, id);
+        ok = self->dag.nodes[id].unplaced_producers > 0 || release(self, id);
     while (ok && self->occupied)
         ok = step(self);
     for (int i = 0; i < COST_TIMELINES; i++) {
@@ -253,10 +253,10 @@ bool backend_schedule(bir_program **program, const backend_context *context, trn
         .error = error,
     };
     bool ok = ((self.order && self.events && self.positions) || error_no_memory(error)) &&
-              schedule_graph_build(&self.graph, *program, context->oracle, error);
+              schedule_dag_build(&self.dag, *program, context->oracle, error);
     VEC_FOREACH (block, &(*program)->blocks)
         ok = ok && schedule_block(&self, block);
-    schedule_graph_free(&self.graph);
+    schedule_dag_free(&self.dag);
     free(self.events);
     free(self.positions);
     free(ok ? (*program)->instrs.items : self.order);

@@ -1,11 +1,11 @@
 // Builds dots and convolutions.
-#include "graph/build/builder.h"
+#include "graph/build/build.h"
 #include "graph/scalar.h"
 
 #include <inttypes.h>
 
 // Converts the operands to one type that holds both.
-static void unify_types(graph_builder *b, graph_id *lhs, graph_id *rhs, graph_type result) {
+static void unify_types(graph_build *b, graph_id *lhs, graph_id *rhs, graph_type result) {
     graph_type left = graph_shape_of(b, *lhs)->type, right = graph_shape_of(b, *rhs)->type;
     graph_type common = graph_type_holds(left, right)   ? left
                         : graph_type_holds(right, left) ? right
@@ -15,7 +15,7 @@ static void unify_types(graph_builder *b, graph_id *lhs, graph_id *rhs, graph_ty
     *rhs = graph_build_convert(b, *rhs, common);
 }
 
-static void check_pairs(graph_builder *b, const char *what, graph_id lhs, const graph_dims *left,
+static void check_pairs(graph_build *b, const char *what, graph_id lhs, const graph_dims *left,
                         graph_id rhs, const graph_dims *right) {
     bool same = left->count == right->count;
     for (int i = 0; same && i < left->count; i++)
@@ -26,7 +26,7 @@ static void check_pairs(graph_builder *b, const char *what, graph_id lhs, const 
                   graph_describe_dims(b->context, right), graph_describe(b, rhs));
 }
 
-static graph_dims free_dims(graph_builder *b, graph_id x, const graph_dims *batch,
+static graph_dims free_dims(graph_build *b, graph_id x, const graph_dims *batch,
                             const graph_dims *contracting) {
     graph_dims named = *batch;
     for (int i = 0; i < contracting->count; i++)
@@ -35,7 +35,7 @@ static graph_dims free_dims(graph_builder *b, graph_id x, const graph_dims *batc
     return graph_dims_others(&named, graph_shape_of(b, x)->rank);
 }
 
-static graph_shape dot_shape(graph_builder *b, graph_id lhs, graph_id rhs, const graph_dot *dot,
+static graph_shape dot_shape(graph_build *b, graph_id lhs, graph_id rhs, const graph_dot *dot,
                              graph_type type) {
     graph_dims left = free_dims(b, lhs, &dot->lhs_batch, &dot->lhs_contracting);
     graph_dims right = free_dims(b, rhs, &dot->rhs_batch, &dot->rhs_contracting);
@@ -52,7 +52,7 @@ static graph_shape dot_shape(graph_builder *b, graph_id lhs, graph_id rhs, const
 }
 
 // One factor of an outer product, in the result's shape. Its free dimensions go to `first_free` on.
-static graph_id outer_factor(graph_builder *b, graph_id x, const graph_dims *batch, int first_free,
+static graph_id outer_factor(graph_build *b, graph_id x, const graph_dims *batch, int first_free,
                              const graph_shape *result) {
     const graph_shape *shape = graph_shape_of(b, x);
     graph_dims map = {.count = shape->rank}, others = graph_dims_others(batch, shape->rank);
@@ -65,7 +65,7 @@ static graph_id outer_factor(graph_builder *b, graph_id x, const graph_dims *bat
     return graph_build_broadcast(b, x, result, &map);
 }
 
-graph_id graph_build_dot(graph_builder *b, graph_id lhs, graph_id rhs, const graph_dot *dot,
+graph_id graph_build_dot(graph_build *b, graph_id lhs, graph_id rhs, const graph_dot *dot,
                          graph_type type) {
     graph_shape result = dot_shape(b, lhs, rhs, dot, type), squeezed = graph_squeezed(&result);
     unify_types(b, &lhs, &rhs, type);
@@ -90,7 +90,7 @@ graph_id graph_build_dot(graph_builder *b, graph_id lhs, graph_id rhs, const gra
     return graph_build_reshape(b, product, &result);
 }
 
-static void check_labels(graph_builder *b, const graph_shape *shape, int first, int second,
+static void check_labels(graph_build *b, const graph_shape *shape, int first, int second,
                          const int *spatial, int spatial_count) {
     graph_dims labels = {2 + spatial_count, {first, second}};
     for (int i = 0; i < spatial_count; i++)
@@ -101,7 +101,7 @@ static void check_labels(graph_builder *b, const graph_shape *shape, int first, 
     graph_check_dims(b, &labels, shape);
 }
 
-graph_id graph_build_convolution(graph_builder *b, graph_id input, graph_id kernel,
+graph_id graph_build_convolution(graph_build *b, graph_id input, graph_id kernel,
                                  const graph_convolution *convolution, graph_type type) {
     const graph_convolution *c = convolution;
     const graph_shape *in = graph_shape_of(b, input), *weights = graph_shape_of(b, kernel);

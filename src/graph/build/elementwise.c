@@ -1,14 +1,14 @@
 // Builds elementwise nodes: folds constants, and drops or shortens what has a simpler equal.
-#include "graph/build/builder.h"
+#include "graph/build/build.h"
 #include "graph/opcodes.h"
 #include "graph/scalar.h"
 
-static bool is_splat_of(graph_builder *b, graph_id id, double wanted) {
+static bool is_splat_of(graph_build *b, graph_id id, double wanted) {
     double value;
     return graph_splat(&b->graph, id, &value) && value == wanted;
 }
 
-static bool is_constant(graph_builder *b, graph_id id) {
+static bool is_constant(graph_build *b, graph_id id) {
     const graph_node *node = graph_node_of(b, id);
     while (node->opcode == GRAPH_BROADCAST || node->opcode == GRAPH_RESHAPE)
         node = graph_node_of(b, node->operands[0]);
@@ -17,7 +17,7 @@ static bool is_constant(graph_builder *b, graph_id id) {
 
 // The first operand of `id` if that is an `opcode` node, looking through reshapes that only add or
 // drop dimensions of size 1. GRAPH_NONE otherwise.
-static graph_id operand_if(graph_builder *b, graph_id id, graph_opcode opcode) {
+static graph_id operand_if(graph_build *b, graph_id id, graph_opcode opcode) {
     if (id == GRAPH_NONE)
         return id;
     const graph_node *node = graph_node_of(b, graph_build_squeeze(b, id));
@@ -25,7 +25,7 @@ static graph_id operand_if(graph_builder *b, graph_id id, graph_opcode opcode) {
 }
 
 // `node` has its opcode, attributes and operands.
-static graph_id add_elementwise(graph_builder *b, graph_node node, graph_type type) {
+static graph_id add_elementwise(graph_build *b, graph_node node, graph_type type) {
     graph_shape shape = graph_retyped(graph_shape_of(b, node.operands[0]), type);
     node.shape = graph_squeezed(&shape);
     double values[3] = {0};
@@ -42,18 +42,18 @@ static graph_id add_elementwise(graph_builder *b, graph_node node, graph_type ty
     return graph_build_reshape(b, graph_add(b, node), &shape);
 }
 
-static void check_type(graph_builder *b, graph_opcode opcode, graph_id x) {
+static void check_type(graph_build *b, graph_opcode opcode, graph_id x) {
     GRAPH_REQUIRE(b, graph_opcode_accepts(opcode, graph_shape_of(b, x)->type),
                   "%s does not take %s", graph_opcode_name(opcode), graph_describe(b, x));
 }
 
-static void check_same_shape(graph_builder *b, graph_id x, graph_id y) {
+static void check_same_shape(graph_build *b, graph_id x, graph_id y) {
     GRAPH_REQUIRE(b, graph_same_shape(graph_shape_of(b, x), graph_shape_of(b, y)),
                   "the operands' shapes disagree: %s and %s", graph_describe(b, x),
                   graph_describe(b, y));
 }
 
-graph_id graph_build_unary(graph_builder *b, graph_opcode opcode, graph_id x) {
+graph_id graph_build_unary(graph_build *b, graph_opcode opcode, graph_id x) {
     check_type(b, opcode, x);
     graph_id inner = operand_if(b, x, opcode);
     if (inner != GRAPH_NONE && (opcode == GRAPH_NEGATE || opcode == GRAPH_NOT))
@@ -69,7 +69,7 @@ static bool is_combiner(graph_opcode opcode) {
 }
 
 // Frameworks write logistic(t) as 1 / (1 + exp(-t)). GRAPH_NONE if this is something else.
-static graph_id match_logistic(graph_builder *b, graph_id numerator, graph_id denominator) {
+static graph_id match_logistic(graph_build *b, graph_id numerator, graph_id denominator) {
     if (!is_splat_of(b, numerator, 1))
         return GRAPH_NONE;
     const graph_node *sum = graph_node_of(b, graph_build_squeeze(b, denominator));
@@ -84,7 +84,7 @@ static graph_id match_logistic(graph_builder *b, graph_id numerator, graph_id de
 }
 
 // GRAPH_NONE unless the exponent is a constant with a cheaper form.
-static graph_id match_power(graph_builder *b, graph_id x, graph_id exponent) {
+static graph_id match_power(graph_build *b, graph_id x, graph_id exponent) {
     graph_type type = graph_shape_of(b, x)->type;
     if (is_splat_of(b, exponent, 2))
         return graph_build_binary(b, GRAPH_MULTIPLY, x, x);
@@ -100,7 +100,7 @@ static graph_id match_power(graph_builder *b, graph_id x, graph_id exponent) {
     return GRAPH_NONE;
 }
 
-graph_id graph_build_binary(graph_builder *b, graph_opcode opcode, graph_id x, graph_id y) {
+graph_id graph_build_binary(graph_build *b, graph_opcode opcode, graph_id x, graph_id y) {
     check_same_shape(b, x, y);
     graph_type type = graph_shape_of(b, x)->type;
     if (type == GRAPH_PRED && (opcode == GRAPH_ADD || opcode == GRAPH_MAXIMUM))
@@ -123,11 +123,11 @@ graph_id graph_build_binary(graph_builder *b, graph_opcode opcode, graph_id x, g
     return add_elementwise(b, (graph_node){.opcode = opcode, GRAPH_OPERANDS(x, y)}, type);
 }
 
-graph_id graph_build_with(graph_builder *b, graph_opcode opcode, graph_id x, double y) {
+graph_id graph_build_with(graph_build *b, graph_opcode opcode, graph_id x, double y) {
     return graph_build_binary(b, opcode, x, graph_build_splat_like(b, x, y));
 }
 
-graph_id graph_build_compare(graph_builder *b, graph_direction direction, graph_id x, graph_id y) {
+graph_id graph_build_compare(graph_build *b, graph_direction direction, graph_id x, graph_id y) {
     check_same_shape(b, x, y);
     if (graph_shape_of(b, x)->type == GRAPH_PRED && direction <= GRAPH_NE &&
         is_splat_of(b, y, direction == GRAPH_EQ))
@@ -137,7 +137,7 @@ graph_id graph_build_compare(graph_builder *b, graph_direction direction, graph_
         GRAPH_PRED);
 }
 
-graph_id graph_build_select(graph_builder *b, graph_id condition, graph_id yes, graph_id no) {
+graph_id graph_build_select(graph_build *b, graph_id condition, graph_id yes, graph_id no) {
     check_same_shape(b, yes, no);
     graph_shape wanted = graph_retyped(graph_shape_of(b, yes), GRAPH_PRED);
     condition = graph_build_spread(b, condition, &wanted);
@@ -156,7 +156,7 @@ graph_id graph_build_select(graph_builder *b, graph_id condition, graph_id yes, 
                            graph_shape_of(b, yes)->type);
 }
 
-graph_id graph_build_convert(graph_builder *b, graph_id x, graph_type type) {
+graph_id graph_build_convert(graph_build *b, graph_id x, graph_type type) {
     const graph_shape *shape = graph_shape_of(b, x);
     if (shape->type == type)
         return x;
@@ -173,7 +173,7 @@ graph_id graph_build_convert(graph_builder *b, graph_id x, graph_type type) {
     return add_elementwise(b, (graph_node){.opcode = GRAPH_CONVERT, GRAPH_OPERANDS(x)}, type);
 }
 
-graph_id graph_build_bitcast_convert(graph_builder *b, graph_id x, graph_type type) {
+graph_id graph_build_bitcast_convert(graph_build *b, graph_id x, graph_type type) {
     graph_type from = graph_shape_of(b, x)->type;
     if (from == type)
         return x;

@@ -1,9 +1,9 @@
-// Turns the builder's nodes into a graph: only the live ones, in an order that depends on nothing
+// Turns the nodes built into a graph: only the live ones, in an order that depends on nothing
 // but what is computed, with their users and the fingerprint.
 #include "base/hash.h"
 #include "base/limits.h"
 #include "base/numeric.h"
-#include "graph/build/builder.h"
+#include "graph/build/build.h"
 
 #include <string.h>
 
@@ -22,7 +22,7 @@ static void place(ordering *order, graph_id old_id) {
 }
 
 // Parameters, then depth first from each output. The stack is explicit since chains can be long.
-static ordering order_nodes(graph_builder *b, const graph_id *outputs, size_t output_count) {
+static ordering order_nodes(graph_build *b, const graph_id *outputs, size_t output_count) {
     uint32_t total = b->graph.node_count;
     ordering order = {GRAPH_NEW(b->context, graph_id, total),
                       GRAPH_NEW(b->context, graph_id, total), 0};
@@ -116,7 +116,7 @@ static uint64_t fingerprint(graph_context *context, const graph *g) {
     return hash;
 }
 
-graph *graph_build_finish(graph_builder *b, const graph_id *outputs, size_t count) {
+graph *graph_build_finish(graph_build *b, const graph_id *outputs, size_t count) {
     graph_context *context = b->context;
     ordering order = order_nodes(b, outputs, count);
     GRAPH_REQUIRE(b, order.count <= LIMIT_GRAPH_NODES, "the graph has more than %d nodes",

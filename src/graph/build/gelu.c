@@ -1,6 +1,6 @@
 // JAX writes the exact GELU with erfc, which in HLO is sixty operations. Multiplied by its own
 // argument, erfc needs none of the digits that they keep in its tail, so 1 - erf does as well.
-#include "graph/build/builder.h"
+#include "graph/build/build.h"
 
 #include <math.h>
 
@@ -50,7 +50,7 @@ static graph_id unscaled(const graph *g, graph_id id) {
     return id;
 }
 
-static graph_id with_erf(graph_builder *b, graph_id gate, graph_id x, int conversions) {
+static graph_id with_erf(graph_build *b, graph_id gate, graph_id x, int conversions) {
     const graph_node *node = graph_node_of(b, gate);
     if (node->opcode == GRAPH_CONVERT && conversions < MAX_SCALINGS) {
         graph_id inner = with_erf(b, node->operands[0], x, conversions + 1);
@@ -63,7 +63,7 @@ static graph_id with_erf(graph_builder *b, graph_id gate, graph_id x, int conver
     return graph_build_with(b, GRAPH_ADD, graph_build_unary(b, GRAPH_NEGATE, error_function), 1);
 }
 
-graph_id graph_match_gelu(graph_builder *b, graph_id x, graph_id gate) {
+graph_id graph_match_gelu(graph_build *b, graph_id x, graph_id gate) {
     graph_id plain = with_erf(b, graph_build_squeeze(b, gate), graph_build_squeeze(b, x), 0);
     if (plain == GRAPH_NONE)
         return plain;

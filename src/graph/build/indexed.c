@@ -1,15 +1,15 @@
 // Builds the nodes that take positions from a tensor: dynamic slices, gather and scatter.
 #include "base/numeric.h"
-#include "graph/build/builder.h"
+#include "graph/build/build.h"
 #include "graph/opcodes.h"
 
 #include <string.h>
 
-static bool is_integer(graph_builder *b, graph_id id) {
+static bool is_integer(graph_build *b, graph_id id) {
     return graph_opcode_accepts(GRAPH_SHIFT_LEFT, graph_shape_of(b, id)->type);
 }
 
-static void check_window(graph_builder *b, const graph_shape *window, graph_id x) {
+static void check_window(graph_build *b, const graph_shape *window, graph_id x) {
     const graph_shape *shape = graph_shape_of(b, x);
     bool fits = window->rank == shape->rank && window->type == shape->type;
     for (int i = 0; fits && i < shape->rank; i++)
@@ -26,7 +26,7 @@ static graph_shape window_shape(graph_type type, const graph_dims *sizes) {
 
 // Copies the starts to `operands`, with those that are known clamped. Returns whether all are
 // known, and then `slice` is the window.
-static bool settle_starts(graph_builder *b, graph_id x, const graph_shape *window,
+static bool settle_starts(graph_build *b, graph_id x, const graph_shape *window,
                           const graph_id *starts, uint32_t count, graph_id *operands,
                           graph_slice *slice) {
     const graph_shape *shape = graph_shape_of(b, x);
@@ -52,7 +52,7 @@ static bool settle_starts(graph_builder *b, graph_id x, const graph_shape *windo
     return all_known;
 }
 
-graph_id graph_build_dynamic_slice(graph_builder *b, graph_id x, const graph_id *starts,
+graph_id graph_build_dynamic_slice(graph_build *b, graph_id x, const graph_id *starts,
                                    uint32_t count, const graph_dims *sizes) {
     graph_shape result = window_shape(graph_shape_of(b, x)->type, sizes);
     graph_id operands[1 + GRAPH_MAX_RANK] = {x};
@@ -65,7 +65,7 @@ graph_id graph_build_dynamic_slice(graph_builder *b, graph_id x, const graph_id 
                                      .operand_count = 1 + count});
 }
 
-graph_id graph_build_dynamic_update_slice(graph_builder *b, graph_id x, graph_id update,
+graph_id graph_build_dynamic_update_slice(graph_build *b, graph_id x, graph_id update,
                                           const graph_id *starts, uint32_t count) {
     graph_id operands[2 + GRAPH_MAX_RANK] = {x, update};
     graph_slice slice;
@@ -79,7 +79,7 @@ graph_id graph_build_dynamic_update_slice(graph_builder *b, graph_id x, graph_id
 }
 
 // Puts the index vector last, and turns each batching dimension into one more index, an iota.
-static graph_id plain_indices(graph_builder *b, graph_id x, graph_id indices,
+static graph_id plain_indices(graph_build *b, graph_id x, graph_id indices,
                               graph_general_indexing *how) {
     GRAPH_REQUIRE(b, is_integer(b, indices), "indices must be integers, not %s",
                   graph_describe(b, indices));
@@ -122,7 +122,7 @@ static graph_id plain_indices(graph_builder *b, graph_id x, graph_id indices,
 }
 
 // The shape of a gather's result, or of a scatter's updates.
-static graph_shape gathered_shape(graph_builder *b, graph_id x, graph_id indices,
+static graph_shape gathered_shape(graph_build *b, graph_id x, graph_id indices,
                                   const graph_indexing *indexing) {
     const graph_shape *array = graph_shape_of(b, x), *batch = graph_shape_of(b, indices);
     graph_shape window = window_shape(array->type, &indexing->slice_sizes);
@@ -144,7 +144,7 @@ static graph_shape gathered_shape(graph_builder *b, graph_id x, graph_id indices
     return result;
 }
 
-graph_id graph_build_gather(graph_builder *b, graph_id x, graph_id indices,
+graph_id graph_build_gather(graph_build *b, graph_id x, graph_id indices,
                             graph_general_indexing how) {
     indices = plain_indices(b, x, indices, &how);
     return graph_add(b, (graph_node){.opcode = GRAPH_GATHER,
@@ -153,7 +153,7 @@ graph_id graph_build_gather(graph_builder *b, graph_id x, graph_id indices,
                                      .indexing = &how.indexing});
 }
 
-graph_id graph_build_scatter(graph_builder *b, graph_id x, graph_id indices, graph_id updates,
+graph_id graph_build_scatter(graph_build *b, graph_id x, graph_id indices, graph_id updates,
                              graph_general_indexing how, graph_opcode combiner) {
     indices = plain_indices(b, x, indices, &how);
     const graph_shape *array = graph_shape_of(b, x), *given = graph_shape_of(b, updates);
@@ -174,7 +174,7 @@ graph_id graph_build_scatter(graph_builder *b, graph_id x, graph_id indices, gra
                                      .indexing = indexing});
 }
 
-graph_id graph_build_take_along_last(graph_builder *b, graph_id x, graph_id order) {
+graph_id graph_build_take_along_last(graph_build *b, graph_id x, graph_id order) {
     const graph_shape *shape = graph_shape_of(b, x);
     int last = shape->rank - 1;
     if (x == graph_build_iota(b, shape, last))

@@ -1,6 +1,6 @@
 // Builds the nodes that only move elements, merging each with one of its kind before it.
 #include "base/numeric.h"
-#include "graph/build/builder.h"
+#include "graph/build/build.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -9,7 +9,7 @@
 enum { MAX_MERGED_PARTS = 64 };
 
 // A movement of an array of one value is just another such array. GRAPH_NONE if `x` is not one.
-static graph_id moved_splat(graph_builder *b, graph_id x, const graph_shape *shape) {
+static graph_id moved_splat(graph_build *b, graph_id x, const graph_shape *shape) {
     double value;
     return graph_splat(&b->graph, x, &value) ? graph_build_splat(b, shape, value) : GRAPH_NONE;
 }
@@ -41,7 +41,7 @@ static graph_dims sorting_order(const graph_dims *values) {
     return order;
 }
 
-graph_id graph_build_reshape(graph_builder *b, graph_id x, const graph_shape *shape) {
+graph_id graph_build_reshape(graph_build *b, graph_id x, const graph_shape *shape) {
     graph_shape result = graph_retyped(shape, graph_shape_of(b, x)->type);
     graph_check_size(b, &result);
     GRAPH_REQUIRE(b, graph_shape_elements(&result) == graph_shape_elements(graph_shape_of(b, x)),
@@ -59,12 +59,12 @@ graph_id graph_build_reshape(graph_builder *b, graph_id x, const graph_shape *sh
     return graph_add(b, (graph_node){.opcode = GRAPH_RESHAPE, .shape = result, GRAPH_OPERANDS(x)});
 }
 
-graph_id graph_build_squeeze(graph_builder *b, graph_id x) {
+graph_id graph_build_squeeze(graph_build *b, graph_id x) {
     graph_shape squeezed = graph_squeezed(graph_shape_of(b, x));
     return squeezed.rank == graph_shape_of(b, x)->rank ? x : graph_build_reshape(b, x, &squeezed);
 }
 
-graph_id graph_build_broadcast(graph_builder *b, graph_id x, const graph_shape *shape,
+graph_id graph_build_broadcast(graph_build *b, graph_id x, const graph_shape *shape,
                                const graph_dims *dimensions) {
     const graph_shape *from = graph_shape_of(b, x);
     graph_check_dims(b, dimensions, shape);
@@ -96,14 +96,14 @@ graph_id graph_build_broadcast(graph_builder *b, graph_id x, const graph_shape *
     return graph_build_reshape(b, map.count < node.shape.rank ? graph_add(b, node) : x, &result);
 }
 
-graph_id graph_build_spread(graph_builder *b, graph_id x, const graph_shape *shape) {
+graph_id graph_build_spread(graph_build *b, graph_id x, const graph_shape *shape) {
     if (graph_shape_of(b, x)->rank > 0 || shape->rank == 0)
         return x;
     return graph_build_broadcast(b, x, shape, &(graph_dims){0});
 }
 
 // Neither `x` nor the result has a dimension of size 1.
-static graph_id add_transpose(graph_builder *b, graph_id x, graph_dims permutation,
+static graph_id add_transpose(graph_build *b, graph_id x, graph_dims permutation,
                               const graph_shape *result) {
     const graph_node *inner = graph_node_of(b, x);
     if (inner->opcode == GRAPH_BROADCAST && !is_identity(&permutation)) {
@@ -123,7 +123,7 @@ static graph_id add_transpose(graph_builder *b, graph_id x, graph_dims permutati
                                      .dimensions = permutation});
 }
 
-graph_id graph_build_transpose(graph_builder *b, graph_id x, const graph_dims *permutation) {
+graph_id graph_build_transpose(graph_build *b, graph_id x, const graph_dims *permutation) {
     const graph_shape *from = graph_shape_of(b, x);
     graph_check_dims(b, permutation, from);
     GRAPH_REQUIRE(b, permutation->count == from->rank, "%s is not a permutation for %s",
@@ -137,7 +137,7 @@ graph_id graph_build_transpose(graph_builder *b, graph_id x, const graph_dims *p
     return graph_build_reshape(b, x, &result);
 }
 
-graph_id graph_build_move_dimension(graph_builder *b, graph_id x, int from, int to) {
+graph_id graph_build_move_dimension(graph_build *b, graph_id x, int from, int to) {
     int rank = graph_shape_of(b, x)->rank;
     graph_dims others = graph_dims_others(&(graph_dims){1, {from}}, rank);
     graph_dims permutation = {.count = rank};
@@ -146,7 +146,7 @@ graph_id graph_build_move_dimension(graph_builder *b, graph_id x, int from, int 
     return graph_build_transpose(b, x, &permutation);
 }
 
-graph_id graph_build_reverse(graph_builder *b, graph_id x, const graph_dims *dimensions) {
+graph_id graph_build_reverse(graph_build *b, graph_id x, const graph_dims *dimensions) {
     const graph_shape *shape = graph_shape_of(b, x);
     graph_check_dims(b, dimensions, shape);
     graph_dims real = graph_dims_squeezed(dimensions, shape), order = sorting_order(&real);
@@ -160,7 +160,7 @@ graph_id graph_build_reverse(graph_builder *b, graph_id x, const graph_dims *dim
     return graph_build_reshape(b, x, shape);
 }
 
-static graph_shape sliced_shape(graph_builder *b, graph_id x, const graph_slice *slice) {
+static graph_shape sliced_shape(graph_build *b, graph_id x, const graph_slice *slice) {
     graph_shape result = *graph_shape_of(b, x);
     GRAPH_REQUIRE(b,
                   slice->start.count == result.rank && slice->limit.count == result.rank &&
@@ -186,7 +186,7 @@ static void tighten(graph_slice *slice, const graph_shape *result) {
 }
 
 // The operand of `node` that holds all of the slice, which is moved there. GRAPH_NONE if none does.
-static graph_id slice_source(graph_builder *b, const graph_node *node, graph_slice *slice) {
+static graph_id slice_source(graph_build *b, const graph_node *node, graph_slice *slice) {
     if (node->opcode == GRAPH_SLICE) {
         for (int i = 0; i < node->shape.rank; i++) {
             int64_t stride = node->slice->stride.at[i];
@@ -209,7 +209,7 @@ static graph_id slice_source(graph_builder *b, const graph_node *node, graph_sli
     return GRAPH_NONE;
 }
 
-graph_id graph_build_slice(graph_builder *b, graph_id x, const graph_slice *slice) {
+graph_id graph_build_slice(graph_build *b, graph_id x, const graph_slice *slice) {
     graph_shape result = sliced_shape(b, x, slice);
     graph_slice merged = *slice;
     for (graph_id source = x; source != GRAPH_NONE;) {
@@ -229,7 +229,7 @@ graph_id graph_build_slice(graph_builder *b, graph_id x, const graph_slice *slic
 
 // Puts the parts of a part in its place, if that is joined along the same dimension. Returns how
 // many there are then, or 0 if they are too many.
-static uint32_t merge_parts(graph_builder *b, const graph_id *parts, uint32_t count,
+static uint32_t merge_parts(graph_build *b, const graph_id *parts, uint32_t count,
                             int64_t dimension, graph_id *merged) {
     uint32_t used = 0;
     for (uint32_t i = 0; i < count; i++) {
@@ -248,7 +248,7 @@ static uint32_t merge_parts(graph_builder *b, const graph_id *parts, uint32_t co
     return used;
 }
 
-graph_id graph_build_concatenate(graph_builder *b, const graph_id *parts, uint32_t count,
+graph_id graph_build_concatenate(graph_build *b, const graph_id *parts, uint32_t count,
                                  int64_t dimension) {
     graph_shape result = *graph_shape_of(b, parts[0]);
     graph_check_dimension(b, dimension, &result);
@@ -272,7 +272,7 @@ graph_id graph_build_concatenate(graph_builder *b, const graph_id *parts, uint32
 }
 
 // Negative padding becomes a slice after the pad.
-graph_id graph_build_pad(graph_builder *b, graph_id x, graph_id value, const graph_pad *pad) {
+graph_id graph_build_pad(graph_build *b, graph_id x, graph_id value, const graph_pad *pad) {
     const graph_shape *from = graph_shape_of(b, x);
     GRAPH_REQUIRE(b, graph_same_shape(graph_shape_of(b, value), &(graph_shape){.type = from->type}),
                   "%s cannot be padded with %s", graph_describe(b, x), graph_describe(b, value));

@@ -1,7 +1,7 @@
 // Gives each node a short name for its variables in kernel.py and in findings: the user's own where
 // the file has one, and otherwise one for the part that the node plays.
 #include "base/numeric.h"
-#include "graph/build/builder.h"
+#include "graph/build/build.h"
 
 #include <ctype.h>
 #include <string.h>

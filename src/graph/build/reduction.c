@@ -1,6 +1,6 @@
 // Builds reductions: over whole dimensions, over windows, and to the largest few.
 #include "base/numeric.h"
-#include "graph/build/builder.h"
+#include "graph/build/build.h"
 #include "graph/opcodes.h"
 
 #include <inttypes.h>
@@ -14,7 +14,7 @@ static bool needs_32_bits(graph_opcode combiner, graph_type type) {
            !graph_type_is_float(type) && graph_type_bytes(type) < 4;
 }
 
-graph_id graph_build_reduce(graph_builder *b, graph_opcode combiner, graph_id x,
+graph_id graph_build_reduce(graph_build *b, graph_opcode combiner, graph_id x,
                             const graph_dims *dimensions) {
     const graph_shape *from = graph_shape_of(b, x);
     if (needs_32_bits(combiner, from->type)) {
@@ -36,14 +36,14 @@ graph_id graph_build_reduce(graph_builder *b, graph_opcode combiner, graph_id x,
     return graph_build_reshape(b, node.dimensions.count ? graph_add(b, node) : x, &result);
 }
 
-graph_id graph_build_reduce_in_place(graph_builder *b, graph_opcode combiner, graph_id x,
+graph_id graph_build_reduce_in_place(graph_build *b, graph_opcode combiner, graph_id x,
                                      const graph_dims *dimensions) {
     const graph_shape *shape = graph_shape_of(b, x);
     graph_dims kept = graph_dims_others(dimensions, shape->rank);
     return graph_build_broadcast(b, graph_build_reduce(b, combiner, x, dimensions), shape, &kept);
 }
 
-graph_id graph_build_reduce_window(graph_builder *b, graph_opcode combiner, graph_id x,
+graph_id graph_build_reduce_window(graph_build *b, graph_opcode combiner, graph_id x,
                                    const graph_window *window) {
     graph_shape result = *graph_shape_of(b, x);
     if (result.rank == 0)
@@ -62,7 +62,7 @@ graph_id graph_build_reduce_window(graph_builder *b, graph_opcode combiner, grap
 }
 
 // A bound on `indices` that is small where they are an iota, so that it is exact in an f32 too.
-static double index_bound(graph_builder *b, graph_id indices) {
+static double index_bound(graph_build *b, graph_id indices) {
     const graph_node *node = graph_node_of(b, indices);
     while (node->opcode == GRAPH_BROADCAST || node->opcode == GRAPH_RESHAPE)
         node = graph_node_of(b, node->operands[0]);
@@ -70,8 +70,8 @@ static double index_bound(graph_builder *b, graph_id indices) {
                                       : graph_identity(GRAPH_MINIMUM, node->shape.type);
 }
 
-graph_id graph_build_arg_extreme(graph_builder *b, graph_opcode extreme, graph_id x,
-                                 graph_id indices, const graph_dims *dimensions) {
+graph_id graph_build_arg_extreme(graph_build *b, graph_opcode extreme, graph_id x, graph_id indices,
+                                 const graph_dims *dimensions) {
     graph_id best = graph_build_reduce_in_place(b, extreme, x, dimensions);
     graph_id is_best = graph_build_compare(b, GRAPH_EQ, x, best);
     graph_id beyond = graph_build_splat_like(b, indices, index_bound(b, indices));
@@ -80,7 +80,7 @@ graph_id graph_build_arg_extreme(graph_builder *b, graph_opcode extreme, graph_i
 }
 
 // The chips compare in f32, which the complement of a small unsigned integer does not fit.
-static graph_id comparable(graph_builder *b, graph_id x, bool largest) {
+static graph_id comparable(graph_build *b, graph_id x, bool largest) {
     graph_type type = graph_shape_of(b, x)->type;
     bool is_wide_unsigned = type == GRAPH_U32 || type == GRAPH_U64;
     return type == GRAPH_PRED || (is_wide_unsigned && !largest)
@@ -89,13 +89,13 @@ static graph_id comparable(graph_builder *b, graph_id x, bool largest) {
 }
 
 // Maps the least value to the largest, and is its own inverse.
-static graph_id flip_order(graph_builder *b, graph_id x) {
+static graph_id flip_order(graph_build *b, graph_id x) {
     bool is_float = graph_type_is_float(graph_shape_of(b, x)->type);
     return graph_build_unary(b, is_float ? GRAPH_NEGATE : GRAPH_NOT, x);
 }
 
 // The best k of each chunk of a row, and then the best k of those. Equals keep their order.
-static graph_top_k top_k_by_chunks(graph_builder *b, graph_id x, int64_t k) {
+static graph_top_k top_k_by_chunks(graph_build *b, graph_id x, int64_t k) {
     const graph_shape *shape = graph_shape_of(b, x);
     int64_t length = shape->dims[shape->rank - 1], rows = graph_shape_elements(shape) / length;
     int64_t chunks = ceil_div(length, TOP_K_CHUNK);
@@ -118,7 +118,7 @@ static graph_top_k top_k_by_chunks(graph_builder *b, graph_id x, int64_t k) {
     return top;
 }
 
-static graph_top_k add_top_k(graph_builder *b, graph_id x, const graph_shape *result) {
+static graph_top_k add_top_k(graph_build *b, graph_id x, const graph_shape *result) {
     int last = result->rank - 1;
     if (graph_shape_of(b, x)->dims[last] > 2 * TOP_K_CHUNK && result->dims[last] <= TOP_K_CHUNK / 4)
         return top_k_by_chunks(b, x, result->dims[last]);
@@ -131,7 +131,7 @@ static graph_top_k add_top_k(graph_builder *b, graph_id x, const graph_shape *re
     return (graph_top_k){values, graph_add(b, node)};
 }
 
-graph_top_k graph_build_top_k(graph_builder *b, graph_id x, int64_t k, bool largest) {
+graph_top_k graph_build_top_k(graph_build *b, graph_id x, int64_t k, bool largest) {
     graph_shape result = *graph_shape_of(b, x);
     int last = result.rank - 1;
     GRAPH_REQUIRE(b, last >= 0 && k > 0 && k <= result.dims[last],

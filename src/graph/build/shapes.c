@@ -1,5 +1,5 @@
 // Small operations and checks on shapes and lists of dimensions.
-#include "graph/build/builder.h"
+#include "graph/build/build.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -26,13 +26,13 @@ graph_shape graph_squeezed(const graph_shape *shape) {
     return result;
 }
 
-void graph_shape_append(graph_builder *b, graph_shape *shape, int64_t size) {
+void graph_shape_append(graph_build *b, graph_shape *shape, int64_t size) {
     GRAPH_REQUIRE(b, shape->rank < GRAPH_MAX_RANK, "an array has more than %d dimensions",
                   GRAPH_MAX_RANK);
     shape->dims[shape->rank++] = size;
 }
 
-void graph_dims_append(graph_builder *b, graph_dims *dims, int64_t value) {
+void graph_dims_append(graph_build *b, graph_dims *dims, int64_t value) {
     GRAPH_REQUIRE(b, dims->count < GRAPH_MAX_RANK, "more than %d dimensions are listed",
                   GRAPH_MAX_RANK);
     dims->at[dims->count++] = value;
@@ -58,12 +58,12 @@ graph_dims graph_dims_squeezed(const graph_dims *dims, const graph_shape *shape)
     return result;
 }
 
-void graph_check_dimension(graph_builder *b, int64_t dimension, const graph_shape *shape) {
+void graph_check_dimension(graph_build *b, int64_t dimension, const graph_shape *shape) {
     GRAPH_REQUIRE(b, dimension >= 0 && dimension < shape->rank, "%s has no dimension %" PRId64,
                   graph_describe_shape(b->context, shape), dimension);
 }
 
-void graph_check_dims(graph_builder *b, const graph_dims *dims, const graph_shape *shape) {
+void graph_check_dims(graph_build *b, const graph_dims *dims, const graph_shape *shape) {
     for (int i = 0; i < dims->count; i++) {
         graph_check_dimension(b, dims->at[i], shape);
         for (int j = 0; j < i; j++)
@@ -72,7 +72,7 @@ void graph_check_dims(graph_builder *b, const graph_dims *dims, const graph_shap
     }
 }
 
-void graph_check_size(graph_builder *b, const graph_shape *shape) {
+void graph_check_size(graph_build *b, const graph_shape *shape) {
     double elements = 1;
     for (int i = 0; i < shape->rank; i++) {
         GRAPH_REQUIRE(b, shape->dims[i] > 0, "%s has no elements, which is not supported here",
@@ -83,7 +83,7 @@ void graph_check_size(graph_builder *b, const graph_shape *shape) {
     }
 }
 
-int64_t graph_windowed_size(graph_builder *b, int64_t size, const graph_window *window) {
+int64_t graph_windowed_size(graph_build *b, int64_t size, const graph_window *window) {
     GRAPH_REQUIRE(b,
                   window->size > 0 && window->stride > 0 && window->base_dilation > 0 &&
                       window->window_dilation > 0,

@@ -1,4 +1,4 @@
-// The opcodes that the builder has itself, but that have attributes to be read.
+// The opcodes that graph/build has itself, but that have attributes to be read.
 #include "graph/hlo/step.h"
 #include "graph/opcodes.h"
 
@@ -6,7 +6,7 @@
 #include <string.h>
 
 static graph_id constant(hlo_step *step) {
-    graph_builder *b = step->b;
+    graph_build *b = step->b;
     hlo_instruction *instruction = step->instruction;
     const graph_shape *shape = hlo_declared(step, 0);
     if (instruction->is_elided) {
@@ -138,7 +138,7 @@ static graph_id dot(hlo_step *step) {
 }
 
 static graph_id convolution(hlo_step *step) {
-    graph_builder *b = step->b;
+    graph_build *b = step->b;
     graph_dims in = hlo_dims(step, "input_dims"), weights = hlo_dims(step, "kernel_dims");
     graph_dims out = hlo_dims(step, "output_dims");
     GRAPH_REQUIRE(b, in.count >= 2 && weights.count == in.count && out.count == in.count,

@@ -12,20 +12,20 @@ static graph_id per_feature(hlo_step *step, graph_id values) {
 }
 
 static graph_id inverse_deviation(hlo_step *step, graph_id variance) {
-    graph_builder *b = step->b;
+    graph_build *b = step->b;
     return UNARY(RSQRT, WITH(ADD, variance, strtod(hlo_text(step, "epsilon", "0"), NULL)));
 }
 
 // Operands 1 and 2 are the scale and the offset.
 static graph_id normalise(hlo_step *step, graph_id centred, graph_id variance) {
-    graph_builder *b = step->b;
+    graph_build *b = step->b;
     graph_id scale = BINARY(MULTIPLY, hlo_wide_operand(step, 1), inverse_deviation(step, variance));
     graph_id scaled = BINARY(MULTIPLY, centred, per_feature(step, scale));
     return hlo_narrowed(step, BINARY(ADD, scaled, per_feature(step, hlo_wide_operand(step, 2))));
 }
 
 static graph_id batch_norm_inference(hlo_step *step) {
-    graph_builder *b = step->b;
+    graph_build *b = step->b;
     graph_id mean = per_feature(step, hlo_wide_operand(step, 3));
     return normalise(step, BINARY(SUBTRACT, hlo_wide_operand(step, 0), mean),
                      hlo_wide_operand(step, 4));
@@ -38,7 +38,7 @@ static graph_id feature_sum(hlo_step *step, graph_id x) {
 }
 
 static graph_id feature_mean(hlo_step *step, graph_id x) {
-    graph_builder *b = step->b;
+    graph_build *b = step->b;
     graph_id sum = feature_sum(step, x);
     return WITH(DIVIDE, sum,
                 (double)graph_shape_elements(graph_shape_of(b, x)) /
@@ -46,7 +46,7 @@ static graph_id feature_mean(hlo_step *step, graph_id x) {
 }
 
 static hlo_value batch_norm_training(hlo_step *step) {
-    graph_builder *b = step->b;
+    graph_build *b = step->b;
     graph_id x = hlo_wide_operand(step, 0), mean = feature_mean(step, x);
     graph_id centred = BINARY(SUBTRACT, x, per_feature(step, mean));
     graph_id variance = feature_mean(step, BINARY(MULTIPLY, centred, centred));
@@ -58,7 +58,7 @@ static hlo_value batch_norm_training(hlo_step *step) {
 // From the input, scale, mean, variance and the result's gradient, to the gradients of the input,
 // scale and offset.
 static hlo_value batch_norm_gradient(hlo_step *step) {
-    graph_builder *b = step->b;
+    graph_build *b = step->b;
     graph_id factor = inverse_deviation(step, hlo_wide_operand(step, 3));
     graph_id centred =
         BINARY(SUBTRACT, hlo_wide_operand(step, 0), per_feature(step, hlo_wide_operand(step, 2)));

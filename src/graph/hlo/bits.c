@@ -7,7 +7,7 @@ static graph_type unsigned_type(int bytes) {
 }
 
 // The bits of each element, at the bottom of a u32.
-static graph_id as_word(graph_builder *b, graph_id x) {
+static graph_id as_word(graph_build *b, graph_id x) {
     graph_type type = graph_shape_of(b, x)->type;
     GRAPH_REQUIRE(b, graph_type_bytes(type) <= 4, "the chips cannot get at the bits of an %s",
                   graph_type_name(type));
@@ -15,7 +15,7 @@ static graph_id as_word(graph_builder *b, graph_id x) {
     return graph_build_convert(b, x, GRAPH_U32);
 }
 
-static graph_id from_word(graph_builder *b, graph_id word, graph_type type) {
+static graph_id from_word(graph_build *b, graph_id word, graph_type type) {
     GRAPH_REQUIRE(b, graph_type_bytes(type) <= 4, "the chips cannot get at the bits of an %s",
                   graph_type_name(type));
     word = graph_build_convert(b, word, unsigned_type(graph_type_bytes(type)));
@@ -23,7 +23,7 @@ static graph_id from_word(graph_builder *b, graph_id word, graph_type type) {
 }
 
 // The narrower type has a last dimension for the parts, the least significant first.
-static graph_id split_elements(graph_builder *b, graph_id x, const graph_shape *result) {
+static graph_id split_elements(graph_build *b, graph_id x, const graph_shape *result) {
     graph_shape words = graph_retyped(result, GRAPH_U32);
     graph_dims outer = graph_dims_others(&(graph_dims){1, {words.rank - 1}}, words.rank);
     graph_id shifts = WITH(MULTIPLY, graph_build_iota(b, &words, words.rank - 1),
@@ -32,7 +32,7 @@ static graph_id split_elements(graph_builder *b, graph_id x, const graph_shape *
     return from_word(b, BINARY(SHIFT_RIGHT_LOGICAL, whole, shifts), result->type);
 }
 
-static graph_id join_elements(graph_builder *b, graph_id x, const graph_shape *result) {
+static graph_id join_elements(graph_build *b, graph_id x, const graph_shape *result) {
     graph_shape parts = *graph_shape_of(b, x);
     int bytes = graph_type_bytes(parts.type), count = graph_type_bytes(result->type) / bytes;
     graph_shape words = graph_retyped(result, GRAPH_U32);
@@ -48,7 +48,7 @@ static graph_id join_elements(graph_builder *b, graph_id x, const graph_shape *r
 }
 
 static graph_id bitcast_convert(hlo_step *step) {
-    graph_builder *b = step->b;
+    graph_build *b = step->b;
     graph_id x = hlo_operand(step, 0);
     const graph_shape *result = hlo_declared(step, 0);
     int from = graph_type_bytes(graph_shape_of(b, x)->type), to = graph_type_bytes(result->type);
@@ -63,7 +63,7 @@ static graph_id bitcast_convert(hlo_step *step) {
 }
 
 // Adds neighbouring counts of 1 bit, then of 2 bits, and so on.
-static graph_id ones_in(graph_builder *b, graph_id word) {
+static graph_id ones_in(graph_build *b, graph_id word) {
     static const double masks[] = {0x55555555, 0x33333333, 0x0F0F0F0F, 0x00FF00FF, 0x0000FFFF};
     for (size_t i = 0; i < COUNT_OF(masks); i++)
         word = BINARY(ADD, WITH(AND, word, masks[i]),
@@ -76,7 +76,7 @@ static graph_id population(hlo_step *step) {
 }
 
 static graph_id leading_zeros(hlo_step *step) {
-    graph_builder *b = step->b;
+    graph_build *b = step->b;
     graph_id word = as_word(b, hlo_operand(step, 0));
     int width = 8 * graph_type_bytes(hlo_declared(step, 0)->type);
     for (int shift = 1; shift < width; shift *= 2)

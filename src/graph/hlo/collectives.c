@@ -18,7 +18,7 @@ static graph_shape in_blocks(const graph_shape *shape, int64_t dimension, int64_
 // A group of one has nothing to exchange. The chips split and join only along the first dimension,
 // so the ranks' blocks are moved there and back.
 static graph_id exchange(hlo_step *step, graph_node node, graph_id x, int64_t dimension) {
-    graph_builder *b = step->b;
+    graph_build *b = step->b;
     int64_t ranks = node.collective.group_size;
     GRAPH_REQUIRE(b, ranks >= 0, "a group cannot have a negative size");
     if (ranks == 1)
@@ -133,7 +133,7 @@ static graph_id swap_blocks(hlo_step *step, graph_id x, int64_t dimension, int64
 
 // One operand for each rank: they are stacked, exchanged and taken apart again.
 static hlo_value all_to_all_of_pieces(hlo_step *step) {
-    graph_builder *b = step->b;
+    graph_build *b = step->b;
     graph_shape piece = *graph_shape_of(b, hlo_operand(step, 0));
     graph_shape row = {piece.type, 2, {1, graph_shape_elements(&piece)}};
     graph_id *rows = GRAPH_NEW(b->context, graph_id, step->count);
@@ -151,7 +151,7 @@ static hlo_value all_to_all_of_pieces(hlo_step *step) {
 
 // StableHLO may join the blocks along another dimension than it split them.
 static hlo_value all_to_all(hlo_step *step) {
-    graph_builder *b = step->b;
+    graph_build *b = step->b;
     if (step->instruction->shape.kind == HLO_TUPLE)
         return all_to_all_of_pieces(step);
     int split = (int)hlo_integer(step, "dimensions", 0);
@@ -227,7 +227,7 @@ static hlo_value manual_computation(hlo_step *step) {
 
 // torch-neuronx's: the product of the ranks' matrices, stacked, with a second matrix.
 graph_id hlo_collective_matmul(hlo_step *step) {
-    graph_builder *b = step->b;
+    graph_build *b = step->b;
     graph_id x = hlo_operand(step, 0);
     x = resize(step, collective(step, GRAPH_ALL_GATHER, x), x, 0, 0);
     const char *config = hlo_text(step, "backend_config", "");

@@ -39,7 +39,7 @@ static hlo_value copy_start(hlo_step *step) {
 
 // HLO carries one value round the loop, usually a tuple; StableHLO carries several.
 static hlo_value unroll_while(hlo_step *step) {
-    graph_builder *b = step->b;
+    graph_build *b = step->b;
     hlo_value state = hlo_tuple(step, step->operands, step->count);
     for (int trips = 0;; trips++) {
         graph_id condition = hlo_as_array(step, hlo_call(step, 1, state.elements, state.count));
@@ -75,7 +75,7 @@ static hlo_value branch(hlo_step *step, uint32_t index) {
 
 // Computes every branch and selects. An index that is out of range picks the last.
 static hlo_value conditional(hlo_step *step) {
-    graph_builder *b = step->b;
+    graph_build *b = step->b;
     graph_id chooser = hlo_operand(step, 0);
     uint32_t count = step->instruction->callee_count;
     GRAPH_REQUIRE(b, count > 0 && graph_shape_of(b, chooser)->rank == 0,

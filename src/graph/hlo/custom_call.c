@@ -9,25 +9,25 @@ static graph_id error_function(hlo_step *step) {
 }
 
 static graph_id silu(hlo_step *step) {
-    graph_builder *b = step->b;
+    graph_build *b = step->b;
     graph_id x = hlo_wide_operand(step, 0);
     return hlo_narrowed(step, BINARY(MULTIPLY, x, UNARY(LOGISTIC, x)));
 }
 
 // x * (1 + gate) / 2
 static graph_id gated(hlo_step *step, graph_id x, graph_id gate) {
-    graph_builder *b = step->b;
+    graph_build *b = step->b;
     return hlo_narrowed(step, BINARY(MULTIPLY, x, WITH(MULTIPLY, WITH(ADD, gate, 1), 0.5)));
 }
 
 static graph_id gelu(hlo_step *step) {
-    graph_builder *b = step->b;
+    graph_build *b = step->b;
     graph_id x = hlo_wide_operand(step, 0);
     return gated(step, x, UNARY(ERF, WITH(MULTIPLY, x, 0.7071067811865476)));
 }
 
 static graph_id gelu_by_tanh(hlo_step *step) {
-    graph_builder *b = step->b;
+    graph_build *b = step->b;
     graph_id x = hlo_wide_operand(step, 0);
     graph_id cubic = BINARY(ADD, x, WITH(MULTIPLY, WITH(POWER, x, 3), 0.044715));
     return gated(step, x, UNARY(TANH, WITH(MULTIPLY, cubic, 0.7978845608028654)));
@@ -35,7 +35,7 @@ static graph_id gelu_by_tanh(hlo_step *step) {
 
 // The caller multiplies it by the result's gradient.
 static graph_id gelu_derivative(hlo_step *step) {
-    graph_builder *b = step->b;
+    graph_build *b = step->b;
     graph_id x = hlo_wide_operand(step, 0);
     graph_id share =
         WITH(ADD, WITH(MULTIPLY, UNARY(ERF, WITH(MULTIPLY, x, 0.7071067811865476)), 0.5), 0.5);
@@ -45,7 +45,7 @@ static graph_id gelu_derivative(hlo_step *step) {
 }
 
 static graph_id silu_derivative(hlo_step *step) {
-    graph_builder *b = step->b;
+    graph_build *b = step->b;
     graph_id x = hlo_wide_operand(step, 0), gate = UNARY(LOGISTIC, x);
     graph_id rest = BINARY(SUBTRACT, x, BINARY(MULTIPLY, x, gate));
     return hlo_narrowed(step, BINARY(MULTIPLY, gate, WITH(ADD, rest, 1)));
@@ -65,7 +65,7 @@ static graph_dims configured_dimension(hlo_step *step) {
 }
 
 static graph_id softmax(hlo_step *step) {
-    graph_builder *b = step->b;
+    graph_build *b = step->b;
     graph_dims along = configured_dimension(step);
     graph_id x = hlo_wide_operand(step, 0);
     graph_id largest = graph_build_reduce_in_place(b, GRAPH_MAXIMUM, x, &along);
@@ -76,7 +76,7 @@ static graph_id softmax(hlo_step *step) {
 
 // The operands are the result's gradient and the result.
 static graph_id softmax_gradient(hlo_step *step) {
-    graph_builder *b = step->b;
+    graph_build *b = step->b;
     graph_dims along = configured_dimension(step);
     graph_id given = hlo_wide_operand(step, 0), weights = hlo_wide_operand(step, 1);
     graph_id mean =
@@ -86,7 +86,7 @@ static graph_id softmax_gradient(hlo_step *step) {
 
 // The operands are the input, the weights and epsilon.
 static graph_id rms_norm(hlo_step *step) {
-    graph_builder *b = step->b;
+    graph_build *b = step->b;
     graph_dims along = configured_dimension(step);
     graph_id x = hlo_wide_operand(step, 0), weights = hlo_wide_operand(step, 1);
     const graph_shape *shape = graph_shape_of(b, x);
@@ -103,7 +103,7 @@ static graph_id rms_norm(hlo_step *step) {
 }
 
 static hlo_value arg_extreme(hlo_step *step, graph_opcode extreme) {
-    graph_builder *b = step->b;
+    graph_build *b = step->b;
     graph_dims along = configured_dimension(step);
     graph_id x = hlo_operand(step, 0);
     graph_shape shape = graph_retyped(graph_shape_of(b, x), GRAPH_S32);

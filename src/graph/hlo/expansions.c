@@ -4,7 +4,7 @@
 #include <math.h>
 
 static graph_id clamp(hlo_step *step) {
-    graph_builder *b = step->b;
+    graph_build *b = step->b;
     graph_id x = hlo_operand(step, 1);
     graph_id low = graph_build_spread(b, hlo_operand(step, 0), graph_shape_of(b, x));
     graph_id high = graph_build_spread(b, hlo_operand(step, 2), graph_shape_of(b, x));
@@ -12,12 +12,12 @@ static graph_id clamp(hlo_step *step) {
 }
 
 static graph_id ceiling(hlo_step *step) {
-    graph_builder *b = step->b;
+    graph_build *b = step->b;
     return UNARY(NEGATE, UNARY(FLOOR, UNARY(NEGATE, hlo_operand(step, 0))));
 }
 
 static graph_id round_away_from_zero(hlo_step *step) {
-    graph_builder *b = step->b;
+    graph_build *b = step->b;
     graph_id x = hlo_operand(step, 0), size = UNARY(ABS, x), whole = UNARY(FLOOR, size);
     graph_id fraction = BINARY(SUBTRACT, size, whole);
     graph_id rounded =
@@ -26,7 +26,7 @@ static graph_id round_away_from_zero(hlo_step *step) {
 }
 
 static graph_id is_finite(hlo_step *step) {
-    graph_builder *b = step->b;
+    graph_build *b = step->b;
     graph_id size = UNARY(ABS, hlo_wide_operand(step, 0));
     return COMPARE(LT, size, INFINITY);
 }
@@ -57,8 +57,7 @@ static graph_id dimension_size(hlo_step *step) {
 }
 
 // The array's dimensions in the order that they have in memory, slowest first.
-static graph_dims memory_order(graph_builder *b, const graph_dims *layout,
-                               const graph_shape *shape) {
+static graph_dims memory_order(graph_build *b, const graph_dims *layout, const graph_shape *shape) {
     graph_dims order = graph_dims_others(&(graph_dims){0}, shape->rank);
     if (!layout)
         return order;
@@ -71,7 +70,7 @@ static graph_dims memory_order(graph_builder *b, const graph_dims *layout,
 
 // The one opcode whose values depend on layouts: the same memory, read with another shape.
 static graph_id bitcast(hlo_step *step) {
-    graph_builder *b = step->b;
+    graph_build *b = step->b;
     const graph_shape *result = hlo_declared(step, 0);
     graph_id x = graph_build_bitcast_convert(b, hlo_operand(step, 0), result->type);
     graph_dims from = memory_order(b, step->first_operand_layout, graph_shape_of(b, x));

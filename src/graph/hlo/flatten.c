@@ -1,5 +1,5 @@
 // Runs a module's entry computation on symbolic values. Each live instruction's rule adds nodes to
-// the builder, calls are inlined as they are met, and each result is checked against the shape
+// graph/build, calls are inlined as they are met, and each result is checked against the shape
 // that the file declares for it.
 #include "base/limits.h"
 #include "base/numeric.h"
@@ -14,7 +14,7 @@ enum { MAX_WORK = 16 * LIMIT_GRAPH_NODES, MAX_OP_NAME = 400 };
 
 typedef struct {
     hlo_module *module;
-    graph_builder builder;
+    graph_build build;
     size_t work_left;
 } flattening;
 
@@ -30,7 +30,7 @@ typedef struct hlo_frame {
 } hlo_frame;
 
 static void spend(flattening *all, size_t work) {
-    GRAPH_REQUIRE(&all->builder, work <= all->work_left,
+    GRAPH_REQUIRE(&all->build, work <= all->work_left,
                   "the graph has more than %d nodes once its calls and loops are written out",
                   LIMIT_GRAPH_NODES);
     all->work_left -= work;
@@ -99,7 +99,7 @@ static graph_origin origin_of(const hlo_frame *frame, const hlo_instruction *ins
 }
 
 static void move_to(const hlo_frame *frame, const hlo_instruction *instruction) {
-    graph_builder *b = &frame->all->builder;
+    graph_build *b = &frame->all->build;
     b->context->at = instruction->at;
     b->context->subject = instruction->origin.name;
     b->origin = origin_of(frame, instruction);
@@ -113,7 +113,7 @@ static bool is_empty(const hlo_shape *shape) {
 }
 
 static void check_value(hlo_step *step, hlo_value value, const hlo_shape *shape) {
-    graph_builder *b = step->b;
+    graph_build *b = step->b;
     spend(step->frame->all, 1);
     GRAPH_REQUIRE(b, shape->kind != HLO_UNSUPPORTED, "%s is not supported", shape->why);
     if (shape->kind == HLO_TUPLE) {
@@ -189,7 +189,7 @@ static hlo_value translate(hlo_step *step) {
 }
 
 static hlo_value run(hlo_frame *frame) {
-    graph_builder *b = &frame->all->builder;
+    graph_build *b = &frame->all->build;
     const hlo_computation *computation = frame->computation;
     spend(frame->all, computation->count);
     frame->values = GRAPH_NEW(b->context, hlo_value, computation->count);
@@ -213,7 +213,7 @@ static hlo_value run(hlo_frame *frame) {
 }
 
 hlo_value hlo_call(hlo_step *step, uint32_t index, const hlo_value *arguments, uint32_t count) {
-    graph_builder *b = step->b;
+    graph_build *b = step->b;
     const hlo_frame *caller = step->frame;
     const hlo_instruction *call = step->instruction;
     GRAPH_REQUIRE(b, index < call->callee_count, "%s lacks a computation to call", call->opcode);
@@ -278,7 +278,7 @@ static hlo_value new_parameter(hlo_step *step, const hlo_shape *shape) {
 }
 
 static const hlo_value *entry_arguments(const hlo_frame *frame) {
-    graph_builder *b = &frame->all->builder;
+    graph_build *b = &frame->all->build;
     const hlo_computation *entry = frame->computation;
     hlo_step *steps = GRAPH_NEW(b->context, hlo_step, entry->parameter_count);
     for (uint32_t i = 0; i < entry->count; i++) {
@@ -303,7 +303,7 @@ typedef struct {
     size_t count;
 } output_list;
 
-static void collect_outputs(graph_builder *b, hlo_value value, output_list *outputs) {
+static void collect_outputs(graph_build *b, hlo_value value, output_list *outputs) {
     GRAPH_REQUIRE(b, value.kind != HLO_EMPTY_VALUE, "a result with no elements is not supported");
     if (value.kind == HLO_ARRAY_VALUE)
         GRAPH_PUSH(b->context, outputs->ids, outputs->count,
@@ -315,7 +315,7 @@ static void collect_outputs(graph_builder *b, hlo_value value, output_list *outp
 graph *hlo_flatten(hlo_module *module) {
     graph_context *context = module->context;
     flattening all = {module, {.context = context, .known = graph_map_new(context)}, MAX_WORK};
-    graph_builder *b = &all.builder;
+    graph_build *b = &all.build;
     b->graph.name = module->name;
     GRAPH_REQUIRE(b, module->entry && module->entry->count, "the module has no entry computation");
     // Counting first refuses at once what would take seconds to run into the limit.

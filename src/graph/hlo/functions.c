@@ -9,19 +9,19 @@
 #define POLYNOMIAL(x, ...) \
     polynomial(b, x, (const double[]){__VA_ARGS__}, COUNT_OF(((const double[]){__VA_ARGS__})))
 
-static graph_id polynomial(graph_builder *b, graph_id x, const double *coefficients, size_t count) {
+static graph_id polynomial(graph_build *b, graph_id x, const double *coefficients, size_t count) {
     graph_id sum = graph_build_splat_like(b, x, coefficients[0]);
     for (size_t i = 1; i < count; i++)
         sum = WITH(ADD, BINARY(MULTIPLY, sum, x), coefficients[i]);
     return sum;
 }
 
-static graph_id taken_from(graph_builder *b, double number, graph_id x) {
+static graph_id taken_from(graph_build *b, double number, graph_id x) {
     return WITH(ADD, UNARY(NEGATE, x), number);
 }
 
 // tanh(x/2) * (exp(x) + 1) does not cancel near 0.
-static graph_id exp_minus_one(graph_builder *b, graph_id x) {
+static graph_id exp_minus_one(graph_build *b, graph_id x) {
     return BINARY(MULTIPLY, UNARY(TANH, WITH(MULTIPLY, x, 0.5)),
                   WITH(ADD, UNARY(EXPONENTIAL, x), 1));
 }
@@ -31,7 +31,7 @@ static graph_id exponential_minus_one(hlo_step *step) {
 }
 
 // Near 0, where 1 + x loses digits, four terms of the series are as good as an f32.
-static graph_id log_one_plus(graph_builder *b, graph_id x) {
+static graph_id log_one_plus(graph_build *b, graph_id x) {
     graph_id series = POLYNOMIAL(x, -1.0 / 4, 1.0 / 3, -1.0 / 2, 1, 0);
     graph_id size = UNARY(ABS, x);
     return graph_build_select(b, COMPARE(LT, size, 1.0 / 32), series, UNARY(LOG, WITH(ADD, x, 1)));
@@ -42,34 +42,34 @@ static graph_id log_plus_one(hlo_step *step) {
 }
 
 static graph_id tangent(hlo_step *step) {
-    graph_builder *b = step->b;
+    graph_build *b = step->b;
     graph_id x = hlo_wide_operand(step, 0);
     return hlo_narrowed(step, BINARY(DIVIDE, UNARY(SINE, x), UNARY(COSINE, x)));
 }
 
 static graph_id cube_root(hlo_step *step) {
-    graph_builder *b = step->b;
+    graph_build *b = step->b;
     graph_id x = hlo_wide_operand(step, 0);
     graph_id root = UNARY(EXPONENTIAL, WITH(MULTIPLY, UNARY(LOG, UNARY(ABS, x)), 1.0 / 3));
     return hlo_narrowed(step, BINARY(MULTIPLY, root, UNARY(SIGN, x)));
 }
 
 static graph_id hyperbolic_sine(hlo_step *step) {
-    graph_builder *b = step->b;
+    graph_build *b = step->b;
     graph_id x = hlo_wide_operand(step, 0);
     graph_id twice = BINARY(SUBTRACT, exp_minus_one(b, x), exp_minus_one(b, UNARY(NEGATE, x)));
     return hlo_narrowed(step, WITH(MULTIPLY, twice, 0.5));
 }
 
 static graph_id hyperbolic_cosine(hlo_step *step) {
-    graph_builder *b = step->b;
+    graph_build *b = step->b;
     graph_id x = hlo_wide_operand(step, 0);
     graph_id twice = BINARY(ADD, UNARY(EXPONENTIAL, x), UNARY(EXPONENTIAL, UNARY(NEGATE, x)));
     return hlo_narrowed(step, WITH(MULTIPLY, twice, 0.5));
 }
 
 static graph_id inverse_tanh(hlo_step *step) {
-    graph_builder *b = step->b;
+    graph_build *b = step->b;
     graph_id x = hlo_wide_operand(step, 0);
     graph_id twice = BINARY(SUBTRACT, log_one_plus(b, x), log_one_plus(b, UNARY(NEGATE, x)));
     return hlo_narrowed(step, WITH(MULTIPLY, twice, 0.5));
@@ -77,7 +77,7 @@ static graph_id inverse_tanh(hlo_step *step) {
 
 // log(|x| + sqrt(x^2 + 1)), in a form that does not cancel near 0.
 static graph_id inverse_sinh(hlo_step *step) {
-    graph_builder *b = step->b;
+    graph_build *b = step->b;
     graph_id x = hlo_wide_operand(step, 0), square = BINARY(MULTIPLY, x, x);
     graph_id excess = BINARY(DIVIDE, square, WITH(ADD, UNARY(SQRT, WITH(ADD, square, 1)), 1));
     graph_id size = log_one_plus(b, BINARY(ADD, UNARY(ABS, x), excess));
@@ -85,14 +85,14 @@ static graph_id inverse_sinh(hlo_step *step) {
 }
 
 static graph_id inverse_cosh(hlo_step *step) {
-    graph_builder *b = step->b;
+    graph_build *b = step->b;
     graph_id x = hlo_wide_operand(step, 0), above = WITH(ADD, x, -1);
     graph_id root = UNARY(SQRT, BINARY(MULTIPLY, above, WITH(ADD, x, 1)));
     return hlo_narrowed(step, log_one_plus(b, BINARY(ADD, above, root)));
 }
 
 // The angle of (x, y), from one in the first octant: Abramowitz and Stegun, 4.4.49.
-static graph_id angle(graph_builder *b, graph_id y, graph_id x) {
+static graph_id angle(graph_build *b, graph_id y, graph_id x) {
     graph_id width = UNARY(ABS, x), height = UNARY(ABS, y);
     graph_id longer = WITH(MAXIMUM, BINARY(MAXIMUM, width, height), 1e-37);
     graph_id slope = BINARY(DIVIDE, BINARY(MINIMUM, width, height), longer);
@@ -115,25 +115,25 @@ static graph_id inverse_tangent(hlo_step *step) {
     return hlo_narrowed(step, angle(step->b, x, graph_build_splat_like(step->b, x, 1)));
 }
 
-static graph_id one_less_square(graph_builder *b, graph_id x) {
+static graph_id one_less_square(graph_build *b, graph_id x) {
     return BINARY(MULTIPLY, taken_from(b, 1, x), WITH(ADD, x, 1));
 }
 
 static graph_id inverse_sine(hlo_step *step) {
-    graph_builder *b = step->b;
+    graph_build *b = step->b;
     graph_id x = hlo_wide_operand(step, 0);
     return hlo_narrowed(step, angle(b, x, UNARY(SQRT, one_less_square(b, x))));
 }
 
 static graph_id inverse_cosine(hlo_step *step) {
-    graph_builder *b = step->b;
+    graph_build *b = step->b;
     graph_id x = hlo_wide_operand(step, 0);
     return hlo_narrowed(step, angle(b, UNARY(SQRT, one_less_square(b, x)), x));
 }
 
 // 1 - erf(x) has no digits left in the tail, so that has a Chebyshev fit (Numerical Recipes, 6.2).
 static graph_id complementary_erf(hlo_step *step) {
-    graph_builder *b = step->b;
+    graph_build *b = step->b;
     graph_id x = hlo_wide_operand(step, 0), size = UNARY(ABS, x);
     graph_id t = WITH(POWER, WITH(ADD, WITH(MULTIPLY, size, 0.5), 1), -1);
     graph_id fit = POLYNOMIAL(t, 0.17087277, -0.82215223, 1.48851587, -1.13520398, 0.27886807,
@@ -147,7 +147,7 @@ static graph_id complementary_erf(hlo_step *step) {
 
 // M. Giles, "Approximating the erfinv function".
 static graph_id inverse_erf(hlo_step *step) {
-    graph_builder *b = step->b;
+    graph_build *b = step->b;
     graph_id x = hlo_wide_operand(step, 0), w = UNARY(NEGATE, UNARY(LOG, one_less_square(b, x)));
     graph_id middle = POLYNOMIAL(WITH(ADD, w, -2.5), 2.81022636e-08, 3.43273939e-07, -3.5233877e-06,
                                  -4.39150654e-06, 0.00021858087, -0.00125372503, -0.00417768164,

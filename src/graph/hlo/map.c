@@ -6,7 +6,7 @@
 enum { LARGEST_WINDOW = 256 }; // elements, each a step
 
 // The node again, with other operands.
-static graph_id rebuilt(graph_builder *b, graph_node node, const graph_id *x) {
+static graph_id rebuilt(graph_build *b, graph_node node, const graph_id *x) {
     switch (node.opcode) {
     case GRAPH_CONVERT:
         return graph_build_convert(b, x[0], node.shape.type);
@@ -33,7 +33,7 @@ static bool varies(const widening *w, graph_id id) {
     return id >= w->first && w->arrays[id - w->first] != GRAPH_NONE;
 }
 
-static graph_id widened(graph_builder *b, const widening *w, graph_id id) {
+static graph_id widened(graph_build *b, const widening *w, graph_id id) {
     return varies(w, id) ? w->arrays[id - w->first] : graph_build_spread(b, id, &w->shape);
 }
 
@@ -57,7 +57,7 @@ static graph_id widen_node(hlo_step *step, const widening *w, graph_node node) {
 // Runs the callee on stand-ins, and repeats each node that it makes of them on the arrays.
 static graph_id *mapped(hlo_step *step, const graph_id *arrays, uint32_t count,
                         uint32_t result_count) {
-    graph_builder *b = step->b;
+    graph_build *b = step->b;
     widening w = {.first = b->graph.node_count, .shape = *graph_shape_of(b, arrays[0])};
     hlo_value *scalars = GRAPH_NEW(b->context, hlo_value, count);
     for (uint32_t i = 0; i < count; i++) {
@@ -101,7 +101,7 @@ static hlo_value declared_results(hlo_step *step, const graph_id *ids, uint32_t 
 }
 
 // As [what is reduced, what is kept].
-static graph_id as_matrix(graph_builder *b, graph_id x, const graph_dims *dimensions) {
+static graph_id as_matrix(graph_build *b, graph_id x, const graph_dims *dimensions) {
     graph_shape shape = *graph_shape_of(b, x);
     graph_check_dims(b, dimensions, &shape);
     graph_dims kept = graph_dims_others(dimensions, shape.rank);
@@ -115,7 +115,7 @@ static graph_id as_matrix(graph_builder *b, graph_id x, const graph_dims *dimens
     return graph_build_reshape(b, graph_build_transpose(b, x, &order), &matrix);
 }
 
-static graph_id some_rows(graph_builder *b, graph_id x, int64_t start, int64_t limit,
+static graph_id some_rows(graph_build *b, graph_id x, int64_t start, int64_t limit,
                           int64_t stride) {
     int64_t columns = graph_shape_of(b, x)->dims[1];
     return graph_build_slice(
@@ -124,7 +124,7 @@ static graph_id some_rows(graph_builder *b, graph_id x, int64_t start, int64_t l
 
 // Neighbours are combined in pairs until one row is left, which keeps the elements in order.
 hlo_value hlo_reduce_by_steps(hlo_step *step, const graph_dims *dimensions) {
-    graph_builder *b = step->b;
+    graph_build *b = step->b;
     uint32_t count = array_count(step);
     graph_id *rows = GRAPH_NEW(b->context, graph_id, count);
     graph_id *pairs = GRAPH_NEW(b->context, graph_id, step->count);
@@ -161,7 +161,7 @@ static graph_slice at_place(const graph_window *window, const graph_shape *resul
 }
 
 hlo_value hlo_reduce_window_by_steps(hlo_step *step, const graph_window *window) {
-    graph_builder *b = step->b;
+    graph_build *b = step->b;
     uint32_t count = array_count(step);
     graph_shape result = *graph_shape_of(b, hlo_operand(step, 0));
     graph_pad padding = {{.count = result.rank}, {.count = result.rank}, {.count = result.rank}};

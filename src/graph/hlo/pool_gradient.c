@@ -12,7 +12,7 @@ typedef struct {
 
 // The first callee says whether the element chosen so far stays.
 static graph_direction keeping_direction(hlo_step *step, graph_type type) {
-    graph_builder *b = step->b;
+    graph_build *b = step->b;
     graph_shape scalar = {.type = type};
     graph_id x = graph_build_placeholder(b, &scalar), y = graph_build_placeholder(b, &scalar);
     hlo_value keeps = hlo_call(step, 0, (hlo_value[]){hlo_array(x), hlo_array(y)}, 2);
@@ -37,7 +37,7 @@ static graph_pad spacing_of(const pooling *p, int64_t place) {
     return pad;
 }
 
-static graph_id elements_at(graph_builder *b, const pooling *p, graph_id padded, int64_t place) {
+static graph_id elements_at(graph_build *b, const pooling *p, graph_id padded, int64_t place) {
     graph_pad spacing = spacing_of(p, place);
     graph_slice slice = {spacing.low, spacing.low, spacing.interior};
     for (int d = 0; d < p->rank; d++) {
@@ -50,7 +50,7 @@ static graph_id elements_at(graph_builder *b, const pooling *p, graph_id padded,
 
 // For each window, the number of the place that it chooses.
 static graph_id chosen_places(hlo_step *step, const pooling *p, int64_t places) {
-    graph_builder *b = step->b;
+    graph_build *b = step->b;
     graph_direction keeping = keeping_direction(step, p->input->type);
     graph_opcode extreme = keeping >= GRAPH_GT ? GRAPH_MAXIMUM : GRAPH_MINIMUM;
     graph_pad edges = {{.count = p->rank}, {.count = p->rank}, {.count = p->rank}};
@@ -74,7 +74,7 @@ static graph_id chosen_places(hlo_step *step, const pooling *p, int64_t places) 
 }
 
 graph_id hlo_select_and_scatter(hlo_step *step) {
-    graph_builder *b = step->b;
+    graph_build *b = step->b;
     graph_id source = hlo_operand(step, 1);
     pooling p = {.input = graph_shape_of(b, hlo_operand(step, 0)),
                  .pooled = graph_shape_of(b, source)};

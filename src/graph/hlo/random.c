@@ -4,14 +4,14 @@
 #include <strings.h>
 
 // The finaliser of MurmurHash3: each bit of the result depends on every bit of x.
-static graph_id scrambled(graph_builder *b, graph_id x) {
+static graph_id scrambled(graph_build *b, graph_id x) {
     x = WITH(MULTIPLY, BINARY(XOR, x, WITH(SHIFT_RIGHT_LOGICAL, x, 16)), 0x85EBCA6B);
     x = WITH(MULTIPLY, BINARY(XOR, x, WITH(SHIFT_RIGHT_LOGICAL, x, 13)), 0xC2B2AE35);
     return BINARY(XOR, x, WITH(SHIFT_RIGHT_LOGICAL, x, 16));
 }
 
 // A u32 for each element of `shape`, from a scalar u32.
-static graph_id bits_from(graph_builder *b, graph_id seed, const graph_shape *shape) {
+static graph_id bits_from(graph_build *b, graph_id seed, const graph_shape *shape) {
     graph_shape line = {GRAPH_U32, 1, {graph_shape_elements(shape)}};
     graph_id key = graph_build_spread(b, scrambled(b, seed), &line);
     graph_id bits = scrambled(b, BINARY(XOR, scrambled(b, graph_build_iota(b, &line, 0)), key));
@@ -25,7 +25,7 @@ static const char *choice(hlo_step *step, const char *attribute, const char *abs
 }
 
 static hlo_value random_bits(hlo_step *step) {
-    graph_builder *b = step->b;
+    graph_build *b = step->b;
     const char *algorithm = choice(step, "algorithm", "default");
     GRAPH_REQUIRE(b, strcasecmp(algorithm, "default") == 0,
                   "random bits are supported only by the default algorithm, not '%s'", algorithm);
@@ -37,14 +37,14 @@ static hlo_value random_bits(hlo_step *step) {
 }
 
 // An f32 from 0 up to 1, with `digits` binary digits. Each call draws other numbers.
-static graph_id fractions(graph_builder *b, const graph_shape *shape, int digits) {
+static graph_id fractions(graph_build *b, const graph_shape *shape, int digits) {
     graph_id seed = graph_build_splat(b, &(graph_shape){.type = GRAPH_U32}, ++b->draw_count);
     graph_id whole = WITH(SHIFT_RIGHT_LOGICAL, bits_from(b, seed, shape), 32 - digits);
     return WITH(DIVIDE, graph_build_convert(b, whole, GRAPH_F32), 1 << digits);
 }
 
 // By Box and Muller's transform.
-static graph_id standard_normal(graph_builder *b, const graph_shape *shape) {
+static graph_id standard_normal(graph_build *b, const graph_shape *shape) {
     graph_id above_zero = WITH(ADD, fractions(b, shape, 23), 0x1p-24);
     graph_id radius = UNARY(SQRT, WITH(MULTIPLY, UNARY(LOG, above_zero), -2));
     graph_id angle = WITH(MULTIPLY, fractions(b, shape, 23), 6.283185307179586);
@@ -54,7 +54,7 @@ static graph_id standard_normal(graph_builder *b, const graph_shape *shape) {
 // The operands are the bounds, or the mean and the deviation; StableHLO adds the shape. It has no
 // state, so every run draws the same numbers.
 static graph_id random_numbers(hlo_step *step) {
-    graph_builder *b = step->b;
+    graph_build *b = step->b;
     const graph_shape *shape = hlo_declared(step, 0);
     graph_id first = graph_build_spread(b, hlo_wide_operand(step, 0), shape);
     graph_id second = graph_build_spread(b, hlo_wide_operand(step, 1), shape);

@@ -9,7 +9,7 @@ static bool is_combiner(graph_opcode opcode) {
 }
 
 // Optimised dumps do 16-bit arithmetic in f32.
-static graph_id without_converts(graph_builder *b, graph_id id) {
+static graph_id without_converts(graph_build *b, graph_id id) {
     while (graph_node_of(b, id)->opcode == GRAPH_CONVERT &&
            graph_type_is_float(graph_shape_of(b, id)->type) &&
            graph_type_is_float(graph_operand(&b->graph, graph_node_of(b, id), 0)->shape.type))
@@ -19,7 +19,7 @@ static graph_id without_converts(graph_builder *b, graph_id id) {
 
 // GRAPH_PARAMETER if the callee returns its second argument, GRAPH_OPCODE_COUNT if it is no opcode.
 static graph_opcode opcode_of(hlo_step *step, uint32_t index, graph_type type) {
-    graph_builder *b = step->b;
+    graph_build *b = step->b;
     graph_shape scalar = {.type = type};
     graph_id x = graph_build_placeholder(b, &scalar), y = graph_build_placeholder(b, &scalar);
     hlo_value result = hlo_call(step, index, (hlo_value[]){hlo_array(x), hlo_array(y)}, 2);
@@ -54,7 +54,7 @@ static graph_opcode reducer_of(hlo_step *step) {
 }
 
 static graph_id with_initial(hlo_step *step, graph_opcode combiner, graph_id reduced) {
-    graph_builder *b = step->b;
+    graph_build *b = step->b;
     graph_id initial = graph_build_spread(b, hlo_operand(step, 1), graph_shape_of(b, reduced));
     return graph_build_binary(b, combiner, reduced, initial);
 }
@@ -82,7 +82,7 @@ static bool keeps_extreme(hlo_step *step, double sign) {
 }
 
 static hlo_value arg_reduce(hlo_step *step, graph_opcode extreme, const graph_dims *dimensions) {
-    graph_builder *b = step->b;
+    graph_build *b = step->b;
     graph_id x = hlo_operand(step, 0);
     graph_id best = graph_build_reduce(b, extreme, x, dimensions);
     graph_id index = graph_build_arg_extreme(b, extreme, x, hlo_operand(step, 1), dimensions);

@@ -10,7 +10,7 @@ typedef struct {
 } resizing;
 
 // [after, before]: the share that each pixel has in each new one, along one dimension.
-static graph_id weights_for(graph_builder *b, resizing how, int64_t before, int64_t after) {
+static graph_id weights_for(graph_build *b, resizing how, int64_t before, int64_t after) {
     graph_shape matrix = {GRAPH_F32, 2, {after, before}};
     int edge = how.aligns_corners && after > 1;
     graph_id place = WITH(ADD, graph_build_iota(b, &matrix, 0), how.uses_centres ? 0.5 : 0);
@@ -24,8 +24,7 @@ static graph_id weights_for(graph_builder *b, resizing how, int64_t before, int6
     return WITH(MAXIMUM, WITH(ADD, UNARY(NEGATE, distance), 1), 0);
 }
 
-static graph_id by_weights(graph_builder *b, resizing how, graph_id x, int dimension,
-                           int64_t size) {
+static graph_id by_weights(graph_build *b, resizing how, graph_id x, int dimension, int64_t size) {
     graph_shape shape = *graph_shape_of(b, x);
     int64_t given = shape.dims[dimension];
     graph_id weights =
@@ -37,7 +36,7 @@ static graph_id by_weights(graph_builder *b, resizing how, graph_id x, int dimen
 }
 
 // Each pixel is repeated, so the gradient adds up the repeats.
-static graph_id by_repeats(graph_builder *b, resizing how, graph_id x, const graph_shape *small,
+static graph_id by_repeats(graph_build *b, resizing how, graph_id x, const graph_shape *small,
                            const graph_shape *large) {
     const int64_t *from = small->dims, *to = large->dims;
     graph_shape repeats = {
@@ -49,7 +48,7 @@ static graph_id by_repeats(graph_builder *b, resizing how, graph_id x, const gra
 }
 
 hlo_value hlo_resize(hlo_step *step) {
-    graph_builder *b = step->b;
+    graph_build *b = step->b;
     const char *target = hlo_text(step, "custom_call_target", "");
     const char *config = hlo_text(step, "backend_config", "");
     config += strcspn(config, "01");

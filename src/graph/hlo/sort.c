@@ -58,7 +58,7 @@ static const int *key_signs(hlo_step *step) {
 }
 
 // `x` in the order `places`. Frameworks carry an iota to get just those.
-static graph_id reordered(graph_builder *b, graph_id x, graph_id places) {
+static graph_id reordered(graph_build *b, graph_id x, graph_id places) {
     graph_shape shape = *graph_shape_of(b, x);
     if (x == graph_build_iota(b, &shape, shape.rank - 1))
         return graph_build_convert(b, places, shape.type);
@@ -68,7 +68,7 @@ static graph_id reordered(graph_builder *b, graph_id x, graph_id places) {
 // The first `kept` of each operand, once sorted. A top-k leaves equals in order, so the keys are
 // taken from last to first.
 static graph_id *sorted(hlo_step *step, int dimension, int64_t kept) {
-    graph_builder *b = step->b;
+    graph_build *b = step->b;
     graph_shape shape = *graph_shape_of(b, hlo_operand(step, 0));
     const int *signs = key_signs(step);
     graph_id *rows = GRAPH_NEW(b->context, graph_id, step->count);
@@ -92,7 +92,7 @@ static graph_id *sorted(hlo_step *step, int dimension, int64_t kept) {
 
 // torch-xla writes a top-k as a sort and slices. What they leave out is filled with zeros.
 static hlo_value sort(hlo_step *step) {
-    graph_builder *b = step->b;
+    graph_build *b = step->b;
     graph_shape shape = *graph_shape_of(b, hlo_operand(step, 0));
     int64_t dimension = hlo_integer(step, "dimensions", -1);
     dimension += dimension < 0 ? shape.rank : 0;

@@ -2,7 +2,7 @@
 #ifndef TRNTUNE_GRAPH_HLO_STEP_H
 #define TRNTUNE_GRAPH_HLO_STEP_H
 
-#include "graph/build/builder.h"
+#include "graph/build/build.h"
 #include "graph/hlo/module.h"
 
 // An array, a tuple, or nothing: a token, or an array with no elements.
@@ -15,7 +15,7 @@ typedef struct hlo_value {
 } hlo_value;
 
 typedef struct hlo_step {
-    graph_builder *b;
+    graph_build *b;
     hlo_instruction *instruction;
     const hlo_value *operands;
     uint32_t count;

@@ -63,7 +63,7 @@ term *reader_along_row(reader *r, graph_id id, const affine *index, int dim, ter
                       reader_index_axes(index + dim + 1, rank - dim - 1) | r->formula->serial;
     if (axis < 0 || r->formula->extent[axis] != node->shape.dims[dim] || axis_in(axis, others))
         return reader_stop_to_store(r, id);
-    affine *inner = pool_copy(r->formula->memory, index, rank * sizeof *index);
+    affine *inner = scratch_copy(r->formula->memory, index, rank * sizeof *index);
     axis_set outside = reader_index_axes(index, rank), taken = outside;
     int64_t width = graph_operand(r->graph, node, 0)->shape.dims[dim];
     inner[dim] = reader_span(r, width, SPAN_FIXED, &taken);

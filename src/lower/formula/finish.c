@@ -41,14 +41,14 @@ static affine rename_affine(const renaming *names, const affine *old) {
 static term *copy_term(formula *f, const renaming *names, const term *old, term **copies) {
     if (!old || copies[old->id])
         return old ? copies[old->id] : NULL;
-    term *made = pool_copy(f->memory, old, sizeof *old);
+    term *made = scratch_copy(f->memory, old, sizeof *old);
     for (int i = 0; i < TERM_ARGS; i++) {
         made->arg[i] = copy_term(f, names, old->arg[i], copies);
         made->parts[i] = old->kind == TERM_JOIN ? rename_axis(names, old->parts[i]) : 0;
     }
     if (old->index) {
         affine index = rename_affine(names, old->index);
-        made->index = pool_copy(f->memory, &index, sizeof index);
+        made->index = scratch_copy(f->memory, &index, sizeof index);
     }
     made->axis = old->kind >= TERM_JOIN ? rename_axis(names, old->axis) : 0;
     made->axes = rename_set(names, old->axes);
@@ -59,12 +59,12 @@ static term *copy_term(formula *f, const renaming *names, const term *old, term 
     return copies[old->id] = f->terms[f->term_count++] = made;
 }
 
-static formula *copy_formula(const formula *old, const renaming *names, pool *memory) {
-    formula *f = POOL_NEW(memory, formula, 1);
+static formula *copy_formula(const formula *old, const renaming *names, scratch_arena *memory) {
+    formula *f = SCRATCH_NEW(memory, formula, 1);
     term *copies[FORMULA_TERMS];
     memset((void *)copies, 0, (size_t)old->term_count * sizeof(term *));
     f->memory = memory;
-    f->terms = POOL_NEW(memory, term *, old->term_count);
+    f->terms = SCRATCH_NEW(memory, term *, old->term_count);
     f->axis_count = names->count;
     memcpy(f->extent, names->extent, sizeof f->extent);
     f->outputs = rename_set(names, old->outputs);
@@ -197,7 +197,7 @@ static formula *analysed(formula *f) {
     return f;
 }
 
-formula *formula_finish(const formula *draft, pool *memory) {
+formula *formula_finish(const formula *draft, scratch_arena *memory) {
     renaming names = {0};
     for (int axis = 0; axis < draft->axis_count; axis++)
         add_axis(&names, axis, 1, draft->extent[axis]);
@@ -207,7 +207,7 @@ formula *formula_finish(const formula *draft, pool *memory) {
     return analysed(copy_formula(f, &names, memory));
 }
 
-formula *formula_split(const formula *f, int axis, int64_t outer, pool *memory) {
+formula *formula_split(const formula *f, int axis, int64_t outer, scratch_arena *memory) {
     if (f->axis_count == MAX_AXES)
         return NULL;
     renaming names = {0};
@@ -220,7 +220,8 @@ formula *formula_split(const formula *f, int axis, int64_t outer, pool *memory) 
     return analysed(copy_formula(f, &names, memory));
 }
 
-formula *formula_slice(const formula *f, int axis, int64_t start, int64_t count, pool *memory) {
+formula *formula_slice(const formula *f, int axis, int64_t start, int64_t count,
+                       scratch_arena *memory) {
     renaming names = {0};
     for (int old = 0; old < f->axis_count; old++)
         add_axis(&names, old, 1, old == axis ? count : f->extent[old]);

@@ -10,11 +10,11 @@
 #ifndef TRNTUNE_LOWER_FORMULA_H
 #define TRNTUNE_LOWER_FORMULA_H
 
+#include "base/scratch.h"
 #include "bir/attrs.h"
 #include "bir/dtype.h"
 #include "graph/graph.h"
 #include "lower/formula/affine.h"
-#include "lower/pool.h"
 
 typedef enum term_kind {
     TERM_CONSTANT,   /* `value` */
@@ -100,7 +100,7 @@ typedef struct formula {
     attention attention; /* the last, if there is one */
     uint64_t shape_hash; /* equal for formulas that differ only in their buffers and nodes */
 
-    pool *memory;
+    scratch_arena *memory;
     graph_id node; /* that new terms come from */
     bool full;     /* a term was refused for lack of room */
 } formula;
@@ -157,13 +157,14 @@ bir_dtype term_dtype_for(graph_type type);
 bir_alu term_combiner_for(graph_opcode combiner, graph_type type);
 
 /* finish.c: a copy in `memory` with no dead terms, and with axes merged where they can be. */
-formula *formula_finish(const formula *draft, pool *memory);
+formula *formula_finish(const formula *draft, scratch_arena *memory);
 
 /* A copy in which `axis` is an outer axis of extent `outer` and an inner one; NULL if full. */
-formula *formula_split(const formula *f, int axis, int64_t outer, pool *memory);
+formula *formula_split(const formula *f, int axis, int64_t outer, scratch_arena *memory);
 
 /* A copy that computes only a stretch of `axis`, which no term may bind. */
-formula *formula_slice(const formula *f, int axis, int64_t start, int64_t count, pool *memory);
+formula *formula_slice(const formula *f, int axis, int64_t start, int64_t count,
+                       scratch_arena *memory);
 
 /* "m", "n" and "k" as in a matmul, "b" for a batch, "i" for any other; then "m2" and so on. */
 enum { AXIS_NAME_SIZE = 8 };

@@ -113,15 +113,15 @@ static void read_job(reader *r, const job *work) {
     }
 }
 
-formula *job_formula(const storage *kept, const job *work, pool *scratch, pool *memory,
-                     graph_id *wanted) {
+formula *job_formula(const storage *kept, const job *work, scratch_arena *scratch,
+                     scratch_arena *memory, graph_id *wanted) {
     reading readings[MAX_READINGS];
     term *terms[FORMULA_TERMS];
     formula draft;
     reader r = {.graph = kept->graph, .kept = kept, .work = work, .formula = &draft};
     r.readings = readings;
     do {
-        pool_clear(scratch);
+        scratch_clear(scratch);
         draft = (formula){.memory = scratch, .terms = terms, .node = work->node};
         r.span_count = r.reading_count = 0;
         r.stopped = r.again = false;

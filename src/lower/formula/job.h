@@ -87,7 +87,7 @@ bool job_joins_on_chip(const graph_node *concatenate);
 
 /* The job's formula, in `memory`. If there is none, `*wanted` is a node that must be stored first,
  * or GRAPH_NONE when storing more would not help. `scratch` is cleared. */
-formula *job_formula(const storage *kept, const job *work, pool *scratch, pool *memory,
-                     graph_id *wanted);
+formula *job_formula(const storage *kept, const job *work, scratch_arena *scratch,
+                     scratch_arena *memory, graph_id *wanted);
 
 #endif

@@ -9,7 +9,7 @@ enum {
 };
 
 affine *reader_new_index(reader *r, int rank) {
-    return POOL_NEW(r->formula->memory, affine, rank);
+    return SCRATCH_NEW(r->formula->memory, affine, rank);
 }
 
 axis_set reader_index_axes(const affine *index, int rank) {
@@ -144,7 +144,7 @@ static term *join(reader *r, graph_id id, affine *inner) {
 
 static term *concatenate(reader *r, graph_id id, const affine *index) {
     const graph_node *node = &r->graph->nodes[id];
-    affine *inner = pool_copy(r->formula->memory, index, node->shape.rank * sizeof *index);
+    affine *inner = scratch_copy(r->formula->memory, index, node->shape.rank * sizeof *index);
     int64_t dim = node->dimensions.at[0], low, high, start = 0;
     affine_bounds(&index[dim], r->formula->extent, &low, &high);
     for (uint32_t i = 0; i < node->operand_count; i++) {

@@ -25,9 +25,9 @@ term *term_intern(formula *f, term wanted) {
         if (same_term(f->terms[i], &wanted))
             return f->terms[i];
 
-    term *made = pool_copy(f->memory, &wanted, sizeof wanted);
+    term *made = scratch_copy(f->memory, &wanted, sizeof wanted);
     if (wanted.index)
-        made->index = pool_copy(f->memory, wanted.index, sizeof *wanted.index);
+        made->index = scratch_copy(f->memory, wanted.index, sizeof *wanted.index);
     made->node = f->node;
     made->id = f->term_count;
     if (f->term_count == FORMULA_TERMS)

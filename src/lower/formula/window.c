@@ -75,7 +75,7 @@ static term *padded_input(reader *r, graph_id id, const padding *pads, axis_set 
     dim_set padded = dims_padded_on_chip(r, shape, pads, cut);
     if (pads->needed && !padded)
         return load_copy(r, storage_padded_buffer(r->graph, id), index);
-    affine *inner = pool_copy(r->formula->memory, index, shape->rank * sizeof *index);
+    affine *inner = scratch_copy(r->formula->memory, index, shape->rank * sizeof *index);
     axis_set taken = reader_index_axes(index, shape->rank) | bound | r->enclosing;
     for (int d = 0; d < shape->rank; d++)
         if (padded >> d & 1)
@@ -98,7 +98,7 @@ static term *padded_input(reader *r, graph_id id, const padding *pads, axis_set 
 static term *windowed_input(reader *r, graph_id id, const padding *pads, axis_set bound,
                             affine *index, dim_set gathered) {
     int rank = pads->shape.rank;
-    const affine *positions = pool_copy(r->formula->memory, index, rank * sizeof *index);
+    const affine *positions = scratch_copy(r->formula->memory, index, rank * sizeof *index);
     dim_set cut = dims_cut_on_chip(r, pads, index, gathered);
     axis_set taken = reader_index_axes(index, rank) | bound;
     for (int d = 0; d < rank; d++)
@@ -190,7 +190,7 @@ formula_store reader_unfold(reader *r, graph_id id) {
         if (d == conv->input_feature)
             within = reader_span(r, conv->window[0].size, SPAN_OUTPUT, &taken);
     }
-    affine *from = pool_copy(r->formula->memory, to, shape.rank * sizeof *to);
+    affine *from = scratch_copy(r->formula->memory, to, shape.rank * sizeof *to);
     from[conv->input_spatial[0]] =
         window_position(&conv->window[0], &to[conv->input_spatial[0]], &within);
     fold_rows_into_features(conv, &within, to);

@@ -33,7 +33,7 @@ uint32_t nest_output_buffer(const graph *g, uint32_t output) {
 
 static uint32_t add_contents(nest_exporter *to, const graph_node *node, bir_dtype dtype) {
     size_t count = (size_t)graph_shape_elements(&node->shape);
-    void *bytes = pool_alloc(to->memory, count, bir_dtypes[dtype].bytes);
+    void *bytes = scratch_alloc(to->memory, count, bir_dtypes[dtype].bytes);
     bir_elements_encode(dtype, node->values, count, bytes);
     return bir_intern(to->program, &to->program->data, bytes, count * bir_dtypes[dtype].bytes);
 }
@@ -71,10 +71,10 @@ uint32_t nest_export_buffer(nest_exporter *to, uint32_t buffer) {
     return to->tensors[buffer] ? to->tensors[buffer] - 1 : 0;
 }
 
-nest_exporter nest_exporter_new(bir_program *program, const storage *kept, pool *memory) {
+nest_exporter nest_exporter_new(bir_program *program, const storage *kept, scratch_arena *memory) {
     const graph *g = kept->graph;
     nest_exporter to = {program, kept, memory,
-                        POOL_NEW(memory, uint32_t, storage_output_buffer(g, g->output_count))};
+                        SCRATCH_NEW(memory, uint32_t, storage_output_buffer(g, g->output_count))};
     char name[NEST_NAME_SIZE];
     for (graph_id id = 0; id < g->parameter_count; id++) {
         nest_name(g, id, NULL, name);
@@ -112,7 +112,7 @@ void nest_export_collective(nest_exporter *to, graph_id id) {
                                                       [GRAPH_COLLECTIVE_PERMUTE] = BIR_CC_PERMUTE};
     const graph_node *node = &to->kept->graph->nodes[id];
     size_t ranks = (size_t)MAX(node->collective.group_size, 1);
-    int64_t *group = POOL_NEW(to->memory, int64_t, ranks + 1);
+    int64_t *group = SCRATCH_NEW(to->memory, int64_t, ranks + 1);
     for (size_t rank = 0; rank <= ranks; rank++)
         group[rank] = rank < ranks ? (int64_t)rank : -1;
     bool reduces = node->opcode == GRAPH_ALL_REDUCE || node->opcode == GRAPH_REDUCE_SCATTER;

@@ -20,7 +20,7 @@ typedef struct flexible {
 
 typedef struct meter {
     nest_pricer *pricer;
-    pool *memory;
+    scratch_arena *memory;
     nest_estimate estimate;
     double first_ns[ENGINE_COUNT]; /* busy time within the first iteration of every stage */
     double wait_ns;                /* latencies along one pass through the statements */
@@ -57,7 +57,7 @@ static void time_statement(meter *m, nest_statement *s, context at) {
         add_work(m, unit, each_ns, at.runs, at.first_runs);
         return;
     }
-    flexible *choice = POOL_NEW(m->memory, flexible, 1);
+    flexible *choice = SCRATCH_NEW(m->memory, flexible, 1);
     *choice = (flexible){.statement = s,
                          .vector_ns = each_ns,
                          .scalar_ns = nest_price_of(m->pricer, s, ENGINE_ACTIVATION).busy_ns,
@@ -154,7 +154,7 @@ static int64_t sbuf_bytes(const nest_tile *tile) {
 }
 
 static int64_t peak_bytes(const meter *m) {
-    int64_t *change = POOL_NEW(m->memory, int64_t, m->place + 2), live = 0, peak = 0;
+    int64_t *change = SCRATCH_NEW(m->memory, int64_t, m->place + 2), live = 0, peak = 0;
     for (const nest_tile *tile = m->tiles; tile; tile = tile->next) {
         change[tile->declared] += sbuf_bytes(tile);
         change[tile->last_use + 1] -= sbuf_bytes(tile);
@@ -220,7 +220,7 @@ static double total_ns(const meter *m, int64_t spare) {
 }
 
 nest_estimate nest_measure(nest_block *nest, const target *chip, nest_pricer *pricer,
-                           engine_plan engines, pool *memory) {
+                           engine_plan engines, scratch_arena *memory) {
     meter m = {.pricer = pricer, .memory = memory};
     walk(&m, nest, (context){.runs = 1, .first_runs = 1});
     m.estimate.sbuf_bytes = peak_bytes(&m);

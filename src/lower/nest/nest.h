@@ -4,8 +4,8 @@
 #define TRNTUNE_LOWER_NEST_H
 
 #include "cost/oracle.h"
+#include "loop/linear.h"
 #include "lower/formula/job.h"
-#include "lower/nest/linear.h"
 
 /* A tile on chip, or with BIR_DRAM a buffer of formula/job.h. */
 typedef struct nest_tile {
@@ -65,7 +65,7 @@ struct nest_statement {
 
     /* Of a loop. */
     nest_block body;
-    atom *index;
+    linear_atom *index;
     const linear *trips;
     int axis;
     const char *role; /* "block", "tile" */
@@ -110,13 +110,13 @@ nest_price nest_price_of(nest_pricer *pricer, const nest_statement *s, engine un
 
 /* estimate.c. With no pricer, it gives only what needs none: instructions, bytes and `fits`. */
 nest_estimate nest_measure(nest_block *nest, const target *chip, nest_pricer *pricer,
-                           engine_plan engines, pool *memory);
+                           engine_plan engines, scratch_arena *memory);
 
 /* export.c */
 typedef struct nest_exporter {
     bir_program *program;
     const storage *kept;
-    pool *memory;
+    scratch_arena *memory;
     uint32_t *tensors; /* by buffer: the program's tensor, plus 1 */
 } nest_exporter;
 
@@ -125,7 +125,7 @@ void nest_export(nest_exporter *to, const formula *f, const nest_block *nest, ui
 
 /* buffers.c. The exporter adds the graph's parameters and results to the program at once, and the
  * other buffers on first use. */
-nest_exporter nest_exporter_new(bir_program *program, const storage *kept, pool *memory);
+nest_exporter nest_exporter_new(bir_program *program, const storage *kept, scratch_arena *memory);
 uint32_t nest_export_buffer(nest_exporter *to, uint32_t buffer);
 uint32_t nest_export_source(nest_exporter *to, graph_id id);
 void nest_export_collective(nest_exporter *to, graph_id id);

@@ -100,7 +100,7 @@ static bool is_stored_anyway(planner *p, graph_id id) {
 }
 
 bool planner_choose_fusion(planner *p) {
-    bool *is_candidate = POOL_NEW(&p->lasting, bool, p->graph->node_count);
+    bool *is_candidate = SCRATCH_NEW(&p->lasting, bool, p->graph->node_count);
     bool estimates = planner_can_try(p, find_candidates(p, is_candidate));
     for (graph_id id = 0; id < p->graph->node_count; id++)
         if (is_candidate[id] && !(estimates && is_stored_anyway(p, id)) &&

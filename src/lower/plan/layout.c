@@ -26,8 +26,8 @@ typedef struct layouts {
 /* Marks the arrays that a part writes whole, and that a part with a dot loads directly. */
 static bool *find_candidates(planner *p) {
     const graph *g = p->graph;
-    bool *is_read = POOL_NEW(&p->lasting, bool, g->node_count);
-    bool *is_candidate = POOL_NEW(&p->lasting, bool, g->node_count);
+    bool *is_read = SCRATCH_NEW(&p->lasting, bool, g->node_count);
+    bool *is_candidate = SCRATCH_NEW(&p->lasting, bool, g->node_count);
     for (size_t i = p->part_count; i-- > 0;) {
         const formula *f = p->parts[i].formula;
         if (p->parts[i].work.kind == JOB_WHOLE && is_read[p->parts[i].work.node])
@@ -51,7 +51,7 @@ static layouts find_points(planner *p) {
     size_t most = 0;
     for (graph_id id = 0; id < g->node_count; id++)
         most += is_candidate[id];
-    layouts found = {.planner = p, .points = POOL_NEW(&p->lasting, layout_point, most)};
+    layouts found = {.planner = p, .points = SCRATCH_NEW(&p->lasting, layout_point, most)};
     for (graph_id id = 0; id < g->node_count && planner_can_try(p, ORDER_COUNT * most); id++) {
         layout_point point = {.node = id, .count = 1};
         for (int order = ORDER_SWAP_INNER; is_candidate[id] && order < ORDER_COUNT; order++) {
@@ -106,9 +106,9 @@ static size_t pick_by_mcts(void *context, const trn_plan *plans, size_t count) {
     (void)count;
     layouts *all = context;
     if (!all->guesses) {
-        pool *memory = &all->planner->lasting;
-        uint8_t *widths = POOL_NEW(memory, uint8_t, all->count);
-        all->guesses = POOL_NEW(memory, uint8_t, all->count);
+        scratch_arena *memory = &all->planner->lasting;
+        uint8_t *widths = SCRATCH_NEW(memory, uint8_t, all->count);
+        all->guesses = SCRATCH_NEW(memory, uint8_t, all->count);
         for (size_t point = all->current; point < all->count; point++) {
             widths[point] = (uint8_t)all->points[point].count;
             all->guesses[point] = (uint8_t)cheapest_at(all, point);

@@ -39,7 +39,8 @@ static int untried(const tree_node *node, int width, rng *random) {
 /* Fills in a whole list of choices, and returns the node that was added, or a leaf. A play-out
  * mostly follows the best list so far: on a deep tree, a wholly random one tells nothing. */
 static tree_node *descend(const mcts_problem *problem, tree_node *node, double exploration,
-                          const uint8_t *best, uint8_t *choices, rng *random, pool *memory) {
+                          const uint8_t *best, uint8_t *choices, rng *random,
+                          scratch_arena *memory) {
     size_t depth = 0;
     for (; depth < problem->depth && node->expanded && node->expanded == problem->widths[depth];
          depth++) {
@@ -48,7 +49,7 @@ static tree_node *descend(const mcts_problem *problem, tree_node *node, double e
     }
     if (depth < problem->depth) {
         choices[depth] = (uint8_t)untried(node, problem->widths[depth], random);
-        tree_node *child = node->children[choices[depth++]] = POOL_NEW(memory, tree_node, 1);
+        tree_node *child = node->children[choices[depth++]] = SCRATCH_NEW(memory, tree_node, 1);
         child->parent = node;
         node->expanded++;
         node = child;
@@ -60,10 +61,10 @@ static tree_node *descend(const mcts_problem *problem, tree_node *node, double e
     return node;
 }
 
-double mcts_improve(const mcts_problem *problem, uint8_t *choices, pool *memory) {
+double mcts_improve(const mcts_problem *problem, uint8_t *choices, scratch_arena *memory) {
     tree_node root = {0};
     rng random = {0};
-    uint8_t *trial = POOL_NEW(memory, uint8_t, problem->depth);
+    uint8_t *trial = SCRATCH_NEW(memory, uint8_t, problem->depth);
     double start = problem->cost(problem->context, choices), best = 0, worst = 0;
     for (size_t round = 0; round < MIN(ROUNDS_PER_DEPTH * problem->depth, MOST_ROUNDS); round++) {
         tree_node *node =

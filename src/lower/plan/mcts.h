@@ -3,7 +3,7 @@
 #ifndef TRNTUNE_LOWER_MCTS_H
 #define TRNTUNE_LOWER_MCTS_H
 
-#include "lower/pool.h"
+#include "base/scratch.h"
 
 #include <stdint.h>
 
@@ -17,6 +17,6 @@ typedef struct mcts_problem {
 } mcts_problem;
 
 /* Replaces `choices` by the cheapest that it meets. Returns the percentage that this saves. */
-double mcts_improve(const mcts_problem *problem, uint8_t *choices, pool *memory);
+double mcts_improve(const mcts_problem *problem, uint8_t *choices, scratch_arena *memory);
 
 #endif

@@ -129,7 +129,7 @@ static const formula *formula_for(planner *p, const job *work, graph_id *wanted)
 static void prepend(planner *p, const job *work, const formula *f) {
     if (p->part_count == p->part_room) {
         p->part_room = 2 * p->part_room + 16;
-        p->part_space = POOL_NEW(&p->lasting, part, p->part_room);
+        p->part_space = SCRATCH_NEW(&p->lasting, part, p->part_room);
         part *moved = p->part_space + p->part_room - p->part_count;
         for (size_t i = 0; i < p->part_count; i++)
             moved[i] = p->parts[i];

@@ -9,19 +9,19 @@
 
 void planner_start(planner *p) {
     const graph *g = p->graph;
-    pool *memory = &p->lasting;
-    p->pricer = POOL_NEW(memory, nest_pricer, 1);
+    scratch_arena *memory = &p->lasting;
+    p->pricer = SCRATCH_NEW(memory, nest_pricer, 1);
     p->pricer->oracle = p->oracle;
-    p->pinned = POOL_NEW(memory, bool, g->node_count);
-    p->is_read = POOL_NEW(memory, bool, storage_output_buffer(g, 0));
-    p->cut = POOL_NEW(memory, bool, g->node_count);
-    p->kept = (storage){g, POOL_NEW(memory, bool, g->node_count),
-                        POOL_NEW(memory, uint8_t, g->node_count)};
-    p->owner = POOL_NEW(memory, graph_id, g->node_count);
-    p->work = POOL_NEW(memory, double, g->node_count);
-    p->visited = POOL_NEW(memory, uint32_t, g->node_count);
+    p->pinned = SCRATCH_NEW(memory, bool, g->node_count);
+    p->is_read = SCRATCH_NEW(memory, bool, storage_output_buffer(g, 0));
+    p->cut = SCRATCH_NEW(memory, bool, g->node_count);
+    p->kept = (storage){g, SCRATCH_NEW(memory, bool, g->node_count),
+                        SCRATCH_NEW(memory, uint8_t, g->node_count)};
+    p->owner = SCRATCH_NEW(memory, graph_id, g->node_count);
+    p->work = SCRATCH_NEW(memory, double, g->node_count);
+    p->visited = SCRATCH_NEW(memory, uint32_t, g->node_count);
     p->memo_size = 61 + g->node_count;
-    p->memo = POOL_NEW(memory, memo_entry *, p->memo_size);
+    p->memo = SCRATCH_NEW(memory, memo_entry *, p->memo_size);
     planner_find_pinned(p);
 }
 
@@ -30,7 +30,7 @@ void **planner_memo(planner *p, uint64_t key) {
     for (memo_entry *entry = *bucket; entry; entry = entry->next)
         if (entry->key == key)
             return &entry->value;
-    memo_entry *added = POOL_NEW(&p->lasting, memo_entry, 1);
+    memo_entry *added = SCRATCH_NEW(&p->lasting, memo_entry, 1);
     *added = (memo_entry){.next = *bucket, .key = key};
     *bucket = added;
     return &added->value;

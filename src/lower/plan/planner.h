@@ -35,7 +35,7 @@ typedef struct planner {
     trn_tuner *tuner;
     const trn_options *options;
     trn_error *error;
-    pool lasting, reading, trial;
+    scratch_arena lasting, reading, trial;
 
     bool *pinned; /* by node: it is in HBM whatever the plans */
     bool *cut;    /* a fusion plan sends it through HBM */

@@ -26,7 +26,7 @@ typedef struct climber {
 
 candidate search_try(planner *p, const space *all, const settings *s, nest_pricer *pricer) {
     schedule plan = space_schedule(all, s);
-    pool_clear(&p->trial);
+    scratch_clear(&p->trial);
     nest_block nest =
         tile_formula(all->arrangements[s->of[KNOB_ARRANGEMENT]].formula, &plan, &p->trial);
     candidate made = {.settings = *s};
@@ -197,7 +197,7 @@ const candidate *search_best(planner *p, const formula *f) {
     if (!*slot) {
         space all = space_of(f, &p->lasting);
         candidate best = search_from(p, &all, &(settings){0});
-        *slot = pool_copy(&p->lasting, &best, sizeof best);
+        *slot = scratch_copy(&p->lasting, &best, sizeof best);
     }
     return *slot;
 }
@@ -214,7 +214,7 @@ double search_rough_ns(planner *p, const formula *f) {
             time_ns = fmin(time_ns, search_first_fit(p, &all, s, p->pricer).time_ns);
         }
         time_ns = time_ns < BRIEF_NS ? time_ns : search_best(p, f)->time_ns;
-        *slot = pool_copy(&p->lasting, &time_ns, sizeof time_ns);
+        *slot = scratch_copy(&p->lasting, &time_ns, sizeof time_ns);
     }
     return *(const double *)*slot;
 }

@@ -148,7 +148,8 @@ static int axis_of_short_rows(const formula *f) {
     return best;
 }
 
-static void add_split(space *all, const formula *f, int axis, bool has_short_rows, pool *memory) {
+static void add_split(space *all, const formula *f, int axis, bool has_short_rows,
+                      scratch_arena *memory) {
     int64_t outer = lanes_dividing(f->extent[axis]);
     const formula *split = outer >= LANES / 8 ? formula_split(f, axis, outer, memory) : NULL;
     if (!split)
@@ -170,7 +171,7 @@ static void add_split(space *all, const formula *f, int axis, bool has_short_row
         all->arrangements[i].stretch = axis + 1;
 }
 
-space space_of(const formula *f, pool *memory) {
+space space_of(const formula *f, scratch_arena *memory) {
     space all = {0};
     add_plain(&all, f);
     int longest = axis_to_split(f), rows = axis_of_short_rows(f);

@@ -41,7 +41,7 @@ static inline bool settings_pin(const settings *s, int which) {
  * NO_AXIS. The formula is then better computed in two stretches. */
 int space_uneven_axis(const formula *f);
 
-space space_of(const formula *f, pool *memory);
+space space_of(const formula *f, scratch_arena *memory);
 
 /* The block sizes of an axis, rising. Returns their number. */
 int space_sizes(const arrangement *across, int axis, int64_t *sizes);

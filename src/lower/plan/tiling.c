@@ -256,12 +256,12 @@ static bool decide_all(tiling *t, decisions *made) {
 bool planner_tile_part(planner *p, const part *which, nest_exporter *to) {
     tiling t = {.planner = p, .part = which, .all = space_of(which->formula, &p->lasting)};
     void **slot = planner_memo(p, hash_mix(which->formula->shape_hash, MEMO_DECISIONS));
-    if (!*slot && !decide_all(&t, *slot = POOL_NEW(&p->lasting, decisions, 1)))
+    if (!*slot && !decide_all(&t, *slot = SCRATCH_NEW(&p->lasting, decisions, 1)))
         return false;
     const decisions *made = *slot;
     const formula *f = t.all.arrangements[made->settings.of[KNOB_ARRANGEMENT]].formula;
     schedule plan = space_schedule(&t.all, &made->settings);
-    pool_clear(&p->trial);
+    scratch_clear(&p->trial);
     nest_block nest = tile_formula(f, &plan, &p->trial);
     nest_estimate estimate =
         nest_measure(&nest, p->oracle->target, p->pricer, made->engines, &p->trial);

@@ -38,7 +38,7 @@ const value *tiler_recall(tiler *t, const term *x, int partition) {
 }
 
 void tiler_remember(tiler *t, const term *x, const value *v) {
-    known_value *known = POOL_NEW(t->memory, known_value, 1);
+    known_value *known = SCRATCH_NEW(t->memory, known_value, 1);
     *known = (known_value){t->known[x->id], t->scope, v};
     t->known[x->id] = known;
 }
@@ -95,7 +95,7 @@ static const value *compute(tiler *t, term *x, int partition) {
     }
     case TERM_BITCAST: {
         const value *bits = tiler_value_as(t, x->arg[0], partition, x->arg[0]->dtype);
-        value *v = pool_copy(t->memory, bits, sizeof *bits);
+        value *v = scratch_copy(t->memory, bits, sizeof *bits);
         v->dtype = x->dtype;
         return v;
     }
@@ -168,7 +168,7 @@ const value *tiler_value_as(tiler *t, term *x, int partition, bir_dtype dtype) {
     return cast;
 }
 
-nest_block tile_formula(const formula *f, const schedule *plan, pool *memory) {
+nest_block tile_formula(const formula *f, const schedule *plan, scratch_arena *memory) {
     nest_block nest = {0};
     scope top = {.block = &nest};
     tiler t = {.formula = f,
@@ -176,7 +176,7 @@ nest_block tile_formula(const formula *f, const schedule *plan, pool *memory) {
                .memory = memory,
                .scope = &top,
                .node = f->stores[f->store_count - 1].node,
-               .known = POOL_NEW(memory, known_value *, f->term_count)};
+               .known = SCRATCH_NEW(memory, known_value *, f->term_count)};
     for (int axis = 0; axis < f->axis_count; axis++) {
         top.ranges[axis] = &t.whole[axis];
         t.whole[axis] = (range){.start = &linear_zero,

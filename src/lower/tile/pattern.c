@@ -75,7 +75,7 @@ static void mask_exactly(tiler *t, const term *mask, const value *dst, axis_set 
 
 void tiler_unmasked_tiles(tiler *t, const affine *condition, const linear **start,
                           const linear **end) {
-    pool *memory = t->memory;
+    scratch_arena *memory = t->memory;
     int axis = t->formula->masked_axis;
     affine rest = *condition;
     rest.step[axis] = 0;

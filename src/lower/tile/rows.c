@@ -27,7 +27,7 @@ const value *tiler_window(tiler *t, term *x, int partition) {
     const value *rows = tiler_value(t, x->arg[0], partition);
     tiler_leave(t, outer);
 
-    value *view = pool_copy(t->memory, rows, sizeof *rows);
+    value *view = scratch_copy(t->memory, rows, sizeof *rows);
     const linear *skipped = linear_add(t->memory, first, rows->origin[axis]->start, -1);
     view->offset = linear_add(t->memory, rows->offset, skipped, rows->step[axis]);
     view->step[axis] = 0;

@@ -2,14 +2,14 @@
 #include "lower/tile/tiler.h"
 
 static scope *enter(tiler *t) {
-    scope *inner = pool_copy(t->memory, t->scope, sizeof *inner);
+    scope *inner = scratch_copy(t->memory, t->scope, sizeof *inner);
     inner->parent = t->scope;
     inner->loop = NULL;
     return t->scope = inner;
 }
 
 static range *part_of(tiler *t, const range *parent, const linear *start, const linear *count) {
-    range *part = POOL_NEW(t->memory, range, 1);
+    range *part = SCRATCH_NEW(t->memory, range, 1);
     *part = (range){.start = start,
                     .count = count,
                     .most = MIN(parent->most, count->high),
@@ -27,7 +27,7 @@ range *tiler_restrict(tiler *t, int axis, const linear *start, const linear *cou
 
 nest_statement *tiler_force_loop(tiler *t, int axis, int64_t unit, const char *role) {
     const range *all = tiler_range(t, axis);
-    nest_statement *loop = POOL_NEW(t->memory, nest_statement, 1);
+    nest_statement *loop = SCRATCH_NEW(t->memory, nest_statement, 1);
     loop->opcode = BIR_OP_LOOP;
     loop->node = t->node;
     loop->axis = axis;

@@ -69,7 +69,7 @@ static void score_bank(tiler *t, term *x, bool is_edge, const value *scores, con
 }
 
 const value *tiler_scores(tiler *t, term *x, int partition) {
-    pool *memory = t->memory;
+    scratch_arena *memory = t->memory;
     term *largest = x->largest, *dot = dot_of(under_masks(x));
     int axis = axis_first(largest->bound);
     const range *all = tiler_range(t, axis);

@@ -69,7 +69,7 @@ typedef struct known_value {
 typedef struct tiler {
     const formula *formula;
     const schedule *plan;
-    pool *memory;
+    scratch_arena *memory;
     scope *scope;
     graph_id node; /* that new statements come from */
     range whole[MAX_AXES];

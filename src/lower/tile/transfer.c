@@ -51,7 +51,7 @@ int tiler_transfer_axis(const tiler *t, const affine *address, axis_set axes, bi
 static value in_hbm(tiler *t, uint32_t buffer, bir_dtype dtype, int partition, axis_set axes,
                     const affine *address) {
     value v = tiler_affine_value(t, partition, axes, address);
-    v.tile = POOL_NEW(t->memory, nest_tile, 1);
+    v.tile = SCRATCH_NEW(t->memory, nest_tile, 1);
     *v.tile = (nest_tile){.space = BIR_DRAM, .dtype = dtype, .buffer = buffer};
     v.dtype = dtype;
     return v;

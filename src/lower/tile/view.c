@@ -49,8 +49,8 @@ static int64_t free_size(const tiler *t, const layout *shape, int axis) {
 
 value *tiler_new_value(tiler *t, const layout *shape, bir_space space, bir_dtype dtype,
                        const char *role) {
-    value *v = POOL_NEW(t->memory, value, 1);
-    nest_tile *tile = POOL_NEW(t->memory, nest_tile, 1);
+    value *v = SCRATCH_NEW(t->memory, value, 1);
+    nest_tile *tile = SCRATCH_NEW(t->memory, nest_tile, 1);
     int64_t pitch = 1;
     for (int i = shape->rank - 1; i >= 0; i--) {
         int axis = (uint8_t)shape->order[i];
@@ -136,7 +136,7 @@ static const linear *current_offset(tiler *t, const value *v) {
 }
 
 static nest_operand *operand(tiler *t, const value *v, const layout *shape, bool merge) {
-    nest_operand *made = POOL_NEW(t->memory, nest_operand, 1);
+    nest_operand *made = SCRATCH_NEW(t->memory, nest_operand, 1);
     int partition = shape->partition;
     made->tile = v->tile;
     made->dtype = v->dtype;
@@ -175,14 +175,14 @@ nest_operand *tiler_operand_unmerged(tiler *t, const value *v, const layout *sha
 }
 
 nest_operand *tiler_immediate(tiler *t, bir_dtype dtype, double number) {
-    nest_operand *made = POOL_NEW(t->memory, nest_operand, 1);
+    nest_operand *made = SCRATCH_NEW(t->memory, nest_operand, 1);
     made->dtype = dtype;
     made->value = number;
     return made;
 }
 
 nest_statement *tiler_emit(tiler *t, bir_opcode opcode, engine unit, const nest_operand *out) {
-    nest_statement *made = POOL_NEW(t->memory, nest_statement, 1);
+    nest_statement *made = SCRATCH_NEW(t->memory, nest_statement, 1);
     made->opcode = opcode;
     made->engine = unit;
     made->node = t->node;

@@ -19,10 +19,10 @@ static double paired_cost(void *context, const uint8_t *choices) {
 }
 
 static double improve(uint8_t *choices) {
-    pool memory = {0};
+    scratch_arena memory = {0};
     mcts_problem problem = {.depth = DEPTH, .widths = widths, .cost = paired_cost};
     double saved = mcts_improve(&problem, choices, &memory);
-    pool_free(&memory);
+    scratch_free(&memory);
     return saved;
 }
 

@@ -1,21 +1,21 @@
-/* A pool's pages, which come from an arena and are used again after a clearing. */
-#include "lower/pool.h"
+/* The pages of a scratch arena, which are used again after a clearing. */
+#include "base/scratch.h"
 
 #include "base/numeric.h"
 
 enum { PAGE_BYTES = 32 << 10 };
 
-struct pool_page {
-    struct pool_page *next;
+struct scratch_page {
+    struct scratch_page *next;
     size_t size;
     char bytes[];
 };
 
-void pool_turn_page(pool *from, size_t size) {
-    struct pool_page **link = from->page ? &from->page->next : &from->first;
+void scratch_turn_page(scratch_arena *from, size_t size) {
+    struct scratch_page **link = from->page ? &from->page->next : &from->first;
     if (!*link || (*link)->size < size) {
         size = MAX(size, PAGE_BYTES);
-        struct pool_page *added = arena_alloc(&from->memory, sizeof *added + size, 1);
+        struct scratch_page *added = arena_alloc(&from->memory, sizeof *added + size, 1);
         if (!added)
             longjmp(*from->escape, 1);
         added->next = *link;
@@ -28,8 +28,8 @@ void pool_turn_page(pool *from, size_t size) {
 }
 
 /* One long memset is several times faster than one for each allocation. */
-void pool_clear(pool *from) {
-    for (struct pool_page *page = from->first; from->page; page = page->next) {
+void scratch_clear(scratch_arena *from) {
+    for (struct scratch_page *page = from->first; from->page; page = page->next) {
         memset(page->bytes, 0, page->size - (page == from->page ? from->left : 0));
         if (page == from->page)
             break;
@@ -38,7 +38,7 @@ void pool_clear(pool *from) {
     from->left = 0;
 }
 
-void pool_free(pool *from) {
+void scratch_free(scratch_arena *from) {
     arena_free(&from->memory);
-    *from = (pool){0};
+    *from = (scratch_arena){0};
 }

@@ -1,12 +1,12 @@
 // Adds nodes, each distinct one once, and builds the nodes that have no operands.
-#include "graph/build/builder.h"
+#include "graph/build/build.h"
 
 #include "base/limits.h"
 #include "graph/scalar.h"
 
 #include <string.h>
 
-const char *graph_describe(graph_builder *b, graph_id id) {
+const char *graph_describe(graph_build *b, graph_id id) {
     return graph_describe_shape(b->context, graph_shape_of(b, id));
 }
 
@@ -119,7 +119,7 @@ void graph_node_copy_parts(graph_context *context, graph_node *node, arena *memo
 #undef COPY
 }
 
-graph_id graph_add(graph_builder *b, graph_node node) {
+graph_id graph_add(graph_build *b, graph_node node) {
     graph_context *context = b->context;
     graph_check_size(b, &node.shape);
     for (int i = node.shape.rank; i < GRAPH_MAX_RANK; i++)
@@ -141,7 +141,7 @@ graph_id graph_add(graph_builder *b, graph_node node) {
     return *known;
 }
 
-graph_id graph_build_parameter(graph_builder *b, const graph_shape *shape) {
+graph_id graph_build_parameter(graph_build *b, const graph_shape *shape) {
     graph_id id = graph_add(b, (graph_node){.opcode = GRAPH_PARAMETER,
                                             .shape = *shape,
                                             .parameter = b->graph.parameter_count});
@@ -149,13 +149,13 @@ graph_id graph_build_parameter(graph_builder *b, const graph_shape *shape) {
     return id;
 }
 
-graph_id graph_build_placeholder(graph_builder *b, const graph_shape *shape) {
+graph_id graph_build_placeholder(graph_build *b, const graph_shape *shape) {
     int64_t number = -(int64_t)++b->placeholder_count;
     return graph_add(b,
                      (graph_node){.opcode = GRAPH_PARAMETER, .shape = *shape, .parameter = number});
 }
 
-graph_id graph_build_constant(graph_builder *b, const graph_shape *shape, const double *values) {
+graph_id graph_build_constant(graph_build *b, const graph_shape *shape, const double *values) {
     graph_check_size(b, shape);
     size_t count = (size_t)graph_shape_elements(shape);
     if (memcmp((const void *)values, values + 1, (count - 1) * sizeof *values) == 0)
@@ -164,17 +164,17 @@ graph_id graph_build_constant(graph_builder *b, const graph_shape *shape, const 
     return graph_build_reshape(b, graph_add(b, node), shape);
 }
 
-graph_id graph_build_splat(graph_builder *b, const graph_shape *shape, double value) {
+graph_id graph_build_splat(graph_build *b, const graph_shape *shape, double value) {
     double rounded = graph_round(shape->type, value);
     graph_node node = {.opcode = GRAPH_CONSTANT, .shape.type = shape->type, .values = &rounded};
     return graph_build_spread(b, graph_add(b, node), shape);
 }
 
-graph_id graph_build_splat_like(graph_builder *b, graph_id like, double value) {
+graph_id graph_build_splat_like(graph_build *b, graph_id like, double value) {
     return graph_build_splat(b, graph_shape_of(b, like), value);
 }
 
-graph_id graph_build_iota(graph_builder *b, const graph_shape *shape, int64_t dimension) {
+graph_id graph_build_iota(graph_build *b, const graph_shape *shape, int64_t dimension) {
     graph_check_dimension(b, dimension, shape);
     if (shape->dims[dimension] == 1)
         return graph_build_splat(b, shape, 0);

@@ -1,6 +1,6 @@
 /* What the scheduler knows of a program before it places anything: costs, successors, urgency. */
-#ifndef TRNTUNE_BACKEND_SCHEDULE_GRAPH_H
-#define TRNTUNE_BACKEND_SCHEDULE_GRAPH_H
+#ifndef TRNTUNE_BACKEND_SCHEDULE_DAG_H
+#define TRNTUNE_BACKEND_SCHEDULE_DAG_H
 
 #include "base/numeric.h"
 #include "cost/oracle.h"
@@ -14,16 +14,16 @@ typedef struct schedule_node {
     uint32_t is_flexible : 1; /* it may move between the vector and the scalar engine */
 } schedule_node;
 
-typedef struct schedule_graph {
+typedef struct schedule_dag {
     cost_record *costs;
     schedule_node *nodes;
     uint32_t *successors;
-} schedule_graph;
+} schedule_dag;
 
-/* Also gives a first engine to the instructions that have none. Free `graph` either way. */
-bool schedule_graph_build(schedule_graph *graph, bir_program *program, const cost_oracle *oracle,
-                          trn_error *error);
-void schedule_graph_free(schedule_graph *graph);
+/* Also gives a first engine to the instructions that have none. Free `dag` either way. */
+bool schedule_dag_build(schedule_dag *dag, bir_program *program, const cost_oracle *oracle,
+                        trn_error *error);
+void schedule_dag_free(schedule_dag *dag);
 
 /* Moves a flexible instruction to its other engine, and prices it there. */
 bool schedule_swap_engine(bir_program *program, const cost_oracle *oracle, uint32_t instr,
