@@ -13,7 +13,9 @@ bool backend_compile(bir_program **program, const backend_context *context, trn_
 #define BACKEND_PASS(name)                        \
     if (!backend_##name(program, context, error)) \
         return false;
+#define BACKEND_UNROLLED
 #include "backend/passes.def"
+#undef BACKEND_UNROLLED
 #undef BACKEND_PASS
     return true;
 }

@@ -105,5 +105,7 @@ void compilation_free(compilation *job) {
     graph_free(job->graph);
     bir_program_free(job->bir);
     buffer_free(&job->kernel_source);
+    check_problems_free(&job->problems);
+    check_coverage_free(&job->coverage);
     trn_options_free(job->own_options);
 }

@@ -3,6 +3,7 @@
 #define TRNTUNE_DRIVER_COMPILATION_H
 
 #include "base/buffer.h"
+#include "check/check.h"
 #include "cost/oracle.h"
 #include "graph/graph.h"
 #include "trntune/tuner.h"
@@ -25,6 +26,8 @@ typedef struct compilation {
     graph *graph;
     bir_program *bir;
     buffer kernel_source;
+    check_problems problems;
+    check_coverage coverage;
 } compilation;
 
 /* By its first bytes. A file that cannot be read counts as a graph. */

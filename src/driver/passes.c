@@ -28,6 +28,10 @@ static bool emit(compilation *job, trn_error *error) {
     return true;
 }
 
+static bool find_problems(compilation *job, trn_error *error) {
+    return check_program(job->bir, &job->problems, &job->coverage, error);
+}
+
 static bool verify(compilation *job, trn_error *error) {
     return bir_verify(job->bir, error);
 }

@@ -28,6 +28,12 @@ static trn_program *finish(compilation *job, bool compiled, trn_error *error) {
         program = program_wrap(job->bir, job->input, job->kind, error);
         job->bir = NULL;
     }
+    if (program) {
+        program->problems = job->problems;
+        program->coverage = job->coverage;
+        job->problems = (check_problems){0};
+        job->coverage = (check_coverage){0};
+    }
     compilation_free(job);
     return program;
 }
@@ -64,6 +70,8 @@ void trn_program_free(trn_program *program) {
     if (!program)
         return;
     bir_program_free(program->bir);
+    check_problems_free(&program->problems);
+    check_coverage_free(&program->coverage);
     free(program->input);
     free(program);
 }

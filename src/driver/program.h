@@ -9,6 +9,8 @@ struct trn_program {
     char *input; /* as the user named it */
     input_kind kind;
     bir_program *bir; /* scheduled; its target is set */
+    check_problems problems;
+    check_coverage coverage;
 };
 
 /* Both take `bir` over, also when they fail. The first keeps it as written. The second sends a
