@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 from trntune import binding, tracer
-from trntune.tracer import dtypes
+from trntune.tracer.values import dtypes
 
 with tracer.offered():
     import neuronxcc.nki as legacy

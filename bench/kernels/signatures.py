@@ -17,7 +17,7 @@ from typing import Any
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "python"))
 
-from trntune.tracer import modules, surface
+from trntune.tracer.packages import modules, surface
 
 
 def default_differs(theirs: ast.expr | None, ours: Any) -> bool:

@@ -28,8 +28,9 @@ sys.path[:0] = [str(ROOT / "python"), str(ROOT / "tests")]
 
 from kernels import compute  # noqa: E402
 from trntune.errors import Error  # noqa: E402
-from trntune.tracer import absent, launch, modules  # noqa: E402
-from trntune.tracer.recorder import ACTIVE  # noqa: E402
+from trntune.tracer.loading import absent  # noqa: E402
+from trntune.tracer.packages import launch, modules  # noqa: E402
+from trntune.tracer.recording.recorder import ACTIVE  # noqa: E402
 
 HAS_ML_DTYPES = importlib.util.find_spec("ml_dtypes") is not None
 traced_call = launch.Kernel.__call__

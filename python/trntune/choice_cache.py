@@ -23,7 +23,7 @@ from typing import Any
 from trntune import binding
 from trntune.errors import KernelError
 from trntune.tracer import unwrap
-from trntune.tracer.snapshot import is_users
+from trntune.tracer.values.place import is_users
 
 _VERSION = 1
 

@@ -31,8 +31,8 @@ def _load(path: Path, function: str) -> Any:
 def _value(text: str, package: str) -> Any:
     import numpy
 
-    from trntune.tracer.arguments import Shape, parse_value
-    from trntune.tracer.dtypes import DType
+    from trntune.tracer.loading.arguments import Shape, parse_value
+    from trntune.tracer.values.dtypes import DType
 
     value = parse_value(text, or_string=True)
     if isinstance(value, DType):
@@ -47,7 +47,7 @@ def _value(text: str, package: str) -> Any:
 
 
 def _grid(text: str, package: str) -> Any:
-    from trntune.tracer.launch import parse_grid
+    from trntune.tracer.packages.launch import parse_grid
 
     axes = parse_grid(text)
     if package == "nki":

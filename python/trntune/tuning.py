@@ -14,8 +14,8 @@ from typing import Any
 from trntune import binding, choice_cache, tracer
 from trntune.errors import Error
 from trntune.search import minimize
-from trntune.tracer.arguments import replace_tensors
-from trntune.tracer.recorder import ACTIVE
+from trntune.tracer.loading.arguments import replace_tensors
+from trntune.tracer.recording.recorder import ACTIVE
 
 _ORACLE = ("target", "model", "ml_model_directory")
 _SEARCH = ("search", "max_evals", "timeout", "seed")

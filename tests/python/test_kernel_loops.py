@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from kernels import compute, legacy, uniform
 from numpy.testing import assert_allclose
-from trntune.tracer.symbols import Division, Loop, Retrace, Symbol, bounds
+from trntune.tracer.values.symbols import Division, Loop, Retrace, Symbol, bounds
 
 nl = legacy.language
 X = uniform(8, 12)

@@ -4,7 +4,7 @@ import random
 
 import pytest
 from kernels import instructions, legacy, nki
-from trntune.tracer import compound
+from trntune.tracer.recording import compound
 
 nl, nisa = legacy.language, legacy.isa
 

@@ -7,9 +7,10 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "python"))
 
-from trntune.tracer import dtypes, surface
 from trntune.tracer.isa import constants
-from trntune.tracer.tile import Tile
+from trntune.tracer.packages import surface
+from trntune.tracer.values import dtypes
+from trntune.tracer.values.tile import Tile
 
 HEAD = """\
 # NKI operations
@@ -62,7 +63,7 @@ def sections():
     for module, note in TABLES.items():
         yield from (f"## `{module}`\n", paragraph(note), *table(module))
     yield "## Tensors\n"
-    members = set(vars(Tile)) - {"layout", "storage", "seen_as", "indexed", "free_size", "indirect"}
+    members = set(dir(Tile)) - {"layout", "storage", "seen_as", "indexed", "free_size", "indirect"}
     yield paragraph(f"Members: {listed(sorted(name for name in members if name[0] != '_'))}.")
     yield paragraph(f"Types: {listed(dtype.name for dtype in dtypes.ALL)}.")
     yield "## Operators\n"

@@ -1,8 +1,14 @@
 """Traces NKI kernels of both generations into programs, on shapes alone.
 
-`tracing` runs a kernel against the packages that `modules` offers, which are built from `isa`,
-`language` and `legacy`. Those fill a `recorder`, whose record is replayed into the C library's
-builder: here through `trntune.binding`, or by the command after it has run `child`.
+The folders are layers, and each imports only those before it:
+
+    values     types, integers, index expressions and tiles
+    recording  the recorder, whose tape is replayed into the C library's builder
+    isa        `nki.isa`: one instruction for each call
+    language   `nki.language`: operations that return their result
+    legacy     `neuronxcc.nki`: masks, and loops that are traced once
+    packages   those three as the modules that a kernel imports, and `@nki.jit`
+    loading    loads a kernel and runs it, in this process or as the command's child
 """
 
 from __future__ import annotations
@@ -10,11 +16,12 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from trntune.tracer.launch import parse_grid
-from trntune.tracer.loader import load
-from trntune.tracer.modules import offered
-from trntune.tracer.recorder import Chip, Definition, Settings
-from trntune.tracer.tracing import record, unwrap
+from trntune.tracer.loading.loader import load
+from trntune.tracer.loading.tracing import record, unwrap
+from trntune.tracer.packages.launch import parse_grid
+from trntune.tracer.packages.modules import offered
+from trntune.tracer.recording.settings import Chip, Settings
+from trntune.tracer.recording.tape import Definition
 
 if TYPE_CHECKING:
     from trntune.binding import Program
@@ -37,7 +44,7 @@ def trace(
     A tensor argument is anything with `shape` and `dtype`, or text such as "bf16[128,512]".
     """
     from trntune import binding
-    from trntune.tracer.adoption import adopted
+    from trntune.tracer.loading.adoption import adopted
 
     grid = parse_grid(grid) if isinstance(grid, str) else grid
     settings = binding.Options(**options)
@@ -45,7 +52,7 @@ def trace(
         builder = binding.Builder(unwrap(ours).__name__, settings)
         chip = Chip(**builder.target())
         recorded = record(ours, args, kwargs or {}, Settings(chip, trip_count, disable_dge), grid)
-    for entry in recorded.tape:
+    for entry in recorded.tape.entries:
         if isinstance(entry, Definition):
             builder.define(*entry)
         else:

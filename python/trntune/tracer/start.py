@@ -20,7 +20,7 @@ def start() -> int:
     sys.modules["trntune"] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(sys.modules["trntune"])
 
-    from trntune.tracer.child import main
+    from trntune.tracer.loading.child import main
 
     return main(sys.argv[1:])
 

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from trntune.tracer.compound import compound
-from trntune.tracer.instruction import Instruction, instruction
 from trntune.tracer.isa.constants import alu
 from trntune.tracer.isa.control import VirtualRegister, register_alloc
-from trntune.tracer.rules import require
-from trntune.tracer.tile import Tile
+from trntune.tracer.isa.rules import require
+from trntune.tracer.recording.compound import compound
+from trntune.tracer.recording.instruction import Instruction, instruction
+from trntune.tracer.values.tile import Tile
 
 Tiles = Sequence[Tile]
 

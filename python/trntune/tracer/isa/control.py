@@ -6,16 +6,17 @@ from collections.abc import Callable
 from typing import Any
 
 from trntune.errors import KernelError
-from trntune.tracer import dtypes
-from trntune.tracer.allocation import new_tile
-from trntune.tracer.compound import compound, stateful
-from trntune.tracer.instruction import Instruction, NkiInstruction, instruction
 from trntune.tracer.isa import constants
 from trntune.tracer.isa.constants import GPSIMD, SCALAR, VECTOR, alu, engine_name
-from trntune.tracer.layout import REGISTER, SBUF
-from trntune.tracer.recorder import recorder
-from trntune.tracer.rules import require, require_in
-from trntune.tracer.tile import Tile
+from trntune.tracer.isa.rules import require, require_in
+from trntune.tracer.recording.allocation import new_tile
+from trntune.tracer.recording.compound import compound, stateful
+from trntune.tracer.recording.instruction import Instruction, NkiInstruction, instruction
+from trntune.tracer.recording.pace import check_length
+from trntune.tracer.recording.recorder import recorder
+from trntune.tracer.values import dtypes
+from trntune.tracer.values.layout import REGISTER, SBUF
+from trntune.tracer.values.tile import Tile
 
 
 def trip_count() -> int:
@@ -50,14 +51,14 @@ class VirtualRegister(Tile):
     def __bool__(self) -> bool:
         """`while register:` runs for the stated trip count, even if each test has a new one."""
         active = recorder()
-        place = active.places[active.site]
+        place = active.sources.places[active.site]
         if self.known is None and place.is_if_statement():
             raise KernelError("trntune lacks `if` on a register; only loops can depend on one")
         branch()
-        done, start = active.plans.pop(("while", place), (0, active.instructions))
+        done, start = active.plans.pop(("while", place), (0, active.tape.instructions))
         goes_on = done < trip_count() if self.known is None else self.known != 0
         if done == 1 and self.known is None:
-            active.check_length((active.instructions - start) * trip_count())
+            check_length((active.tape.instructions - start) * trip_count())
         if goes_on:
             active.plans["while", place] = (done + 1, start)
         return goes_on
@@ -117,7 +118,9 @@ def register_store(dst: Tile, src: VirtualRegister) -> NkiInstruction:
 
 def _require_two_cores(what: str) -> None:
     recorder().require_generation(3, what)
-    require(recorder().cores == 2, f"{what} needs two cores: launch the kernel with --grid 2")
+    require(
+        recorder().launch.cores == 2, f"{what} needs two cores: launch the kernel with --grid 2"
+    )
 
 
 @instruction

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from trntune.tracer.compound import compound
-from trntune.tracer.instruction import Instruction, NkiInstruction, instruction
 from trntune.tracer.isa.constants import GPSIMD, SCALAR, alu, dge_mode, engine_name
-from trntune.tracer.layout import PRIVATE_HBM, SBUF, SHARED_HBM
-from trntune.tracer.recorder import recorder
-from trntune.tracer.rules import require
-from trntune.tracer.tile import Tile
+from trntune.tracer.isa.rules import require
+from trntune.tracer.recording.compound import compound
+from trntune.tracer.recording.instruction import Instruction, NkiInstruction, instruction
+from trntune.tracer.recording.recorder import recorder
+from trntune.tracer.values.layout import PRIVATE_HBM, SBUF, SHARED_HBM
+from trntune.tracer.values.tile import Tile
 
 _DGE_TYPES = {dge_mode.swdge: "SWDGE", dge_mode.hwdge: "HWDGE", dge_mode.none: "None"}
 _TRANSPOSE_AXES = {2: (1, 0), 3: (2, 1, 0), 4: (3, 1, 2, 0)}

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from math import prod
 from typing import Any
 
-from trntune.tracer.instruction import Instruction, NkiInstruction, instruction
 from trntune.tracer.isa.constants import GPSIMD, alu
-from trntune.tracer.layout import SBUF
-from trntune.tracer.recorder import recorder
-from trntune.tracer.rules import require, require_alike, require_in, require_rows
-from trntune.tracer.tile import Tile
+from trntune.tracer.isa.rules import require, require_alike, require_in, require_rows
+from trntune.tracer.recording.instruction import Instruction, NkiInstruction, instruction
+from trntune.tracer.recording.recorder import recorder
+from trntune.tracer.values.layout import SBUF
+from trntune.tracer.values.tile import Tile
 
 CORE_PARTITIONS = 16  # those that one of the engine's eight cores reaches
 

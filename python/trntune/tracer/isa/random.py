@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from trntune.tracer.instruction import Instruction, instruction
 from trntune.tracer.isa.constants import GPSIMD, VECTOR, engine_name
-from trntune.tracer.recorder import recorder
-from trntune.tracer.rules import require_alike, require_on_chip, require_rows
-from trntune.tracer.tile import Tile
+from trntune.tracer.isa.rules import require_alike, require_on_chip, require_rows
+from trntune.tracer.recording.instruction import Instruction, instruction
+from trntune.tracer.recording.recorder import recorder
+from trntune.tracer.values.tile import Tile
 
 
 @instruction

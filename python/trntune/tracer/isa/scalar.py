@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from trntune.tracer.instruction import Instruction, instruction
 from trntune.tracer.isa import constants
 from trntune.tracer.isa.constants import activation_function, alu, reduction
-from trntune.tracer.recorder import recorder
-from trntune.tracer.rules import require, require_alike, require_rows
-from trntune.tracer.tile import Tile
+from trntune.tracer.isa.rules import require, require_alike, require_rows
+from trntune.tracer.recording.instruction import Instruction, instruction
+from trntune.tracer.recording.recorder import recorder
+from trntune.tracer.values.tile import Tile
 
 
 def _activation(

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
-from trntune.tracer import dtypes
-from trntune.tracer.instruction import Instruction, instruction
 from trntune.tracer.isa.constants import VECTOR, engine_name
-from trntune.tracer.layout import PARTITIONS, PSUM, SBUF
-from trntune.tracer.recorder import recorder
-from trntune.tracer.rules import require, require_in, require_on_chip
-from trntune.tracer.tile import Tile
+from trntune.tracer.isa.rules import require, require_in, require_on_chip
+from trntune.tracer.recording.instruction import Instruction, instruction
+from trntune.tracer.recording.recorder import recorder
+from trntune.tracer.values import dtypes
+from trntune.tracer.values.layout import PARTITIONS, PSUM, SBUF
+from trntune.tracer.values.tile import Tile
 
 VECTOR_TRANSPOSE_SIZE = 32
 _ACCUMULATION = {None: 0, False: 1, True: 4}  # 0 leaves it to the backend

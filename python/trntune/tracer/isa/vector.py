@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from math import prod
 from typing import Any
 
-from trntune.tracer.instruction import Instruction, instruction
 from trntune.tracer.isa import constants
 from trntune.tracer.isa.constants import (
     FLOAT32_MIN,
@@ -18,9 +17,7 @@ from trntune.tracer.isa.constants import (
     reduction,
     scalar_step,
 )
-from trntune.tracer.layout import PSUM, SBUF
-from trntune.tracer.recorder import recorder
-from trntune.tracer.rules import (
+from trntune.tracer.isa.rules import (
     require,
     require_alike,
     require_in,
@@ -28,7 +25,10 @@ from trntune.tracer.rules import (
     require_one_psum,
     require_rows,
 )
-from trntune.tracer.tile import Tile
+from trntune.tracer.recording.instruction import Instruction, instruction
+from trntune.tracer.recording.recorder import recorder
+from trntune.tracer.values.layout import PSUM, SBUF
+from trntune.tracer.values.tile import Tile
 
 BN_STATS_LIMIT = 512
 _RESET_REDUCE = constants.reduce_cmd.reset_reduce

@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from trntune.tracer.instruction import Instruction, instruction
 from trntune.tracer.isa.control import VirtualRegister, branch, register_alloc, trip_count
-from trntune.tracer.recorder import recorder
-from trntune.tracer.tile import Tile
+from trntune.tracer.recording.instruction import Instruction, instruction
+from trntune.tracer.recording.pace import check_length
+from trntune.tracer.recording.recorder import recorder
+from trntune.tracer.values.tile import Tile
 
 
 def unrolled_range(start: Any, stop: Any = None, step: Any = 1, **_: Any) -> range:
@@ -26,10 +27,10 @@ def dynamic_range(start: Any, stop: Any = None, step: int = 1) -> Iterator[int]:
         last = first + trip_count() * step
     active, indices = recorder(), range(first, last, step)
     for index in indices:
-        before = active.instructions
+        before = active.tape.instructions
         branch()
         yield index
-        active.check_length((active.instructions - before) * len(indices))
+        check_length((active.tape.instructions - before) * len(indices))
     branch()
 
 

@@ -5,13 +5,14 @@ from __future__ import annotations
 from math import prod
 from typing import Any
 
-from trntune.tracer import dtypes, loops
-from trntune.tracer.allocation import ndarray, new_tile, shared_constant
-from trntune.tracer.compound import compound
 from trntune.tracer.isa import constants, dma, random, vector
-from trntune.tracer.layout import PARTITIONS, PSUM, SBUF
-from trntune.tracer.recorder import recorder
-from trntune.tracer.tile import Tile
+from trntune.tracer.recording import loops
+from trntune.tracer.recording.allocation import ndarray, new_tile, shared_constant
+from trntune.tracer.recording.compound import compound
+from trntune.tracer.recording.recorder import recorder
+from trntune.tracer.values import dtypes
+from trntune.tracer.values.layout import PARTITIONS, PSUM, SBUF
+from trntune.tracer.values.tile import Tile
 
 
 def fill(dst: Tile, value: Any) -> None:
@@ -23,7 +24,7 @@ def fill(dst: Tile, value: Any) -> None:
             count = min(PARTITIONS, len(rows) - start)
             dma.dma_copy(rows[start : start + count], source[:count])
     elif dst.layout.blocks:
-        site = ("fill", active.places[active.here()])
+        site = ("fill", active.sources.places[active.here()])
         for block in loops.counted(active, site, "block", len(dst)):
             fill(dst[block], value)
     else:

@@ -1,4 +1,4 @@
-"""Applies legacy masks, and brings operands to where an engine can read them."""
+"""Applies legacy masks to an operation's operands."""
 
 from __future__ import annotations
 
@@ -6,11 +6,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from trntune.errors import KernelError
-from trntune.tracer import indices
-from trntune.tracer.allocation import new_tile
-from trntune.tracer.isa import vector
-from trntune.tracer.layout import PSUM
-from trntune.tracer.tile import AnnotatedTile, Tile
+from trntune.tracer.language import staging
+from trntune.tracer.values import indices
+from trntune.tracer.values.layout import PSUM
+from trntune.tracer.values.tile import AnnotatedTile, Tile
 
 
 class Cut:
@@ -63,22 +62,16 @@ class Cut:
 
     def read(self, tile: Any, dims: Sequence[int | None] | None = None) -> Any:
         """The part, in a form that a compute engine can read."""
-        from trntune.tracer.language import movement
-
         part = self.part(tile, dims)
         if not isinstance(part, Tile):
             return part
         if part.layout.on_chip and part.shape[0] > 1 and part.strides[0] == 0:
-            return movement.spread(part)
+            return staging.spread(part)
         return part
 
     def read_sbuf(self, tile: Any, dims: Sequence[int | None] | None = None) -> Any:
         part = self.read(tile, dims)
-        if not isinstance(part, Tile) or part.buffer is not PSUM:
-            return part
-        copy = new_tile(part.shape, part.dtype)
-        vector.tensor_copy(copy, part)
-        return copy
+        return staging.in_sbuf(part) if isinstance(part, Tile) else part
 
     def read_pair(self, first: Any, second: Any) -> tuple[Any, Any]:
         """Two operands of which only one may be in PSUM."""

@@ -6,16 +6,16 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from trntune.tracer import dtypes
-from trntune.tracer.compound import compound
 from trntune.tracer.isa import constants, random, scalar, vector
+from trntune.tracer.isa.rules import require
 from trntune.tracer.language import creation, movement
 from trntune.tracer.language.cut import Cut
 from trntune.tracer.language.results import like, require_tile
-from trntune.tracer.layout import PSUM, SBUF
-from trntune.tracer.recorder import recorder
-from trntune.tracer.rules import require
-from trntune.tracer.tile import Tile
+from trntune.tracer.recording.compound import compound
+from trntune.tracer.recording.recorder import recorder
+from trntune.tracer.values import dtypes
+from trntune.tracer.values.layout import PSUM, SBUF
+from trntune.tracer.values.tile import Tile
 
 Operation = Callable[..., Tile]
 

@@ -6,15 +6,15 @@ from functools import partial
 from typing import Any
 
 from trntune.errors import KernelError
-from trntune.tracer import dtypes, indices
-from trntune.tracer.allocation import new_tile
-from trntune.tracer.compound import compound
 from trntune.tracer.isa import tensor, vector
-from trntune.tracer.language import movement
+from trntune.tracer.language import movement, staging
 from trntune.tracer.language.cut import Cut
 from trntune.tracer.language.results import produce, require_tile
-from trntune.tracer.layout import PSUM, PSUM_BANK_FLOATS
-from trntune.tracer.tile import AnnotatedTile, Tile
+from trntune.tracer.recording.allocation import new_tile
+from trntune.tracer.recording.compound import compound
+from trntune.tracer.values import dtypes, indices
+from trntune.tracer.values.layout import PSUM, PSUM_BANK_FLOATS
+from trntune.tracer.values.tile import AnnotatedTile, Tile
 
 # The dimensions of a product: the result's rows and columns, and the contraction.
 _ROWS, _COLUMNS, _DEPTH = range(3)
@@ -72,8 +72,8 @@ def product(left: Tile, moving: Tile, transposed: bool, mask: Any, **options: An
         if not is_transpose:
             stationary, right = _widened(stationary, right), _widened(right, stationary)
         pieces = (
-            movement.columns(dst, PSUM_BANK_FLOATS),
-            movement.columns(right, PSUM_BANK_FLOATS * packed),
+            staging.columns(dst, PSUM_BANK_FLOATS),
+            staging.columns(right, PSUM_BANK_FLOATS * packed),
         )
         for piece, source in zip(*pieces, strict=True):
             tensor.nc_matmul(piece, stationary, source, accumulate=accumulate, **options)

@@ -5,11 +5,11 @@ from __future__ import annotations
 from math import prod
 from typing import Any
 
-from trntune.tracer import layout
+from trntune.tracer.isa.rules import require
 from trntune.tracer.isa.vector import BN_STATS_LIMIT
-from trntune.tracer.layout import PSUM, SBUF
-from trntune.tracer.recorder import ACTIVE, recorder
-from trntune.tracer.rules import require
+from trntune.tracer.recording.recorder import ACTIVE, recorder
+from trntune.tracer.values import layout
+from trntune.tracer.values.layout import PSUM, SBUF
 
 _RESERVED_SBUF_BYTES = 16 * 1024  # of each partition, which the vendor's runtime keeps
 _SMALLEST_SBUF_BYTES = 192 * 1024
@@ -45,19 +45,19 @@ class TileSize:
 
 
 def program_id(axis: int = 0) -> Any:
-    ids = recorder().program_ids or (0,)
+    ids = recorder().launch.program_ids or (0,)
     require(axis < len(ids), f"the launch grid has no axis {axis}: give one with --grid")
     return ids[axis]
 
 
 def num_programs(axes: Any = None) -> int:
-    grid = recorder().grid or (1,)
+    grid = recorder().launch.grid or (1,)
     chosen = range(len(grid)) if axes is None else [axes] if isinstance(axes, int) else axes
     return prod(grid[axis] for axis in chosen)
 
 
 def program_ndim() -> int:
-    return len(recorder().grid)
+    return len(recorder().launch.grid)
 
 
 def is_sbuf(buffer: object) -> bool:

@@ -5,13 +5,13 @@ from __future__ import annotations
 from math import prod as product
 from typing import Any
 
-from trntune.tracer import dtypes
-from trntune.tracer.compound import compound
 from trntune.tracer.isa import vector
 from trntune.tracer.language import elementwise
 from trntune.tracer.language.cut import Cut
 from trntune.tracer.language.results import by_rows, require_tile
-from trntune.tracer.tile import Tile
+from trntune.tracer.recording.compound import compound
+from trntune.tracer.values import dtypes
+from trntune.tracer.values.tile import Tile
 
 
 def reduce(

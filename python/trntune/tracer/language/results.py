@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from trntune.tracer import dtypes, layout
+from trntune.tracer.isa.rules import require
 from trntune.tracer.language.cut import Cut
-from trntune.tracer.layout import PSUM, SBUF, MemoryRegion
-from trntune.tracer.pending import Pending, Writer
-from trntune.tracer.recorder import recorder
-from trntune.tracer.rules import require
-from trntune.tracer.tile import Storage, Tile
+from trntune.tracer.recording.pending import Pending, Writer
+from trntune.tracer.recording.recorder import recorder
+from trntune.tracer.values import dtypes, layout
+from trntune.tracer.values.layout import PSUM, SBUF, MemoryRegion
+from trntune.tracer.values.tile import Tile
+from trntune.tracer.values.view import Storage
 
 
 def produce(

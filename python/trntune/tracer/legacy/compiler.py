@@ -7,9 +7,9 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
-from trntune.tracer.allocation import Placement
 from trntune.tracer.language import control
-from trntune.tracer.layout import PSUM, PSUM_BANK_BYTES, SBUF, MemoryRegion
+from trntune.tracer.recording.allocation import Placement
+from trntune.tracer.values.layout import PSUM, PSUM_BANK_BYTES, SBUF, MemoryRegion
 
 Block = tuple[int, ...]
 

@@ -5,14 +5,14 @@ from __future__ import annotations
 from enum import IntEnum
 from typing import Any
 
-from trntune.tracer.compound import compound
 from trntune.tracer.isa import constants, dma
 from trntune.tracer.language import movement
 from trntune.tracer.language.cut import Cut
 from trntune.tracer.language.results import masked, produce
-from trntune.tracer.layout import SBUF
-from trntune.tracer.recorder import recorder
-from trntune.tracer.tile import Tile
+from trntune.tracer.recording.compound import compound
+from trntune.tracer.recording.recorder import recorder
+from trntune.tracer.values.layout import SBUF
+from trntune.tracer.values.tile import Tile
 
 
 class dge_mode(IntEnum):

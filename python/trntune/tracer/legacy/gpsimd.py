@@ -5,15 +5,15 @@ from __future__ import annotations
 import operator
 from typing import Any
 
-from trntune.tracer import dtypes
-from trntune.tracer.compound import compound
-from trntune.tracer.indices import UNIT, Axis, Index, Mask, broadcast
 from trntune.tracer.isa import gpsimd
+from trntune.tracer.isa.rules import require
 from trntune.tracer.language.cut import Cut
 from trntune.tracer.language.results import by_rows, like, masked, produce
-from trntune.tracer.layout import SBUF
-from trntune.tracer.rules import require
-from trntune.tracer.tile import Tile
+from trntune.tracer.recording.compound import compound
+from trntune.tracer.values import dtypes
+from trntune.tracer.values.indices import UNIT, Axis, Index, Mask, broadcast
+from trntune.tracer.values.layout import SBUF
+from trntune.tracer.values.tile import Tile
 
 
 @compound

@@ -7,20 +7,21 @@ from dataclasses import dataclass
 from math import prod
 from typing import Any
 
-from trntune.tracer import dtypes, indices, loops
-from trntune.tracer.allocation import new_tile
-from trntune.tracer.compound import compound, stateful
 from trntune.tracer.isa import control, vector
 from trntune.tracer.isa.constants import FLOAT32_MIN
+from trntune.tracer.isa.rules import require
 from trntune.tracer.language import movement
 from trntune.tracer.language.control import dynamic_range
 from trntune.tracer.language.cut import Cut
 from trntune.tracer.language.results import like, masked, produce, require_tile
-from trntune.tracer.layout import REGISTER
-from trntune.tracer.recorder import recorder
-from trntune.tracer.rules import require
-from trntune.tracer.symbols import Retrace
-from trntune.tracer.tile import Tile
+from trntune.tracer.legacy import loops
+from trntune.tracer.recording.allocation import new_tile
+from trntune.tracer.recording.compound import compound, stateful
+from trntune.tracer.recording.recorder import recorder
+from trntune.tracer.values import dtypes, indices
+from trntune.tracer.values.layout import REGISTER
+from trntune.tracer.values.symbols import Retrace
+from trntune.tracer.values.tile import Tile
 
 
 @dataclass(frozen=True)
@@ -61,15 +62,15 @@ def all_reduce(
 ) -> Tile:
     """Between two cores, CollectiveCompute and TensorTensor; in one program, TensorCopy."""
     active = recorder()
-    if prod(active.grid) == 1:
+    if prod(active.launch.grid) == 1:
         return movement.copy(x, dtype, mask=mask)
     require(
-        prod(active.grid) == active.cores,
+        prod(active.launch.grid) == active.launch.cores,
         "trntune lacks nl.all_reduce between programs that share a core",
     )
 
     def emit(dst: Tile, cut: Cut) -> None:
-        own, peer = cut.read_sbuf(x), 1 - active.core
+        own, peer = cut.read_sbuf(x), 1 - active.launch.core
         theirs = new_tile(own.shape, own.dtype)
         control.sendrecv(own, theirs, peer, peer, pipe_id=0)
         vector.tensor_tensor(dst, own, theirs, op)

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from trntune.tracer import dtypes
 from trntune.tracer.language.cut import Cut
 from trntune.tracer.language.results import require_tile
-from trntune.tracer.tile import Tile
+from trntune.tracer.values import dtypes
+from trntune.tracer.values.tile import Tile
 
 
 def wider(first: Tile, second: Any) -> dtypes.DType:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from trntune.tracer.compound import compound
 from trntune.tracer.isa import constants, scalar
 from trntune.tracer.language.cut import Cut
 from trntune.tracer.language.results import like
 from trntune.tracer.legacy.operands import rows_of
-from trntune.tracer.tile import Tile
+from trntune.tracer.recording.compound import compound
+from trntune.tracer.values.tile import Tile
 
 
 @compound

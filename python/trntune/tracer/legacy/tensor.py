@@ -5,14 +5,14 @@ from __future__ import annotations
 import operator
 from typing import Any
 
-from trntune.tracer.compound import compound
 from trntune.tracer.isa import constants, tensor
-from trntune.tracer.language import matmul, movement
+from trntune.tracer.isa.rules import require
+from trntune.tracer.language import matmul, movement, staging
 from trntune.tracer.language.cut import Cut
 from trntune.tracer.language.results import masked, produce, require_tile
-from trntune.tracer.recorder import recorder
-from trntune.tracer.rules import require
-from trntune.tracer.tile import Tile
+from trntune.tracer.recording.compound import compound
+from trntune.tracer.recording.recorder import recorder
+from trntune.tracer.values.tile import Tile
 
 
 @compound
@@ -64,9 +64,9 @@ def nc_transpose(
 
     def emit(dst: Tile, cut: Cut) -> None:
         source, size = cut.read(data), tensor.VECTOR_TRANSPOSE_SIZE
-        for column, piece in enumerate(movement.columns(source, size)):
+        for column, piece in enumerate(staging.columns(source, size)):
             rows = dst[column * size : column * size + piece.free_size]
-            for row, block in enumerate(movement.columns(rows, size)):
+            for row, block in enumerate(staging.columns(rows, size)):
                 part = piece[row * size : row * size + block.free_size]
                 tensor.nc_transpose(block, part, constants.engine.vector)
 

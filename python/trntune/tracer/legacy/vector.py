@@ -5,16 +5,16 @@ from __future__ import annotations
 import operator
 from typing import Any
 
-from trntune.tracer import dtypes
-from trntune.tracer.compound import compound
 from trntune.tracer.isa import constants, random, vector
 from trntune.tracer.language import movement, reductions
 from trntune.tracer.language.cut import Cut
 from trntune.tracer.language.results import by_rows, like, masked, produce, require_tile
-from trntune.tracer.layout import PSUM
 from trntune.tracer.legacy.operands import rows_of, wider
-from trntune.tracer.recorder import recorder
-from trntune.tracer.tile import Tile
+from trntune.tracer.recording.compound import compound
+from trntune.tracer.recording.recorder import recorder
+from trntune.tracer.values import dtypes
+from trntune.tracer.values.layout import PSUM
+from trntune.tracer.values.tile import Tile
 
 
 @compound

@@ -1,0 +1,74 @@
+"""Python's operators on tiles: `a + b`, `tile[...] = value` and `tile += value`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from trntune.tracer.isa import dma, vector
+from trntune.tracer.isa.rules import require
+from trntune.tracer.language import creation, elementwise, movement
+from trntune.tracer.language.cut import Cut
+from trntune.tracer.recording.compound import compound
+from trntune.tracer.recording.pending import Pending
+from trntune.tracer.recording.recorder import recorder
+from trntune.tracer.values.layout import PSUM
+from trntune.tracer.values.tile import Tile
+
+
+def named(name: str) -> elementwise.Operation:
+    operation: elementwise.Operation = getattr(elementwise, name)
+    return operation
+
+
+def _pending_for(dst: Tile, value: Any) -> Pending | None:
+    """The operation whose result is `value`, if it can still write that straight to `dst`."""
+    active = recorder()
+    pending = active.pending
+    if pending is None or pending.result is not value or not pending.can_write(dst):
+        return None
+    return None if active.sources.places[pending.site] in active.deoptimized else pending
+
+
+def _is_same(dst: Tile, value: Any) -> bool:
+    return (
+        isinstance(value, Tile)
+        and dst.storage is value.storage
+        and dst.layout is value.layout
+        and dst.offset == value.offset
+    )
+
+
+def assign(dst: Tile, value: Any) -> None:
+    pending = _pending_for(dst, value)
+    if pending is not None:
+        recorder().redirect_pending("assigned" if pending.writer.assigned else "emit", dst)
+    elif not _is_same(dst, value):  # as it is in the second half of `tile[...] += x`
+        _copy(dst, value)
+
+
+@compound
+def _copy(dst: Tile, value: Any) -> None:
+    if not isinstance(value, Tile):
+        creation.fill(dst, value)
+    elif not dst.layout.on_chip:
+        movement.store(dst, value)
+    elif not value.layout.on_chip:
+        dma.dma_copy(dst, value)
+    else:
+        require(
+            not dst.layout.blocks, f"{dst!r} is several tiles: index its block dimensions first"
+        )
+        fits = (value.shape[0], value.size) == (dst.shape[0], dst.size)
+        cut = Cut(None, dst.shape, [dst])
+        if not cut.is_empty:
+            vector.tensor_copy(
+                cut.part(dst), cut.read(value if fits else value.broadcast_to(dst.shape))
+            )
+
+
+def update(dst: Tile, operation: str, value: Any) -> None:
+    pending = _pending_for(dst, value)
+    if operation == "add" and dst.buffer is PSUM and pending and pending.writer.accumulate:
+        recorder().redirect_pending("accumulate", dst)
+    else:
+        assign(dst, named(operation)(dst, value))

@@ -1,0 +1,175 @@
+"""Runs a kernel on shapes alone, once for each core, and records what it does."""
+
+from __future__ import annotations
+
+import builtins
+import inspect
+import math
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from trntune.errors import KernelError
+from trntune.tracer.language import movement, operators, staging
+from trntune.tracer.loading.arguments import Shape, as_enumeration, replace_tensors
+from trntune.tracer.loading.failures import explain
+from trntune.tracer.packages import modules
+from trntune.tracer.packages.launch import Kernel
+from trntune.tracer.recording import loops
+from trntune.tracer.recording.allocation import ndarray
+from trntune.tracer.recording.recorder import ACTIVE, Recorder
+from trntune.tracer.recording.settings import Settings
+from trntune.tracer.recording.snapshot import Snapshot
+from trntune.tracer.values import dtypes, layout
+from trntune.tracer.values.place import Place
+from trntune.tracer.values.symbols import Retrace
+from trntune.tracer.values.tile import Tile
+from trntune.tracer.values.view import Storage
+
+
+def unwrap(kernel: Any) -> Callable[..., Any]:
+    """The plain function inside a kernel's decorators, ours or the vendor's."""
+    function = kernel
+    for _ in range(32):
+        inner = getattr(function, "__wrapped__", None) or getattr(function, "func", None)
+        if inner is None:
+            break
+        function = inner
+    if not inspect.isfunction(function):
+        raise KernelError(f"{kernel!r} is not a kernel function")
+    return function
+
+
+def _entry_of(kernel: Any) -> Place:
+    code = unwrap(kernel).__code__
+    return Place(code.co_filename, code.co_firstlineno)
+
+
+def _is_legacy(kernel: Any) -> bool:
+    if isinstance(kernel, Kernel):
+        return kernel.legacy
+    names = unwrap(kernel).__globals__.values()
+    used = {value.__name__ for value in names if isinstance(value, modules.Offered)}
+    return "neuronxcc.nki.language" in used and "nki.language" not in used
+
+
+def _parameters(
+    active: Recorder, function: Callable[..., Any], args: Any, kwargs: Any
+) -> inspect.BoundArguments:
+    """The arguments, with a tensor in HBM for each shape."""
+    signature = inspect.signature(function)
+    try:
+        bound = signature.bind(*args, **kwargs)
+    except TypeError as error:
+        names = ", ".join(signature.parameters)
+        raise KernelError(
+            f"{function.__name__}({names}): {error}", *active.sources.places[active.site]
+        ) from None
+
+    def make(shape: Shape, name: str) -> Tile:
+        whole = layout.whole(active, layout.SHARED_HBM, *shape)
+        form = active.tensors.define(whole, active.site, tensor=name, input=active.tape.tensors + 1)
+        storage = Storage(active.tape.add_tensor(form))
+        storage.name = name
+        return Tile(whole, storage, 0)
+
+    for name, value in bound.arguments.items():
+        value = as_enumeration(value, signature.parameters[name])
+        bound.arguments[name] = replace_tensors(value, name, make)
+    return bound
+
+
+def _tensors_in(value: Any) -> list[Tile]:
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list | tuple):
+        return [tile for item in value for tile in _tensors_in(item)]
+    return [value] if isinstance(value, Tile) else []
+
+
+def _name_results(active: Recorder, returned: Any) -> None:
+    tiles, named = _tensors_in(returned), set()
+    private = [tile.storage.declared_at for tile in tiles if tile.storage.declared_at]
+    if private and active.launch.cores > 1:  # before NKI 0.3, both cores wrote a result in nl.hbm
+        raise Retrace(("result", place) for place in private)
+    if not active.tape.instructions and active.launch.cores == 1 and not tiles:
+        raise KernelError("the function makes no instruction, and returns no tensor")
+    for tile in tiles:
+        is_whole = tile.size * tile.itemsize == tile.layout.extent[1] and tile.is_contiguous()
+        if tile.layout.on_chip or not is_whole or tile.storage in named:
+            copy = ndarray(tile.shape, tile.dtype, layout.SHARED_HBM)
+            movement.store(copy, tile)
+            tile = copy
+        named.add(tile.storage)
+        active.act({"output": tile.storage.number, "shape": tile.shape, "dtype": tile.dtype.bir})
+
+
+def _record(active: Recorder, kernel: Any, args: Any, kwargs: Any, state: Snapshot) -> None:
+    function = unwrap(kernel)
+    entry = active.site = active.sources.source_at(_entry_of(kernel), function.__name__)
+    bound = _parameters(active, function, args, kwargs)
+    while active.launch.core < active.launch.cores:  # the launch sets the number of cores
+        state.restore()
+        active.act({"core": active.launch.core})
+        active.constants.clear()
+        active.site, active.launch.next_shared = entry, 0
+        for dtype in dtypes.ALL:
+            if ("ones", dtype.name) in active.deoptimized:
+                staging.row_of_ones(dtype)
+        active.site = 0
+        returned = kernel(*bound.args, **bound.kwargs)
+        loops.finish_loops(active, 0)
+        active.site = entry
+        if active.launch.core == 0:
+            _name_results(active, returned)
+        active.launch.core += 1
+    active.act({"hoist": active.hoists})
+
+
+@contextmanager
+def _math_built_in() -> Iterator[None]:
+    """The vendor's parser knows `math` without an import, and some of its own kernels use that."""
+    added = "math" not in vars(builtins)
+    vars(builtins).setdefault("math", math)
+    try:
+        yield
+    finally:
+        if added:
+            vars(builtins).pop("math", None)
+
+
+def record(
+    kernel: Any,
+    args: Sequence[Any],
+    kwargs: Mapping[str, Any],
+    settings: Settings,
+    grid: Any = None,
+) -> Recorder:
+    """Traces again, with fewer shortcuts, until none has turned out wrong."""
+    state = Snapshot([kernel, args, kwargs])
+    deoptimized: frozenset[Hashable] = frozenset()
+    legacy = _is_legacy(kernel)
+    if grid:
+        kernel = Kernel(kernel, legacy, grid)
+    with modules.offered(), _math_built_in():
+        while True:
+            active = Recorder(
+                settings, operators, legacy != ("other generation" in deoptimized), deoptimized
+            )
+            token = ACTIVE.set(active)
+            try:
+                _record(active, kernel, args, kwargs, state)
+                return active
+            except Retrace as retrace:
+                sites = retrace.sites
+                if sites <= deoptimized:
+                    raise KernelError("a kernel cannot mix nki with neuronxcc.nki") from None
+            except (Exception, SystemExit) as error:
+                # A symbol may be to blame, and a message is clearer with numbers in it.
+                sites = frozenset(loop.site for loop in active.loops)
+                if not sites:
+                    raise explain(error, _entry_of(kernel)) from error
+            finally:
+                ACTIVE.reset(token)
+                state.restore()
+            deoptimized |= sites

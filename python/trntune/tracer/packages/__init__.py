@@ -1,0 +1,1 @@
+"""The packages `nki` and `neuronxcc.nki`, put together from the layers below."""

@@ -1,0 +1,127 @@
+"""The state of one trace, which every operation finds through `recorder()`."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Hashable
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any
+
+from trntune.errors import KernelError
+from trntune.tracer.recording.pace import Pace
+from trntune.tracer.recording.pending import Pending, Way
+from trntune.tracer.recording.settings import Settings
+from trntune.tracer.recording.sources import Sources
+from trntune.tracer.recording.tape import Tape
+from trntune.tracer.recording.tensors import Tensors
+from trntune.tracer.values.context import Operators
+from trntune.tracer.values.symbols import Loop, Retrace
+from trntune.tracer.values.tile import Tile
+
+
+class LaunchedOutsideTrace(KernelError):
+    """Host code ran a kernel or one of its operations."""
+
+
+@dataclass
+class Launch:
+    """Which program of the launch grid is running, and on which core."""
+
+    core: int = 0
+    cores: int = 1
+    grid: tuple[int, ...] = ()
+    program_ids: tuple[Any, ...] = ()
+    shared: list[Tile] = field(default_factory=list)  # HBM tensors that every program sees
+    next_shared: int = 0
+
+
+class Recorder:
+    def __init__(
+        self,
+        settings: Settings,
+        operators: Operators,
+        legacy: bool,
+        deoptimized: frozenset[Hashable],
+    ) -> None:
+        self.settings = settings
+        self.chip = settings.chip
+        self.operators = operators
+        self.legacy = legacy
+        self.deoptimized = deoptimized  # sites where an earlier trace's shortcut did not hold
+
+        self.tape = Tape()
+        self.sources = Sources(self.tape)
+        self.tensors = Tensors(self.chip, self.tape, self.sources)
+        self.pace = Pace(sys._getframe(1))
+        self.launch = Launch()
+
+        self.site = 0  # inside a compound operation, its source
+        self.pending: Pending | None = None
+        self.loops: list[Loop] = []
+        self.keep_order = False
+        self.hoists = legacy  # the vendor's legacy compiler moves invariant work out of loops
+        self.ignores_placement = False
+        self.placements: dict[tuple[int, int], Any] = {}  # legacy ones, by turn and source
+        self.next_placement = 0
+        self.constants: dict[Hashable, Tile] = {}  # of this core
+
+        self.layouts: dict[Hashable, Any] = {}
+        self.plans: dict[Hashable, Any] = {}  # what operations have worked out before
+
+    def here(self) -> int:
+        return self.site or self.sources.locate(sys._getframe(1))
+
+    def act(self, description: dict[str, Any]) -> int:
+        """A definition that takes effect here, after the instructions so far."""
+        self.end_words()
+        return self.tape.define(description)
+
+    def end_words(self) -> None:
+        self.flush()
+        self.pace.check(self.tape.instructions)
+        self.tape.end_words()
+
+    def holds_back(self, tile: object) -> bool:
+        return self.pending is not None and self.pending.result is tile
+
+    def flush(self) -> None:
+        """Lets the operation that is held back write to a tile of its own."""
+        if self.pending is not None:
+            self.write_pending("emit", self.pending.result)
+
+    def redirect_pending(self, way: Way, dst: Tile) -> None:
+        """A kernel that uses the result again after this is traced anew without it."""
+        assert self.pending is not None
+        self.pending.result.storage.number = Retrace([self.sources.places[self.pending.site]])
+        self.write_pending(way, dst)
+
+    def write_pending(self, way: Way, dst: Tile) -> None:
+        pending, self.pending = self.pending, None
+        assert pending is not None
+        outer, self.site = self.site, pending.site
+        try:
+            if dst.storage.number is None:
+                dst.storage.number = self.tensors.add(dst.layout, pending.site)
+            pending.write(way, dst)
+            self.flush()
+        except KernelError as error:
+            error.file, error.line = self.sources.places[pending.site]
+            raise
+        finally:
+            self.site = outer
+
+    def require_generation(self, generation: int, what: str) -> None:
+        if self.chip.generation < generation:
+            chip = {3: "trn2", 4: "trn3"}[generation]
+            raise KernelError(f"{what} needs {chip} or later, and the target is {self.chip.name}")
+
+
+ACTIVE: ContextVar[Recorder | None] = ContextVar("trntune recorder", default=None)
+
+
+def recorder() -> Recorder:
+    active = ACTIVE.get()
+    if active is None:
+        raise LaunchedOutsideTrace("trntune only traces kernels: pass this one to trntune.predict")
+    return active

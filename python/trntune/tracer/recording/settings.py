@@ -1,0 +1,24 @@
+"""What a trace is made for."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Chip:
+    """What `trn_builder_target` reports."""
+
+    name: str
+    generation: int
+    sbuf_partition_bytes: int
+    matmul_moving_limit: int
+    logical_cores: int
+    hbm_bytes: int
+
+
+@dataclass(frozen=True)
+class Settings:
+    chip: Chip
+    trip_count: int | None = None
+    disable_dge: bool = False

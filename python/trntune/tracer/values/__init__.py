@@ -1,0 +1,1 @@
+"""What a kernel computes with: types, integers, index expressions and tiles."""

@@ -1,0 +1,30 @@
+"""Places in source code, and whose code it is."""
+
+from __future__ import annotations
+
+import linecache
+import re
+import sys
+from types import FrameType
+from typing import NamedTuple
+
+
+class Place(NamedTuple):
+    file: str
+    line: int
+
+    def is_if_statement(self) -> bool:
+        return re.match(r"\s*(el)?if\b", linecache.getline(*self)) is not None
+
+
+def is_ours(frame: FrameType) -> bool:
+    return str(frame.f_globals.get("__name__")).startswith("trntune.")
+
+
+def is_users(module: str | None) -> bool:
+    """Whether a module may hold a kernel's own code or state."""
+    package = (module or "").partition(".")[0]
+    if package in sys.stdlib_module_names or package in ("trntune", "nki", "neuronxcc", "numpy"):
+        return False
+    file = getattr(sys.modules.get(package), "__file__", None) or ""
+    return package.startswith("nkilib") or "-packages" not in file
