@@ -62,7 +62,13 @@ SAME_KERNEL = {
     "autocomp_mamba": "docs_mamba",
     "nkibench_mamba": "docs_mamba",
     "autocomp_gemm": "docs_matmul",
+    "labs_matmul": "docs_matmul",
+    "ubenchx_psum_dual": "ubenchx_psum_copy",
 }
+
+# The kernels that neither this model nor an earlier one was shaped on: all that were new when its
+# form last changed, but for those whose misses had already been studied. No fit sees them either.
+SET_ASIDE = {"cs149_transpose", "kiln_delta_rule", "kiln_topk_mask", "ubenchx_psum_copy"}
 
 
 class MissingSourceError(Exception):
@@ -88,6 +94,10 @@ class Row:
         words = self["family"].split("_")[:-1]
         name = "_".join(w for w in words if not re.fullmatch(r"[a-z]?\d+|bf16|f32|fp8", w))
         return SAME_KERNEL.get(name, name)
+
+    @property
+    def is_set_aside(self) -> bool:
+        return self.kernel in SET_ASIDE
 
 
 @dataclass(frozen=True)
