@@ -31,7 +31,8 @@
  *   core              What follows runs on that core. The default is 0.
  *   output            That tensor is the next result, with a `dtype` and `shape`. If there is
  *                     none, the results are the parameters that the program writes.
- *   hoist             Work that a loop's index does not affect may be moved out of the loop. */
+ *   hoist             Work that a loop's index does not affect may be moved out of the loop.
+ *                     With that or with `legacy`, a tile that is filled anew gets a new buffer. */
 #ifndef TRNTUNE_BUILDER_H
 #define TRNTUNE_BUILDER_H
 

@@ -40,8 +40,10 @@ bir_program *bir_program_new(const target *chip) {
 
 bir_program *bir_program_derive(const bir_program *origin) {
     bir_program *program = bir_program_new(origin->target);
-    if (program)
+    if (program) {
         program->is_legacy_kernel = origin->is_legacy_kernel;
+        program->skips_middle_end = origin->skips_middle_end;
+    }
     return keep_if(program && intern_copy(&program->strings, &origin->strings) &&
                        intern_copy(&program->data, &origin->data) &&
                        intern_copy(&program->patterns, &origin->patterns) &&

@@ -160,6 +160,7 @@ typedef struct bir_function {
 typedef struct bir_program {
     const target *target;  /* NULL if a file names none */
     bool is_legacy_kernel; /* traced from neuronxcc.nki, which the vendor optimises further */
+    bool skips_middle_end; /* its author turned off the vendor's rewrites */
     VEC(bir_function) functions;
     VEC(bir_block) blocks;
     VEC(bir_instr) instrs;

@@ -235,7 +235,10 @@ static bool add_output(request *in, trn_error *error) {
 
 static bool allow_hoisting(request *in, trn_error *error) {
     (void)error;
-    in->builder->program->is_legacy_kernel = json_is_true(json_object_get(in->object, "hoist"));
+    bir_program *program = in->builder->program;
+    bool hoists = json_is_true(json_object_get(in->object, "hoist"));
+    program->is_legacy_kernel = hoists || json_is_true(json_object_get(in->object, "legacy"));
+    program->skips_middle_end = program->is_legacy_kernel && !hoists;
     return true;
 }
 

@@ -177,22 +177,6 @@ def test_masks_cut_edge_tiles(seed):
     )
 
 
-@pytest.mark.parametrize(
-    "lossy", [lambda p, f: (p < 9) and (f < 20), lambda p, f: 5 <= f < 20], ids=["and", "chain"]
-)
-def test_a_mask_that_python_drops_is_warned_of_at_its_line(lossy):
-    @legacy.jit
-    def kernel(x):
-        result = nl.full(x.shape, 0.0, x.dtype, buffer=nl.shared_hbm)
-        p, f = nl.mgrid[0:64, 0:40]
-        nl.store(result[p, f], nl.load(x), mask=lossy(p, f))
-        return result
-
-    with pytest.warns(UserWarning, match="Join masks with &") as caught:
-        assert_array_equal(compute(kernel, X), X * (F < 20))
-    assert (caught[0].filename, caught[0].lineno) == (__file__, lossy.__code__.co_firstlineno)
-
-
 def test_two_masks_on_one_operand_both_count():
     @legacy.jit
     def kernel(x):

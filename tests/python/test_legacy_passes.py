@@ -160,3 +160,21 @@ def test_a_sum_of_an_activation_stays_an_instruction_of_its_own():
         return result
 
     assert opcodes(kernel, uniform(128, 64))["TensorReduce"] == 1
+
+
+def test_skipping_the_middle_end_still_gives_a_refilled_tile_a_new_buffer():
+    @legacy.compiler.skip_middle_end_transformations
+    @legacy.jit
+    def kernel(x, scale, reuses):
+        result = nl.ndarray(x.shape, dtype=x.dtype, buffer=nl.shared_hbm)
+        shared = nl.ndarray(x.shape[1:], dtype=x.dtype)
+        for i in nl.sequential_range(len(x)):
+            tile = shared if reuses else nl.ndarray(x.shape[1:], dtype=x.dtype)
+            tile[...] = nl.load(x[i])
+            nl.store(result[i], nl.multiply(tile, nl.load(scale)))
+        return result
+
+    shapes = "f32[16,128,512]", "f32[128,1]"
+    reused, fresh = (trntune.predict(kernel, *shapes, how).latency_ns for how in (True, False))
+    assert reused == pytest.approx(fresh, rel=0.02)
+    assert opcodes(kernel, *shapes, True)["Load"] == 2 * 16  # none has left the loop

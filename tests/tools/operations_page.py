@@ -76,7 +76,8 @@ def sections():
         yield f"- `{module}`: {listed(names)}"
     yield "- `NkiTensor.indirect`, and a `relu_param` that is a tile (both trn3)"
     yield "- `if` on a register, and a legacy `nl.all_reduce` between programs that share a core"
-    yield "- a legacy mask that compares two axes or uses `!=`, and `//` or `%` of an `nl.arange`"
+    yield "- a legacy mask that compares two axes or uses `!=`"
+    yield "- `//` or `%` of an `nl.arange`, where the access then moves in uneven steps"
     yield "- a slice or other view of `tile[mask]`"
     yield "- the vendor's built-in kernels in `neuronxcc.nki.kernels`"
 

@@ -6,9 +6,10 @@
 #include "backend/backend.h"
 #include "backend/uses.h"
 
-/* A kernel that orders instructions by hand is left as it is. */
+/* A kernel that orders instructions by hand, or asks to skip these passes, is left as it is. */
 static inline bool legacy_may_rewrite(const bir_program *program) {
-    return program->is_legacy_kernel && program->edges.count == 0 && program->instrs.count > 0;
+    return program->is_legacy_kernel && !program->skips_middle_end && program->edges.count == 0 &&
+           program->instrs.count > 0;
 }
 
 /* Whether the backend is free to place the tile, and its first use is the only one that writes. */

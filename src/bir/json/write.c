@@ -67,6 +67,8 @@ static void put_module(writer *state) {
         buffer_format(&state->text, ",\"target\":\"%s\"", program->target->name);
     if (program->is_legacy_kernel)
         PUT(",\"is_legacy_kernel\":true");
+    if (program->skips_middle_end)
+        PUT(",\"skips_middle_end\":true");
     PUT("},\"functions\":[");
     for (size_t id = 0; id < program->functions.count; id++) {
         put_line(state, id == 0);

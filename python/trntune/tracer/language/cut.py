@@ -40,6 +40,14 @@ class Cut:
             f"the mask has an axis of {limit.axis.size}, which fits none of {self.shape}"
         )
 
+    def as_mask(self) -> indices.Mask | bool:
+        """The same cut by position alone, for the later steps of an operation."""
+        grid = indices.GridMaker()[tuple(slice(size) for size in self.shape)]
+        mask: indices.Mask | bool = not self.is_empty
+        for dim, kept in self.ranges.items():
+            mask &= (grid[dim] >= kept.start) & (grid[dim] < kept.stop)
+        return mask
+
     def part(self, tile: Any, dims: Sequence[int | None] | None = None) -> Any:
         """The part to write or read. `dims` says which of ours each of the tile's dimensions is."""
         if not isinstance(tile, Tile):

@@ -10,7 +10,8 @@ from trntune.tracer.isa import constants, random, scalar, vector
 from trntune.tracer.isa.rules import require
 from trntune.tracer.language import creation, movement
 from trntune.tracer.language.cut import Cut
-from trntune.tracer.language.results import like, require_tile
+from trntune.tracer.language.results import like, require_tile, shares_storage
+from trntune.tracer.recording.allocation import new_tile
 from trntune.tracer.recording.compound import compound
 from trntune.tracer.recording.recorder import recorder
 from trntune.tracer.values import dtypes
@@ -41,6 +42,7 @@ def _apply(
     require_tile(data)
     kind = data.dtype
     if isinstance(other, Tile):
+        require_tile(other)
         shape = _common_shape(data, other)
         kind = dtypes.promote(kind, other.dtype)
         data = data.broadcast_to(shape)
@@ -247,8 +249,13 @@ def where(
     )
 
     def emit(dst: Tile, cut: Cut) -> None:
-        # If the result replaces an operand, that one must not be overwritten first.
-        keeps_x = isinstance(x, Tile) and x.storage.number == dst.storage.number
+        # If the result replaces an operand, that one must not be overwritten before it is read.
+        keeps_x, keeps_y, keeps_condition = (shares_storage(dst, v) for v in (x, y, condition))
+        if keeps_condition or (keeps_x and keeps_y):
+            apart = new_tile(dst.shape, dst.dtype)
+            emit(apart, cut)
+            vector.tensor_copy(dst, apart)
+            return
         base, chosen = (x, y) if keeps_x else (y, x)
         if isinstance(base, Tile):
             vector.tensor_copy(dst, cut.read(base))

@@ -51,9 +51,10 @@ all = _reduction("all", "logical_and")
 def mean(
     x: Tile, axis: Any, dtype: Any = None, keepdims: bool = False, *, mask: Any = None, **_: Any
 ) -> Tile:
-    """TensorReduce, then TensorScalarPtr."""
+    """TensorReduce, then TensorScalarPtr. It divides by the count of what its mask keeps."""
     total = reduce("add", x, axis, dtypes.FLOAT32, mask, keepdims)
-    count = product(x.shape[dim] for dim in vector.reduced_axes(x, axis))
+    kept = Cut(mask, x.shape, [x]).part(x)
+    count = product(kept.shape[dim] for dim in vector.reduced_axes(x, axis)) or 1
     return elementwise.divide(
         total, count, dtypes.resolve(dtype, x.dtype if x.dtype.is_float else total.dtype)
     )
@@ -64,6 +65,7 @@ def var(
     x: Tile, axis: Any, dtype: Any = None, keepdims: bool = False, *, mask: Any = None, **_: Any
 ) -> Tile:
     """`mean`, `subtract`, `square` and `mean`."""
+    mask = Cut(mask, x.shape, [x]).as_mask()
     centred = elementwise.subtract(x, mean(x, axis, dtypes.FLOAT32, True, mask=mask), mask=mask)
     squares = elementwise.square(centred, mask=mask)
     return mean(squares, axis, dtypes.resolve(dtype, x.dtype), keepdims, mask=mask)
@@ -80,6 +82,7 @@ def softmax(
     **_: Any,
 ) -> Tile:
     """`max`, `subtract`, `exp`, `sum` and `divide`."""
+    mask = Cut(mask, x.shape, [x]).as_mask()
     largest = reduce("maximum", x, axis, dtypes.FLOAT32, mask, True)
     powers = elementwise.exp(elementwise.subtract(x, largest, mask=mask), mask=mask)
     total = reduce("add", powers, axis, None, mask, True)
@@ -102,6 +105,7 @@ def rms_norm(
     **_: Any,
 ) -> Tile:
     """`square`, `sum`, `rsqrt` and `multiply`."""
+    mask = Cut(mask, x.shape, [x]).as_mask()
     total = reduce("add", elementwise.square(x, dtypes.FLOAT32, mask=mask), axis, None, mask, True)
     normed = elementwise.multiply(x, elementwise.rsqrt(total / n + epsilon), mask=mask)
     return elementwise.multiply(

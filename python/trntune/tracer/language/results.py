@@ -69,6 +69,14 @@ def by_rows(
     return produce((data.shape[0], *free), dtype, data.dtype, masked(emit, cut, [0]), **extras)
 
 
+def shares_storage(dst: Tile, operand: Any) -> bool:
+    """Whether a result that is written in several steps could overwrite the operand."""
+    return isinstance(operand, Tile) and operand.storage.number == dst.storage.number
+
+
 def require_tile(value: Any) -> None:
     require(isinstance(value, Tile), f"expected a tile, not {value!r}")
+    require(
+        not value.layout.blocks, f"{value!r} is several tiles: index its block dimensions first"
+    )
     require(value.size, getattr(value, "overrun", None) or f"{value!r} has no elements")

@@ -26,12 +26,14 @@ def columns(tile: Tile, width: int) -> list[Tile]:
     return [flat(tile)[:, start : min(start + width, total)] for start in range(0, total, width)]
 
 
-def in_sbuf(tile: Tile) -> Tile:
-    if tile.buffer is not PSUM:
-        return tile
+def copied(tile: Tile) -> Tile:
     copy = new_tile(tile.shape, tile.dtype)
     vector.tensor_copy(copy, tile)
     return copy
+
+
+def in_sbuf(tile: Tile) -> Tile:
+    return copied(tile) if tile.buffer is PSUM else tile
 
 
 def row_of_ones(dtype: dtypes.DType) -> Tile:

@@ -9,7 +9,7 @@ from trntune.tracer.isa import constants, tensor
 from trntune.tracer.isa.rules import require
 from trntune.tracer.language import matmul, movement, staging
 from trntune.tracer.language.cut import Cut
-from trntune.tracer.language.results import masked, produce, require_tile
+from trntune.tracer.language.results import masked, produce, require_tile, shares_storage
 from trntune.tracer.recording.compound import compound
 from trntune.tracer.recording.recorder import recorder
 from trntune.tracer.values.tile import Tile
@@ -64,6 +64,8 @@ def nc_transpose(
 
     def emit(dst: Tile, cut: Cut) -> None:
         source, size = cut.read(data), tensor.VECTOR_TRANSPOSE_SIZE
+        if shares_storage(dst, source) and max(source.shape[0], source.free_size) > size:
+            source = staging.copied(source)
         for column, piece in enumerate(staging.columns(source, size)):
             rows = dst[column * size : column * size + piece.free_size]
             for row, block in enumerate(staging.columns(rows, size)):

@@ -123,7 +123,7 @@ def _record(active: Recorder, kernel: Any, args: Any, kwargs: Any, state: Snapsh
         if active.launch.core == 0:
             _name_results(active, returned)
         active.launch.core += 1
-    active.act({"hoist": active.hoists})
+    active.act({"hoist": active.hoists, "legacy": active.legacy})
 
 
 @contextmanager

@@ -3,11 +3,22 @@
 from __future__ import annotations
 
 import operator
+from collections import Counter
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from trntune.errors import KernelError
-from trntune.tracer.values.indices import UNIT, Axis, Grid, Index, RuntimeSlice, broadcast
+from trntune.tracer.values.indices import (
+    UNIT,
+    Axis,
+    DividedIndex,
+    Grid,
+    Index,
+    RuntimeSlice,
+    broadcast,
+    refuse_uneven_steps,
+)
 from trntune.tracer.values.layout import Layout
 from trntune.tracer.values.symbols import Integer, Symbol, bounds, integer
 from trntune.tracer.values.view import Storage, View
@@ -34,6 +45,7 @@ class _Selection:
     overrun: str | None = None
     runtime: tuple[View, int] | None = None
     rows: int = 0  # of a run-time index for each row
+    quotients: Counter[Hashable] = field(default_factory=Counter)  # in the offset; must cancel
 
     def check(self, dim: int, low: int, high: int) -> None:
         if low >= 0 and high < self.source.shape[dim]:
@@ -74,9 +86,14 @@ class _Selection:
         self.check(dim, *bounds(position))
         self.offset += position * self.source.strides[dim]
 
-    def take_index(self, dim: int, item: Index) -> None:
-        self.check(dim, *item.bounds())
+    def take_index(self, dim: int, item: Index | DividedIndex) -> None:
         stride = self.source.strides[dim]
+        if isinstance(item, DividedIndex):
+            self.check(dim, *item.ends)
+            self.quotients.update((item * stride).quotients)
+            item = item.affine
+        else:
+            self.check(dim, *item.bounds())
         self.offset += item.base * stride
         self.join([Axis(size, step * stride, origin) for size, step, origin in item.axes])
 
@@ -115,7 +132,7 @@ def _spelled_out(source: View, key: Any) -> list[Any]:
 
 def _select(source: View, items: list[Any]) -> _Selection:
     selection = _Selection(source, source.offset)
-    has_group = any(isinstance(item, Index) for item in items)
+    has_group = any(isinstance(item, Index | DividedIndex) for item in items)
     dim = 0
     for item in items:
         if item is None:
@@ -123,7 +140,7 @@ def _select(source: View, items: list[Any]) -> _Selection:
             continue
         if isinstance(item, slice):
             selection.take_slice(dim, item)
-        elif isinstance(item, Index):
+        elif isinstance(item, Index | DividedIndex):
             selection.take_index(dim, item)
         elif isinstance(item, View):
             selection.take_runtime(dim, item)
@@ -138,6 +155,8 @@ def _select(source: View, items: list[Any]) -> _Selection:
             if source.layout.on_chip and dim == source.layout.blocks and not has_group:
                 selection.axes.append(Axis(1, source.strides[dim]))
         dim += 1
+    if any(selection.quotients.values()):
+        refuse_uneven_steps()
     return selection
 
 

@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import functools
 import operator
-import sys
-import warnings
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, NoReturn
 
 from trntune.errors import KernelError
-from trntune.tracer.values.place import Place
 from trntune.tracer.values.symbols import Integer, Symbol, bounds, integer
 
 
@@ -126,36 +124,115 @@ class Index:
     def __rsub__(self, other: Any) -> Any:
         return -self + other
 
-    def __floordiv__(self, other: Any) -> Index:
-        raise KernelError("an index must be affine: `//` and `%` cannot be applied to nl.arange")
+    def __floordiv__(self, other: Any) -> Index | DividedIndex:
+        return self.__divmod__(other)[0]
 
-    __mod__ = __floordiv__
+    def __mod__(self, other: Any) -> Index | DividedIndex:
+        return self.__divmod__(other)[1]
+
+    def __divmod__(self, other: Any) -> tuple[Index | DividedIndex, Index | DividedIndex]:
+        if not hasattr(other, "__index__") or other <= 0:
+            raise KernelError("an index can be divided only by a positive integer")
+        divisor = operator.index(other)
+        axes = (Axis(n, 0 if step % divisor else step // divisor, o) for n, step, o in self.axes)
+        whole = Index(0, tuple(axes))
+        rest = self - whole * divisor
+        low, high = (bound // divisor for bound in rest.bounds())
+        if low == high:
+            return whole + low, rest - low * divisor
+        base = rest.base
+        exact = (frozenset(base.terms.items()), base.constant) if isinstance(base, Symbol) else base
+        quotient = (exact, rest.form.sizes_and_steps, divisor)
+        least, most = whole.bounds()
+        return (
+            DividedIndex(whole, {quotient: 1}, (least + low, most + high)),
+            DividedIndex(rest, {quotient: -divisor}, (0, divisor - 1)),
+        )
 
     def __ge__(self, other: Any) -> Mask:
-        return Mask((self - other,))
+        return _at_least_zero(self - other)
 
     def __gt__(self, other: Any) -> Mask:
-        return Mask((self - other - 1,))
+        return _at_least_zero(self - other - 1)
 
     def __le__(self, other: Any) -> Mask:
-        return Mask((other - self,))
+        return _at_least_zero(other - self)
 
     def __lt__(self, other: Any) -> Mask:
-        return Mask((other - self - 1,))
+        return _at_least_zero(other - self - 1)
 
     def __eq__(self, other: Any) -> Any:
-        return Mask((self - other, other - self), "equal")
+        return Mask((self >= other).conditions + (self <= other).conditions, "equal")
 
     def __ne__(self, other: Any) -> Any:
         return ~(self == other)
 
+    def __bool__(self) -> bool:
+        _refuse_truth_value()
+
     __hash__ = object.__hash__
 
 
-_TAKEN_AS_TRUE = (
-    "Python takes this mask as plain True, so its condition is lost: `a and b` is only `b`, and "
-    "`0 < i < 9` only `i < 9`. Join masks with &, and negate one with ~"
-)
+def refuse_uneven_steps(*_: object) -> NoReturn:
+    raise KernelError(
+        "this `//` or `%` of nl.arange does not move in even steps, as an access or a mask must: "
+        "give the quotient and the remainder an axis each, with nl.mgrid"
+    )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class DividedIndex:
+    """`affine` plus multiples of quotients. A remainder is `x - n * (x // n)`.
+
+    It has no even steps of its own, but the quotients cancel in `matrix[i // width, i % width]`.
+    """
+
+    affine: Index
+    quotients: dict[Hashable, int]
+    ends: tuple[int, int]  # the least and the greatest that it can be
+
+    __array_ufunc__ = None
+
+    def __repr__(self) -> str:
+        return "an nl.arange index with uneven steps"
+
+    def __add__(self, other: Any) -> Index | DividedIndex:
+        if not isinstance(other, DividedIndex):
+            index = other if isinstance(other, Index) else Index(integer(other), ())
+            other = DividedIndex(index, {}, index.bounds())
+        totals = Counter(self.quotients)
+        totals.update(other.quotients)
+        left = {quotient: factor for quotient, factor in totals.items() if factor}
+        affine: Index = self.affine + other.affine
+        ends = (self.ends[0] + other.ends[0], self.ends[1] + other.ends[1])
+        return DividedIndex(affine, left, ends) if left else affine
+
+    def __mul__(self, other: Any) -> DividedIndex:
+        affine, factor = self.affine * other, operator.index(other)
+        low, high = sorted(end * factor for end in self.ends)
+        return DividedIndex(affine, {q: n * factor for q, n in self.quotients.items()}, (low, high))
+
+    __radd__ = __add__
+    __rmul__ = __mul__
+
+    def __neg__(self) -> DividedIndex:
+        return self * -1
+
+    def __sub__(self, other: Any) -> Any:
+        return self + -other
+
+    def __rsub__(self, other: Any) -> Any:
+        return -self + other
+
+    __floordiv__ = __mod__ = __bool__ = refuse_uneven_steps
+    __lt__ = __le__ = __gt__ = __ge__ = __eq__ = __ne__ = refuse_uneven_steps
+
+
+def _refuse_truth_value(*_: object) -> NoReturn:
+    raise KernelError(
+        "a kernel cannot branch on nl.arange, which `if`, `and`, `or`, `not` and `0 < i < 9` all "
+        "do: give the condition as mask=, join masks with &, and negate one with ~"
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -185,12 +262,10 @@ class Mask:
     __rand__ = __and__
 
     def __bool__(self) -> bool:
-        """AWS does not support `mask and mask`, but has it in an example: so that only warns."""
-        cuts, frame = limits([self]), sys._getframe(1)
-        if cuts and Place(frame.f_code.co_filename, frame.f_lineno).is_if_statement():
-            raise KernelError("a kernel cannot branch on nl.arange: give the condition as mask=")
+        """Only a mask that keeps everything or nothing has a truth value."""
+        cuts = limits([self])
         if cuts:
-            warnings.warn(_TAKEN_AS_TRUE, stacklevel=2)
+            _refuse_truth_value()
         return cuts is not None
 
     def __invert__(self) -> Mask:
@@ -199,6 +274,12 @@ class Mask:
         if len(self.conditions) != 1:
             raise KernelError("only a single comparison can be negated in a mask")
         return Mask((-self.conditions[0] - 1,))
+
+
+def _at_least_zero(difference: Index | DividedIndex) -> Mask:
+    if isinstance(difference, DividedIndex):
+        refuse_uneven_steps()
+    return Mask((difference,))
 
 
 def arange(*limits: Any) -> Index:

@@ -58,7 +58,8 @@ class Tile(View):
     def __bool__(self) -> bool:
         """True, as for `if bias:`, unless the kernel plainly asks for the tile's value."""
         context = self.layout.context
-        if context.holds_back(self) or (context.legacy and self.layout.on_chip and self.size == 1):
+        is_condition = self.layout.on_chip and (self.size == 1 or self.dtype is dtypes.BOOL)
+        if context.holds_back(self) or (context.legacy and is_condition):
             raise KernelError("a kernel cannot branch on a tile's value: select with nl.where")
         return True
 
