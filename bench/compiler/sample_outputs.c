@@ -26,11 +26,15 @@ static bool sample(const trn_program *program, char **argv, size_t count, trn_er
     size_t read = 0;
     while (read < count && npy_read(argv[FIRST_INPUT + read], &inputs[read], error))
         read++;
-    bir_run run = {.inputs = inputs, .input_count = count, .sample = strtoul(argv[2], NULL, 10)};
+    bir_sample_request request = {.stores = strtoul(argv[2], NULL, 10)};
+    bir_sample chosen = {0};
+    bir_run run = {.inputs = inputs, .input_count = count, .sample = &chosen};
     bir_results results = {0};
-    bool ok = read == count && bir_interpret(program->bir, &run, &results, error) &&
+    bool ok = read == count && bir_sample_choose(program->bir, &request, &chosen, error) &&
+              bir_interpret(program->bir, &run, &results, error) &&
               write_result(&results.items[0], argv, error);
     bir_results_free(&results);
+    VEC_FREE(&chosen);
     while (read > 0)
         npy_free(&inputs[--read]);
     free(inputs);

@@ -2,46 +2,21 @@
 #include "bir/element.h"
 
 #include "base/minifloat.h"
-#include "bir/simd.h"
 
 #include <math.h>
-#include <string.h>
 
-enum { BFLOAT16_DROPPED_BITS = 16, FLOAT32R_DROPPED_BITS = 13, E8M0_BIAS = 127, E8M0_NAN = 255 };
+enum { TF32_SPARE_BITS = 13, E8M0_BIAS = 127, E8M0_NAN = 255 };
 
-static minifloat format_of(bir_dtype dtype) {
-    switch (dtype) {
-    case BIR_FLOAT4_E2M1FN_X4:
-        return (minifloat){2, 1, MINIFLOAT_FINITE};
-    case BIR_FLOAT8_E3:
-        return (minifloat){3, 4, MINIFLOAT_IEEE};
-    case BIR_FLOAT8_E4:
-        return (minifloat){4, 3, MINIFLOAT_IEEE};
-    case BIR_FLOAT8_E4M3FN:
-    case BIR_FLOAT8_E4M3FN_X4:
-        return (minifloat){4, 3, MINIFLOAT_NAN_ONLY};
-    case BIR_FLOAT8_E5:
-    case BIR_FLOAT8_E5M2_X4:
-        return (minifloat){5, 2, MINIFLOAT_IEEE};
-    default:
-        return MINIFLOAT_HALF;
-    }
-}
-
-static inline float float_from_bits(uint32_t bits) {
-    float value;
-    memcpy(&value, &bits, sizeof value);
-    return value;
-}
-
-/* The bits of a float32, rounded so that the last `dropped` are zero. */
-static inline uint32_t rounded_bits(float value, int dropped) {
-    uint32_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    uint32_t nearest = bits + (UINT32_C(1) << (dropped - 1)) - 1 + (bits >> dropped & 1);
-    uint32_t quiet_nan = bits | UINT32_C(1) << 22;
-    return ((bits & INT32_MAX) > 0x7F800000 ? quiet_nan : nearest) >> dropped << dropped;
-}
+/* The dtypes that are one minifloat, or four of a byte each: X(dtype, C type, format). */
+#define MINIFLOATS(X)                                  \
+    X(BIR_BFLOAT16, uint16_t, MINIFLOAT_BFLOAT16)      \
+    X(BIR_FLOAT16, uint16_t, MINIFLOAT_HALF)           \
+    X(BIR_FLOAT8_E3, uint8_t, MINIFLOAT_E3M4)          \
+    X(BIR_FLOAT8_E4, uint8_t, MINIFLOAT_E4M3)          \
+    X(BIR_FLOAT8_E4M3FN, uint8_t, MINIFLOAT_E4M3FN)    \
+    X(BIR_FLOAT8_E4M3FN_X4, uint8_t, MINIFLOAT_E4M3FN) \
+    X(BIR_FLOAT8_E5, uint8_t, MINIFLOAT_E5M2)          \
+    X(BIR_FLOAT8_E5M2_X4, uint8_t, MINIFLOAT_E5M2)
 
 static uint8_t e8m0_from(double value) {
     if (!(value > 0) || value >= 0x1.8p127)
@@ -57,10 +32,14 @@ static uint8_t e8m0_from(double value) {
     }                                            \
     break
 
+#define DECODE_MINIFLOAT(dtype, type, format) \
+    case dtype:                               \
+        DECODE(type, minifloat_decode(format, item));
+
 SIMD_CLONES static void decode(bir_dtype dtype, const void *restrict elements, size_t count,
                                double *restrict numbers) {
-    minifloat format = format_of(dtype);
     switch (dtype) {
+        MINIFLOATS(DECODE_MINIFLOAT)
     case BIR_UINT8:
         DECODE(uint8_t, item);
     case BIR_INT8:
@@ -80,18 +59,12 @@ SIMD_CLONES static void decode(bir_dtype dtype, const void *restrict elements, s
     case BIR_FLOAT32:
     case BIR_FLOAT32R:
         DECODE(float, item);
-    case BIR_BFLOAT16:
-        DECODE(uint16_t, float_from_bits((uint32_t)item << BFLOAT16_DROPPED_BITS));
-    case BIR_FLOAT16:
-        DECODE(uint16_t, minifloat_decode(format, item));
     case BIR_FLOAT8_E8M0FNU:
         DECODE(uint8_t, item == E8M0_NAN ? NAN : ldexp(1, item - E8M0_BIAS));
-    case BIR_FLOAT4_E2M1FN_X4:
-        for (size_t i = 0; i < count; i++)
-            numbers[i] = minifloat_decode(format, ((const uint8_t *)elements)[i / 2] >> i % 2 * 4);
-        break;
     default:
-        DECODE(uint8_t, minifloat_decode(format, item));
+        for (size_t i = 0; i < count; i++)
+            numbers[i] =
+                minifloat_decode(MINIFLOAT_E2M1FN, ((const uint8_t *)elements)[i / 2] >> i % 2 * 4);
     }
 }
 
@@ -112,10 +85,14 @@ void bir_elements_decode(bir_dtype dtype, const void *elements, size_t count, do
                  : isnan(number)            ? 0                  \
                                             : (type)(least))
 
+#define ENCODE_MINIFLOAT(dtype, type, format) \
+    case dtype:                               \
+        ENCODE(type, minifloat_encode(format, (float)number));
+
 SIMD_CLONES static void encode(bir_dtype dtype, const double *restrict numbers, size_t count,
                                void *restrict elements) {
-    minifloat format = format_of(dtype);
     switch (dtype) {
+        MINIFLOATS(ENCODE_MINIFLOAT)
     case BIR_UINT8:
         ENCODE_INTEGER(uint8_t, 0, UINT8_MAX);
     case BIR_INT8:
@@ -135,20 +112,14 @@ SIMD_CLONES static void encode(bir_dtype dtype, const double *restrict numbers, 
     case BIR_FLOAT32:
         ENCODE(float, number);
     case BIR_FLOAT32R:
-        ENCODE(uint32_t, rounded_bits((float)number, FLOAT32R_DROPPED_BITS));
-    case BIR_BFLOAT16:
-        ENCODE(uint16_t, rounded_bits((float)number, BFLOAT16_DROPPED_BITS) >> 16);
-    case BIR_FLOAT16:
-        ENCODE(uint16_t, minifloat_encode(format, (float)number));
+        ENCODE(uint32_t, minifloat_encode(MINIFLOAT_TF32, (float)number) << TF32_SPARE_BITS);
     case BIR_FLOAT8_E8M0FNU:
         ENCODE(uint8_t, e8m0_from(number));
-    case BIR_FLOAT4_E2M1FN_X4:
-        for (size_t i = 0; i < count; i += 2)
-            ((uint8_t *)elements)[i / 2] = (uint8_t)(minifloat_encode(format, numbers[i]) |
-                                                     minifloat_encode(format, numbers[i + 1]) << 4);
-        break;
     default:
-        ENCODE(uint8_t, minifloat_encode(format, (float)number));
+        for (size_t i = 0; i < count; i += 2)
+            ((uint8_t *)elements)[i / 2] =
+                (uint8_t)(minifloat_encode(MINIFLOAT_E2M1FN, (float)numbers[i]) |
+                          minifloat_encode(MINIFLOAT_E2M1FN, (float)numbers[i + 1]) << 4);
     }
 }
 

@@ -2,12 +2,15 @@
  *
  * Tiles live at their allocated addresses, in memory that starts as NaN, and instructions run in a
  * random order that respects only the edges and each lane's own order. So an overlap or a missed
- * hazard gives wrong values. A tile that has no address yet gets memory of its own. */
+ * hazard gives wrong values. A tile that has no address yet gets memory of its own.
+ *
+ * Threads share the work of one instruction at a time, and change no value. */
 #ifndef TRNTUNE_BIR_INTERPRET_H
 #define TRNTUNE_BIR_INTERPRET_H
 
 #include "base/npy.h"
-#include "bir/program.h"
+#include "bir/fault.h"
+#include "bir/sample.h"
 
 typedef struct bir_run {
     /* One for each parameter. A float that NumPy lacks travels as its bits (bfloat16 as uint16);
@@ -15,10 +18,9 @@ typedef struct bir_run {
     const npy_array *inputs;
     size_t input_count;
     uint64_t seed;
-    bool in_order; /* program order, for a program that has no edges yet */
-    /* If not 0, the seed picks this many of the instructions that write results, and only what
-     * they depend on runs. */
-    size_t sample;
+    bool in_order;              /* program order, for a program that has no edges yet */
+    const bir_sample *sample;   /* if not NULL, only what it depends on runs */
+    size_t threads;             /* 0: one for each core */
     const trn_options *options; /* for warnings; may be NULL */
 } bir_run;
 
@@ -28,14 +30,28 @@ typedef struct bir_result {
     bool *computed; /* of each element, after a sampled run; else NULL */
 } bir_result;
 
-typedef VEC(bir_result) bir_results;
+/* The VEC macros work on it.
+ *
+ * Padding and masked lanes often hold nonsense in a right kernel, so a fault is listed only if it
+ * bears on what was computed. Where the chip's value is undefined, a second run puts another value
+ * there, and the fault counts if a result changes. If a result holds a NaN or an infinity, the
+ * first instruction to make one is looked for among those that this element depends on. An index
+ * that leads a transfer out of its tensor always counts, since it stops the chip. */
+typedef struct bir_results {
+    bir_result *items;
+    size_t count, capacity;
+    bir_faults faults;
+} bir_results;
 
-/* On success the caller frees `results`. */
+/* A fault is no failure. On success the caller frees `results`. */
 bool bir_interpret(const bir_program *program, const bir_run *run, bir_results *results,
                    trn_error *error);
 void bir_results_free(bir_results *results);
 
 /* Element `index` as a number, whatever its dtype. */
 double bir_result_number(const bir_result *result, size_t index);
+
+/* The first of that kind, or NULL. */
+const bir_fault *bir_fault_find(const bir_results *results, bir_fault_kind kind);
 
 #endif

@@ -6,6 +6,14 @@
 
 #include <stdio.h>
 
+/* The chip would stop, or give other values. */
+static bool refuse_out_of_range(const bir_program *program, const bir_results *results,
+                                trn_error *error) {
+    const bir_fault *fault = bir_fault_find(results, BIR_FAULT_INDEX);
+    return !fault || error_set(error, "%s: %s", bir_instr_place(program, fault->instr).text,
+                               bir_fault_text(program, fault).text);
+}
+
 bool run_program_outputs(const trn_program *program, const char *const *inputs, size_t input_count,
                          const trn_options *options, bir_results *results, trn_error *error) {
     int64_t seed = 0;
@@ -19,8 +27,11 @@ bool run_program_outputs(const trn_program *program, const char *const *inputs, 
         read++;
     bir_run run = {
         .inputs = arrays, .input_count = input_count, .seed = (uint64_t)seed, .options = options};
-    bool ok = read == input_count && (bir_interpret(program->bir, &run, results, error) ||
+    bool ok = read == input_count && ((bir_interpret(program->bir, &run, results, error) &&
+                                       refuse_out_of_range(program->bir, results, error)) ||
                                       error_prefix(error, "%s", program->input));
+    if (!ok)
+        bir_results_free(results);
     while (read > 0)
         npy_free(&arrays[--read]);
     free(arrays);

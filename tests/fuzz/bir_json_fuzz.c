@@ -33,7 +33,9 @@ static void run(bir_program *program) {
     VEC_FOREACH (tensor, &program->tensors)
         tensor->input = 0;
     bir_verify(program, &error);
-    if (bir_interpret(program, &(bir_run){.sample = program->instrs.count % 2}, &results, &error))
+    bir_sample first_element = {&(bir_element_range){.count = 1}, 1, 1};
+    bir_run how = {.sample = program->instrs.count % 2 ? &first_element : NULL, .threads = 1};
+    if (bir_interpret(program, &how, &results, &error))
         bir_results_free(&results);
 }
 

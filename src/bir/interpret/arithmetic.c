@@ -1,10 +1,10 @@
-/* Activation functions are computed exactly and then rounded; the chip's tables are close to that.
- */
+/* Integers wrap, and floats round to float32 after each operator. */
 #include "bir/interpret/arithmetic.h"
 
-#include "bir/simd.h"
+#include "base/simd.h"
 
 #include <math.h>
+#include <string.h>
 
 static int64_t to_integer(double value) {
     return fabs(value) < 0x1p63 ? (int64_t)value : value > 0 ? INT64_MAX : INT64_MIN;
@@ -139,6 +139,53 @@ void alu_apply_rows(bir_alu op, bir_dtype dtype, const double *left, const doubl
         result[i] = alu_apply(op, dtype, left[i], right[i]);
 }
 
+#define UPDATE_ROW(op, value)                                                    \
+    case BIR_ALU_##op:                                                           \
+        for (size_t i = 0; i < count; i++) {                                     \
+            double a = reverse ? scalar : row[i], b = reverse ? row[i] : scalar; \
+            (void)b;                                                             \
+            row[i] = value;                                                      \
+        }                                                                        \
+        return true;
+
+SIMD_CLONES static bool apply_float_scalar(bir_alu op, double *row, double scalar, bool reverse,
+                                           size_t count) {
+    switch (op) {
+        EXACT_OPERATORS(UPDATE_ROW)
+        FLOAT_OPERATORS(UPDATE_ROW)
+    default:
+        return false;
+    }
+}
+
+void alu_apply_scalar(bir_alu op, bir_dtype dtype, double *row, double scalar, bool reverse,
+                      size_t count) {
+    if (!bir_dtype_is_integer(dtype) && apply_float_scalar(op, row, scalar, reverse, count))
+        return;
+    for (size_t i = 0; i < count; i++)
+        row[i] = alu_apply(op, dtype, reverse ? scalar : row[i], reverse ? row[i] : scalar);
+}
+
+/* A maximum is the same in any order, so it can be taken in several lanes at once. */
+SIMD_CLONES static double largest_of(double total, const double *row, size_t count) {
+    enum { LANES = 32 };
+    double lanes[LANES];
+    size_t done = 0;
+    if (count >= 2 * (size_t)LANES) {
+        memcpy(lanes, row, sizeof lanes);
+        for (done = LANES; done + LANES <= count; done += LANES) {
+#pragma GCC unroll 1
+            for (size_t i = 0; i < LANES; i++)
+                lanes[i] = larger(lanes[i], row[done + i]);
+        }
+        for (size_t i = 0; i < LANES; i++)
+            total = larger(total, lanes[i]);
+    }
+    for (; done < count; done++)
+        total = larger(total, row[done]);
+    return total;
+}
+
 double alu_reduce(bir_alu op, bir_dtype dtype, double total, const double *row, size_t count) {
     if (op == BIR_ALU_ADD && !bir_dtype_is_integer(dtype)) {
         float sum = (float)total;
@@ -146,8 +193,10 @@ double alu_reduce(bir_alu op, bir_dtype dtype, double total, const double *row, 
             sum += (float)row[i];
         return sum;
     }
+    if (op == BIR_ALU_MAX)
+        return largest_of(total, row, count);
     for (size_t i = 0; i < count; i++)
-        total = op == BIR_ALU_MAX ? larger(total, row[i]) : alu_apply(op, dtype, total, row[i]);
+        total = alu_apply(op, dtype, total, row[i]);
     return total;
 }
 
@@ -165,62 +214,5 @@ double alu_identity(bir_alu op) {
         return -1;
     default:
         return 0;
-    }
-}
-
-static double sigmoid(double x) {
-    return 1 / (1 + exp(-x));
-}
-
-static double softplus(double x) {
-    return larger(x, 0) + log1p(exp(-fabs(x)));
-}
-
-static double normal_cdf(double x) {
-    return 0.5 * erfc(-x * M_SQRT1_2);
-}
-
-#define SQRT_2_OVER_PI (M_2_SQRTPI * M_SQRT1_2)
-
-#define ACTIVATIONS(X)                                                             \
-    X(RELU, larger(x, 0))                                                          \
-    X(PRELU, x < 0 ? alpha * x : x)                                                \
-    X(EXP, exp(x))                                                                 \
-    X(LOG, log(x))                                                                 \
-    X(TANH, tanh(x))                                                               \
-    X(SIGMOID, sigmoid(x))                                                         \
-    X(SILU, x *sigmoid(x))                                                         \
-    X(GELU, x *normal_cdf(x))                                                      \
-    X(GELU_TANH, x *sigmoid(2 * SQRT_2_OVER_PI * (x + 0.044715 * x * x * x)))      \
-    X(GELU_SIGMOID, x *sigmoid(1.702 * x))                                         \
-    X(GELU_DX, normal_cdf(x) + x * 0.5 * SQRT_2_OVER_PI * exp(-0.5 * x * x))       \
-    X(GELU_SIGMOID_DX, sigmoid(1.702 * x) * (1 + 1.702 * x * sigmoid(-1.702 * x))) \
-    X(SILU_DX, sigmoid(x) * (1 + x * sigmoid(-x)))                                 \
-    X(ERF, erf(x))                                                                 \
-    X(ERF_DX, M_2_SQRTPI *exp(-x *x))                                              \
-    X(SOFTPLUS, softplus(x))                                                       \
-    X(MISH, x *tanh(softplus(x)))                                                  \
-    X(SQUARE, x *x)                                                                \
-    X(SQRT, sqrt(x))                                                               \
-    X(RSQRT, 1 / sqrt(x))                                                          \
-    X(RECIPROCAL, 1 / x)                                                           \
-    X(SIN, sin(x))                                                                 \
-    X(ARCTAN, atan(x))                                                             \
-    X(ABS, fabs(x))                                                                \
-    X(SIGN, x > 0 ? 1 : x < 0 ? -1 : x)
-
-#define MAP_ROW(func, value)                 \
-    case BIR_FUNC_##func:                    \
-        for (size_t i = 0; i < count; i++) { \
-            double x = numbers[i];           \
-            numbers[i] = (float)(value);     \
-        }                                    \
-        break;
-
-void activation_apply(bir_func func, double alpha, double *numbers, size_t count) {
-    switch (func) {
-        ACTIVATIONS(MAP_ROW)
-    default:
-        break;
     }
 }

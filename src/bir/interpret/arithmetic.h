@@ -18,6 +18,10 @@ double alu_apply(bir_alu op, bir_dtype dtype, double left, double right);
 void alu_apply_rows(bir_alu op, bir_dtype dtype, const double *left, const double *right,
                     double *result, size_t count);
 
+/* row[i] = row[i] op scalar, or the reverse. */
+void alu_apply_scalar(bir_alu op, bir_dtype dtype, double *row, double scalar, bool reverse,
+                      size_t count);
+
 /* total op row[0] op row[1] ... */
 double alu_reduce(bir_alu op, bir_dtype dtype, double total, const double *row, size_t count);
 double alu_identity(bir_alu op);

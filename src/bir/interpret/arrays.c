@@ -49,15 +49,16 @@ static void add_shape(buffer *text, const npy_array *array) {
     buffer_add(text, "]");
 }
 
-static bool refuse_array(const machine *chip, const bir_tensor *tensor, const npy_array *given) {
-    npy_array form = form_of(chip->program, tensor);
+static bool refuse_array(const bir_program *program, const bir_tensor *tensor,
+                         const npy_array *given, trn_error *error) {
+    npy_array form = form_of(program, tensor);
     buffer text = {0};
     buffer_format(&text, "input %u is %c%zu", tensor->input, given->kind, 8 * given->item_size);
     add_shape(&text, given);
-    buffer_format(&text, ", but the parameter '%s' is %s", bir_string(chip->program, tensor->name),
+    buffer_format(&text, ", but the parameter '%s' is %s", bir_string(program, tensor->name),
                   bir_dtypes[tensor->dtype].short_name);
     add_shape(&text, &form);
-    error_format(chip->error, TRN_FAILED, "%s", buffer_text(&text));
+    error_format(error, TRN_FAILED, "%s", buffer_text(&text));
     buffer_free(&text);
     return false;
 }
@@ -72,17 +73,24 @@ static void convert(const npy_array *given, bir_dtype dtype, unsigned char *stor
     }
 }
 
-static bool bind_input(machine *chip, uint32_t id, const npy_array *given) {
-    const bir_tensor *tensor = &chip->program->tensors.items[id];
-    npy_array form = form_of(chip->program, tensor);
+static bool bind_input(memory *state, uint32_t id, const npy_array *given, trn_error *error) {
+    const bir_program *program = state->program;
+    const bir_tensor *tensor = &program->tensors.items[id];
+    npy_array form = form_of(program, tensor);
     bool as_bits =
         given->item_size == form.item_size && (given->kind == form.kind || given->kind == 'V');
     if (!same_shape(given, &form) ||
         (!as_bits && (given->kind == 'V' || bir_numbers_per_element(tensor->dtype) > 1)))
-        return refuse_array(chip, tensor, given);
-    unsigned char *storage = machine_storage(chip, id);
+        return refuse_array(program, tensor, given, error);
+    memory_tensor *own = &state->tensors[id];
+    own->is_borrowed = as_bits && !own->is_written && !tensor->output;
+    if (own->is_borrowed) {
+        own->storage = given->data;
+        return true;
+    }
+    unsigned char *storage = memory_storage(state, id);
     if (!storage)
-        return error_no_memory(chip->error);
+        return error_no_memory(error);
     if (as_bits)
         memcpy(storage, given->data, form.count * form.item_size);
     else
@@ -90,45 +98,68 @@ static bool bind_input(machine *chip, uint32_t id, const npy_array *given) {
     return true;
 }
 
-bool bind_inputs(machine *chip, const bir_run *run) {
-    const bir_program *program = chip->program;
+bool bind_inputs(memory *state, const bir_run *run, trn_error *error) {
+    const bir_program *program = state->program;
     size_t parameters = 0;
     VEC_FOREACH (tensor, &program->tensors) {
         parameters = MAX(parameters, tensor->input);
     }
     if (parameters != run->input_count)
-        return error_set(chip->error, "the program takes %zu input%s, and was given %zu",
-                         parameters, parameters == 1 ? "" : "s", run->input_count);
+        return error_set(error, "the program takes %zu input%s, and was given %zu", parameters,
+                         parameters == 1 ? "" : "s", run->input_count);
     for (uint32_t id = 0; id < program->tensors.count; id++) {
         uint32_t place = program->tensors.items[id].input;
-        if (place && !bind_input(chip, id, &run->inputs[place - 1]))
+        if (place && !bind_input(state, id, &run->inputs[place - 1], error))
             return false;
     }
     return true;
 }
 
-bool collect_results(machine *chip, bir_results *results) {
-    const bir_program *program = chip->program;
+bool collect_results(memory *state, bir_results *results, trn_error *error) {
+    const bir_program *program = state->program;
     for (uint32_t id = 0; id < program->tensors.count; id++) {
         const bir_tensor *tensor = &program->tensors.items[id];
         if (!tensor->output)
             continue;
         if (tensor->output > program->tensors.count)
-            return error_set(chip->error, "the results are not numbered from 1");
-        if (!VEC_RESIZE(results, MAX(results->count, tensor->output)) || !machine_storage(chip, id))
-            return error_no_memory(chip->error);
+            return error_set(error, "the results are not numbered from 1");
+        if (!VEC_RESIZE(results, MAX(results->count, tensor->output)) || !memory_storage(state, id))
+            return error_no_memory(error);
         bir_result *result = &results->items[tensor->output - 1];
         if (result->array.data)
-            return error_set(chip->error, "two tensors are result %u", tensor->output);
+            return error_set(error, "two tensors are result %u", tensor->output);
         *result = (bir_result){.array = form_of(program, tensor), .dtype = tensor->dtype};
-        result->array.data = chip->storage[id];
-        chip->storage[id] = NULL;
+        result->array.data = state->tensors[id].storage;
+        state->tensors[id].storage = NULL;
     }
     VEC_FOREACH (result, results) {
         if (!result->array.data)
-            return error_set(chip->error, "no tensor is result %td", result - results->items + 1);
+            return error_set(error, "no tensor is result %td", result - results->items + 1);
     }
     return true;
+}
+
+bool mark_computed(const bir_sample *sample, bir_results *results, trn_error *error) {
+    VEC_FOREACH (result, results) {
+        if (!(result->computed = calloc(result->array.count + 1, sizeof(bool))))
+            return error_no_memory(error);
+    }
+    VEC_FOREACH (range, sample) {
+        const bir_result *result =
+            range->result < results->count ? &results->items[range->result] : NULL;
+        if (result && range->first < result->array.count)
+            memset(result->computed + range->first, true,
+                   MIN(range->count, result->array.count - range->first));
+    }
+    return true;
+}
+
+const bir_fault *bir_fault_find(const bir_results *results, bir_fault_kind kind) {
+    VEC_FOREACH (fault, &results->faults) {
+        if (fault->kind == kind)
+            return fault;
+    }
+    return NULL;
 }
 
 double bir_result_number(const bir_result *result, size_t index) {
@@ -143,5 +174,6 @@ void bir_results_free(bir_results *results) {
         npy_free(&result->array);
         free(result->computed);
     }
+    VEC_FREE(&results->faults);
     VEC_FREE(results);
 }

@@ -1,8 +1,11 @@
 /* Instructions that stream a tile through an ALU, and the reductions fused with them. */
+#include "base/rng.h"
 #include "bir/interpret/arithmetic.h"
 #include "bir/interpret/semantics.h"
+#include "bir/ranges.h"
 
 #include <math.h>
+#include <string.h>
 
 #define FOR_EACH_ELEMENT(values)                     \
     for (size_t row = 0; row < (values).rows; row++) \
@@ -56,19 +59,15 @@ static tile read_input(machine *chip, size_t index, arithmetic mode) {
 }
 
 /* data = data op other, where `other` is a tile or a scalar. */
-static void combine(machine *chip, tile data, bir_alu op, bool reverse, tile other,
-                    arithmetic mode) {
-    double *repeated = machine_scratch(chip, data.columns * sizeof *repeated);
+static void combine(tile data, bir_alu op, bool reverse, tile other, arithmetic mode) {
     for (size_t row = 0; row < data.rows; row++) {
         double *own = tile_row(data, row);
         const double *right = tile_row(other, row);
-        if (other.columns < data.columns) {
-            for (size_t i = 0; i < data.columns && row < other.rows; i++)
-                repeated[i] = *right;
-            right = repeated;
-        }
-        alu_apply_rows(op, mode.dtype, reverse ? right : own, reverse ? own : right, own,
-                       data.columns);
+        if (other.columns < data.columns)
+            alu_apply_scalar(op, mode.dtype, own, *right, reverse, data.columns);
+        else
+            alu_apply_rows(op, mode.dtype, reverse ? right : own, reverse ? own : right, own,
+                           data.columns);
     }
 }
 
@@ -76,9 +75,7 @@ static void combine(machine *chip, tile data, bir_alu op, bool reverse, tile oth
 static double *start_totals(machine *chip, size_t rows) {
     const bir_attrs *attrs = chip->attrs;
     bool fresh = attrs->acc == BIR_ACC_IDLE && attrs->reduce_op != BIR_ALU_BYPASS;
-    double *totals =
-        chip->core->accumulators[chip->instr->opcode == BIR_OP_ACTIVATION ? ENGINE_ACTIVATION
-                                                                          : ENGINE_DVE];
+    double *totals = chip->core->accumulators[semantics_accumulator(chip->instr)] + chip->first_row;
     if (fresh || rows > TARGET_PARTITIONS) {
         totals = machine_scratch(chip, rows * sizeof *totals);
         fresh = true;
@@ -127,21 +124,40 @@ static void activate(machine *chip, tile data, bir_func func) {
     finish(chip, data, in_float);
 }
 
+/* An operand outside the range gets the function's true value, which the chip may not give. */
+static void activate_in_range(machine *chip, tile data, bir_func func, bir_range range) {
+    size_t count = data.rows * data.columns;
+    double *operands = machine_scratch(chip, count * sizeof *operands);
+    memcpy(operands, data.numbers, count * sizeof *operands);
+    activation_apply(func, chip->attrs->alpha, data.numbers, count);
+    bir_fault fault = {.kind = BIR_FAULT_RANGE, .least = range.least, .most = range.most};
+    for (size_t i = 0; i < count; i++) {
+        if (bir_range_holds(range, operands[i]))
+            continue;
+        fault.value = operands[i];
+        data.numbers[i] = machine_undefined(chip, fault, data.numbers[i]);
+    }
+    finish(chip, data, in_float);
+}
+
 void run_activation(machine *chip) {
     tile data = read_input(chip, 0, in_float);
     if (input_count(chip) > 2)
-        combine(chip, data, BIR_ALU_MULTIPLY, false, read_input(chip, 2, in_float), in_float);
+        combine(data, BIR_ALU_MULTIPLY, false, read_input(chip, 2, in_float), in_float);
     bir_alu bias_op = chip->attrs->op1 == BIR_ALU_SUBTRACT ? BIR_ALU_SUBTRACT : BIR_ALU_ADD;
     if (input_count(chip) > 1)
-        combine(chip, data, bias_op, chip->attrs->reverse1, read_input(chip, 1, in_float),
-                in_float);
-    activate(chip, data, chip->attrs->func);
+        combine(data, bias_op, chip->attrs->reverse1, read_input(chip, 1, in_float), in_float);
+    bir_range range = bir_func_range(chip->attrs->func);
+    if (range.text)
+        activate_in_range(chip, data, chip->attrs->func, range);
+    else
+        activate(chip, data, chip->attrs->func);
 }
 
 void run_exponential(machine *chip) {
     tile data = read_input(chip, 0, in_float);
     if (input_count(chip) > 1)
-        combine(chip, data, BIR_ALU_SUBTRACT, false, read_input(chip, 1, in_float), in_float);
+        combine(data, BIR_ALU_SUBTRACT, false, read_input(chip, 1, in_float), in_float);
     activate(chip, data, BIR_FUNC_EXP);
 }
 
@@ -171,9 +187,9 @@ void run_tensor_scalar(machine *chip) {
     if (attrs->is_tensor_tensor_scan && input_count(chip) > 2) {
         scan(attrs, data, first, read_input(chip, 2, mode), mode.dtype);
     } else {
-        combine(chip, data, attrs->op0, attrs->reverse0, first, mode);
+        combine(data, attrs->op0, attrs->reverse0, first, mode);
         if (attrs->op1 != BIR_ALU_BYPASS)
-            combine(chip, data, attrs->op1, attrs->reverse1,
+            combine(data, attrs->op1, attrs->reverse1,
                     input_count(chip) > 2 ? read_input(chip, 2, mode) : first, mode);
     }
     finish(chip, data, mode);
@@ -182,14 +198,14 @@ void run_tensor_scalar(machine *chip) {
 void run_tensor_tensor(machine *chip) {
     arithmetic mode = arithmetic_of(chip);
     tile data = read_input(chip, 0, mode);
-    combine(chip, data, chip->attrs->op0, chip->attrs->reverse0, read_input(chip, 1, mode), mode);
+    combine(data, chip->attrs->op0, chip->attrs->reverse0, read_input(chip, 1, mode), mode);
     finish(chip, data, mode);
 }
 
 void run_cumulative(machine *chip) {
     const bir_attrs *attrs = chip->attrs;
     tile data = read_input(chip, 0, in_float);
-    combine(chip, data, attrs->op0, attrs->reverse0, read_input(chip, 1, in_float), in_float);
+    combine(data, attrs->op0, attrs->reverse0, read_input(chip, 1, in_float), in_float);
     double *totals = start_totals(chip, data.rows);
     FOR_EACH_ELEMENT(data) {
         double *value = &tile_row(data, row)[column];
@@ -241,8 +257,8 @@ static tile iota_of(machine *chip, const bir_operand *base) {
         result.numbers[column] = sum;
     }
     for (size_t row = result.rows; row-- > 0;) {
-        double start =
-            tile_at(bases, row, 0) + (double)row * (double)chip->attrs->channel_multiplier;
+        double start = tile_at(bases, row, 0) +
+                       (double)(chip->first_row + row) * (double)chip->attrs->channel_multiplier;
         for (size_t column = 0; column < result.columns; column++)
             tile_row(result, row)[column] = start + result.numbers[column];
     }
@@ -264,7 +280,7 @@ static void choose(tile result, tile predicate, bool reverse, tile on_true, tile
 
 void run_affine_select(machine *chip) {
     tile mask = iota_of(chip, &chip->ins[1]);
-    combine(chip, mask, chip->attrs->op0, false, (tile){&(double){0}, 1, 1}, in_float);
+    combine(mask, chip->attrs->op0, false, (tile){&(double){0}, 1, 1}, in_float);
     choose(mask, mask, false, machine_read(chip, &chip->ins[0]), machine_read(chip, &chip->ins[2]));
     machine_write(chip, chip->outs, mask);
 }
@@ -298,7 +314,7 @@ void run_copy_predicated(machine *chip) {
 
 /* Each instruction has numbers of its own, so that they do not depend on the order. */
 static rng random_of(const machine *chip) {
-    return (rng){hash_mix(chip->seed, (uint64_t)(chip->instr - chip->program->instrs.items))};
+    return (rng){hash_mix(chip->seed, machine_instr_id(chip))};
 }
 
 void run_dropout(machine *chip) {

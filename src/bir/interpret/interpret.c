@@ -29,8 +29,8 @@ static bool check_runnable(const bir_program *program, const bir_instr *instr, t
 
 static bool check_program(const bir_program *program, const bir_run *run, trn_error *error) {
     VEC_FOREACH (function, &program->functions) {
-        if (function->core >= MACHINE_MOST_CORES)
-            return error_set(error, "at most %d cores can be run", MACHINE_MOST_CORES);
+        if (function->core >= MEMORY_MOST_CORES)
+            return error_set(error, "at most %d cores can be run", MEMORY_MOST_CORES);
     }
     bool has_other_ranks = false;
     for (uint32_t id = 0; id < program->instrs.count; id++) {
@@ -46,33 +46,12 @@ static bool check_program(const bir_program *program, const bir_run *run, trn_er
     return true;
 }
 
-static bool run_sample(machine *chip, const bir_run *run, bir_results *results) {
-    size_t count = chip->program->instrs.count;
-    bool *needed = calloc(2 * count + 1, sizeof *needed);
-    if (!needed)
-        return error_no_memory(chip->error);
-    bool *chosen = needed + count;
-    bool ok = choose_sample(chip->program, run, needed, chosen, chip->error) &&
-              run_instructions(chip, needed, run->in_order) && collect_results(chip, results) &&
-              mark_computed(chip, chosen, results);
-    free(needed);
-    return ok;
-}
-
 bool bir_interpret(const bir_program *program, const bir_run *run, bir_results *results,
                    trn_error *error) {
     *results = (bir_results){0};
-    if (!check_program(program, run, error))
-        return false;
-    machine *chip = malloc(sizeof *chip);
-    if (!chip)
-        return error_no_memory(error);
-    bool ok = machine_open(chip, program, run->seed, error) && bind_inputs(chip, run) &&
-              (run->sample
-                   ? run_sample(chip, run, results)
-                   : run_instructions(chip, NULL, run->in_order) && collect_results(chip, results));
-    machine_close(chip);
-    free(chip);
+    bool ok = check_program(program, run, error) &&
+              run_program(program, run, (watch){0}, results, error) &&
+              diagnose(program, run, results, error);
     if (!ok)
         bir_results_free(results);
     return ok;

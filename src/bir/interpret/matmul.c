@@ -1,85 +1,24 @@
 /* The tensor engine. Products are summed in float32, in the order of the contraction. */
+#include "base/gemm.h"
 #include "base/numeric.h"
 #include "bir/element.h"
 #include "bir/interpret/semantics.h"
 #include "bir/region.h"
-#include "bir/simd.h"
 
 #include <math.h>
-#include <string.h>
 
-enum { BLOCK_ROWS = 4, BLOCK_COLUMNS = 16, MX_GROUP_ROWS = 8, MX_PACKED = 4, E8M0_BIAS = 127 };
+enum { MX_GROUP_ROWS = 8, MX_PACKED = 4, E8M0_BIAS = 127 };
 
-/* Row-major, and as deep as the contraction. */
-typedef struct matrix {
-    float *values;
-    size_t depth, width;
-} matrix;
-
-/* Always inlined, so that the sums of a full block stay in registers. */
-static inline __attribute__((always_inline)) void multiply_block(matrix stationary, size_t row,
-                                                                 size_t rows, const float *panel,
-                                                                 size_t columns, matrix result) {
-    float sums[BLOCK_ROWS][BLOCK_COLUMNS] = {0};
-    for (size_t k = 0; k < stationary.depth; k++, panel += BLOCK_COLUMNS) {
-        const float *weights = stationary.values + k * stationary.width + row;
-#pragma GCC unroll 4
-        for (size_t i = 0; i < rows; i++) {
-#pragma GCC unroll 1
-            for (size_t j = 0; j < BLOCK_COLUMNS; j++)
-                sums[i][j] += weights[i] * panel[j];
-        }
-    }
-    for (size_t i = 0; i < rows; i++) {
-        for (size_t j = 0; j < columns; j++)
-            result.values[(row + i) * result.width + j] += sums[i][j];
-    }
-}
-
-/* result += transpose(stationary) x moving. A block of columns is first copied to `panel`, since
- * rows that lie a power of two apart would evict one another from the cache. */
-SIMD_CLONES static void multiply(matrix stationary, matrix moving, float *panel, float *result) {
-    for (size_t column = 0; column < moving.width; column += BLOCK_COLUMNS) {
-        size_t columns = MIN(BLOCK_COLUMNS, moving.width - column);
-        matrix block = {result + column, stationary.width, moving.width};
-        for (size_t k = 0; k < moving.depth; k++) {
-            for (size_t j = 0; j < BLOCK_COLUMNS; j++)
-                panel[k * BLOCK_COLUMNS + j] =
-                    j < columns ? moving.values[k * moving.width + column + j] : 0;
-        }
-        for (size_t row = 0; row < stationary.width; row += BLOCK_ROWS) {
-            size_t rows = MIN(BLOCK_ROWS, stationary.width - row);
-            if (rows == BLOCK_ROWS && columns == BLOCK_COLUMNS)
-                multiply_block(stationary, row, BLOCK_ROWS, panel, BLOCK_COLUMNS, block);
-            else
-                multiply_block(stationary, row, rows, panel, columns, block);
-        }
-    }
-}
-
-SIMD_CLONES static void widen_bfloat16(const uint16_t *restrict from, size_t count,
-                                       float *restrict to) {
-    for (size_t i = 0; i < count; i++) {
-        uint32_t bits = (uint32_t)from[i] << 16;
-        memcpy(&to[i], &bits, sizeof bits);
-    }
-}
-
-/* The two common dtypes skip the way through double. */
 static float *read_floats(machine *chip, const bir_operand *access) {
     size_t count = machine_count(chip, access);
     float *values = machine_scratch(chip, count * sizeof *values);
     if (access->dtype == BIR_FLOAT32) {
         machine_gather(chip, access, values);
-    } else if (access->dtype == BIR_BFLOAT16) {
-        uint16_t *bits = machine_scratch(chip, count * sizeof *bits);
-        machine_gather(chip, access, bits);
-        widen_bfloat16(bits, count, values);
-    } else {
-        tile numbers = machine_read(chip, access);
-        for (size_t i = 0; i < count; i++)
-            values[i] = (float)numbers.numbers[i];
+        return values;
     }
+    tile numbers = machine_read(chip, access);
+    for (size_t i = 0; i < count; i++)
+        values[i] = (float)numbers.numbers[i];
     return values;
 }
 
@@ -93,27 +32,59 @@ static bir_operand as_exponents(bir_operand scales) {
     return scales;
 }
 
-static matrix read_scaled(machine *chip, const bir_operand *data, const bir_operand *scales) {
+static float *read_scaled(machine *chip, const bir_operand *data, const bir_operand *scales) {
     bir_operand exponents = as_exponents(*scales);
     tile values = machine_read(chip, data), powers = machine_read(chip, &exponents);
-    matrix result = {.depth = values.rows * MX_PACKED, .width = values.columns / MX_PACKED};
-    result.values = machine_scratch(chip, result.depth * result.width * sizeof(float));
-    for (size_t k = 0; k < result.depth; k++) {
-        for (size_t i = 0; i < result.width; i++) {
+    size_t depth = values.rows * MX_PACKED, width = values.columns / MX_PACKED;
+    float *result = machine_scratch(chip, depth * width * sizeof *result);
+    for (size_t k = 0; k < depth; k++) {
+        for (size_t i = 0; i < width; i++) {
             int power = (int)tile_at(powers, scale_row_of(k / MX_PACKED), i) - E8M0_BIAS;
             double value = tile_at(values, k / MX_PACKED, i * MX_PACKED + k % MX_PACKED);
-            result.values[k * result.width + i] = (float)ldexp(value, power);
+            result[k * width + i] = (float)ldexp(value, power);
         }
     }
     return result;
 }
 
-static matrix read_matrix(machine *chip, size_t index, int64_t width) {
-    const bir_operand *access = &chip->ins[index];
-    if (chip->instr->opcode == BIR_OP_MATMULT_MX)
-        return read_scaled(chip, access, access + 2);
-    return (matrix){read_floats(chip, access), machine_count(chip, access) / (size_t)width,
-                    (size_t)width};
+/* An input, with a row for each step of the contraction. The common dtypes stay where they lie. */
+static gemm_matrix read_matrix(machine *chip, const bir_operand *access, int64_t width) {
+    gemm_matrix matrix = {.row_step = width, .column_step = 1};
+    size_t size = bir_dtypes[access->dtype].bytes;
+    machine_view view;
+    if (chip->instr->opcode == BIR_OP_MATMULT_MX) {
+        matrix.values = read_scaled(chip, access, access + 2);
+    } else if (access->dtype != BIR_BFLOAT16 && access->dtype != BIR_FLOAT32) {
+        matrix.values = read_floats(chip, access);
+    } else if (bir_pattern_of(chip->program, access)->elements == width &&
+               !bir_is_in(chip->program, access, BIR_PSUM) &&
+               machine_view_of(chip, access, &view)) {
+        matrix.values = view.first;
+        matrix.row_step = view.row_bytes / (ptrdiff_t)size;
+    } else {
+        void *elements = machine_scratch(chip, machine_count(chip, access) * size);
+        machine_gather(chip, access, elements);
+        matrix.values = elements;
+    }
+    matrix.is_bfloat16 = access->dtype == BIR_BFLOAT16 && chip->instr->opcode != BIR_OP_MATMULT_MX;
+    return matrix;
+}
+
+static bool sum_in_place(machine *chip, gemm_problem *problem) {
+    machine_view view;
+    if (chip->outs->dtype != BIR_FLOAT32 || !bir_is_in(chip->program, chip->outs, BIR_PSUM) ||
+        !machine_view_of(chip, chip->outs, &view) || (view.row_bytes == 0 && problem->rows > 1))
+        return false;
+    problem->result = (float *)view.first;
+    problem->result_row_step = view.row_bytes / (ptrdiff_t)sizeof(float);
+    return true;
+}
+
+static void write_sums(machine *chip, const float *sums) {
+    tile result = machine_blank(chip, chip->outs);
+    for (size_t i = 0; i < machine_count(chip, chip->outs); i++)
+        result.numbers[i] = sums[i];
+    machine_write(chip, chip->outs, result);
 }
 
 void run_matmul(machine *chip) {
@@ -122,22 +93,24 @@ void run_matmul(machine *chip) {
         return;
     }
     const bir_pattern *shape = bir_pattern_of(chip->program, chip->outs);
-    size_t count = machine_count(chip, chip->outs);
-    float *sums =
-        bir_reads_output(chip->program, chip->instr)
-            ? read_floats(chip, chip->outs)
-            : memset(machine_scratch(chip, count * sizeof *sums), 0, count * sizeof *sums);
-    matrix moving = read_matrix(chip, 0, shape->elements);
-    multiply(read_matrix(chip, 1, shape->partitions), moving,
-             machine_scratch(chip, moving.depth * BLOCK_COLUMNS * sizeof(float)), sums);
-    if (chip->outs->dtype == BIR_FLOAT32) {
-        machine_scatter(chip, chip->outs, sums);
-        return;
-    }
-    tile result = machine_blank(chip, chip->outs);
-    for (size_t i = 0; i < count; i++)
-        result.numbers[i] = sums[i];
-    machine_write(chip, chip->outs, result);
+    gemm_matrix stationary = read_matrix(chip, &chip->ins[1], shape->partitions);
+    size_t packed = chip->instr->opcode == BIR_OP_MATMULT_MX ? MX_PACKED : 1;
+    gemm_problem problem = {
+        .rows = (size_t)shape->partitions,
+        .columns = (size_t)shape->elements,
+        .depth = machine_count(chip, chip->ins) * packed / (size_t)shape->elements,
+        .left = {stationary.values, 1, stationary.row_step, stationary.is_bfloat16},
+        .right = read_matrix(chip, &chip->ins[0], shape->elements),
+        .result_row_step = shape->elements,
+        .accumulate = bir_reads_output(chip->program, chip->instr),
+    };
+    bool in_place = sum_in_place(chip, &problem);
+    if (!in_place)
+        problem.result = read_floats(chip, chip->outs);
+    if (!gemm(chip->pool, &problem))
+        chip->failure = "out of memory";
+    else if (!in_place)
+        write_sums(chip, problem.result);
 }
 
 /* Scales one group so that its largest value lies a binade under the dtype's largest. */

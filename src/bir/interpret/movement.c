@@ -7,7 +7,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { QUADRANT = TARGET_PARTITION_QUADRANT, GPSIMD_CORE_PARTITIONS = 16 };
+enum { QUADRANT = TARGET_PARTITION_QUADRANT, GPSIMD_CORE_PARTITIONS = 16, STRIP_ROWS = 16 };
 
 static size_t output_size(const machine *chip) {
     return bir_dtypes[chip->outs->dtype].bytes;
@@ -28,13 +28,31 @@ static unsigned char *read_converted(machine *chip) {
     return elements;
 }
 
-static inline void copy_element(unsigned char *to, const unsigned char *from, size_t size) {
-    if (size == 2)
-        memcpy(to, from, 2);
-    else if (size == 4)
-        memcpy(to, from, 4);
-    else
-        memcpy(to, from, size);
+/* to[column][row] = from[row][column], in strips so that both sides use whole cache lines. */
+#define TRANSPOSE(type)                                                    \
+    for (size_t strip = 0; strip < rows; strip += STRIP_ROWS) {            \
+        size_t end = MIN(rows, strip + STRIP_ROWS);                        \
+        for (size_t column = 0; column < columns; column++) {              \
+            for (size_t row = strip; row < end; row++)                     \
+                ((type *)to)[column * planes * rows + row] =               \
+                    ((const type *)from)[row * planes * columns + column]; \
+        }                                                                  \
+    }                                                                      \
+    break
+
+/* One of `planes` matrices whose rows take turns, on both sides. */
+static void transpose(const void *restrict from, void *restrict to, size_t size, size_t rows,
+                      size_t planes, size_t columns) {
+    switch (size) {
+    case 1:
+        TRANSPOSE(uint8_t);
+    case 2:
+        TRANSPOSE(uint16_t);
+    case 4:
+        TRANSPOSE(uint32_t);
+    default:
+        TRANSPOSE(uint64_t);
+    }
 }
 
 void run_transpose(machine *chip) {
@@ -43,14 +61,22 @@ void run_transpose(machine *chip) {
     size_t last = (size_t)bir_pattern_of(chip->program, chip->outs)->partitions;
     size_t middle = count / first / last;
     const unsigned char *from = read_converted(chip);
-    unsigned char *result = machine_scratch(chip, count * size), *to = result;
-    for (size_t f = 0; f < last; f++) {
-        for (size_t m = 0; m < middle; m++) {
-            for (size_t p = 0; p < first; p++, to += size)
-                copy_element(to, from + ((p * middle + m) * last + f) * size, size);
-        }
-    }
+    unsigned char *result = machine_scratch(chip, count * size);
+    for (size_t m = 0; m < middle; m++)
+        transpose(from + m * last * size, result + m * first * size, size, first, middle, last);
     machine_scatter(chip, chip->outs, result);
+}
+
+/* The rows of a band can go straight to their places: none is in the way of another. */
+static bool copy_directly(machine *chip) {
+    machine_view from, to;
+    if (!chip->rows || chip->ins->dtype != chip->outs->dtype ||
+        !machine_view_of(chip, chip->ins, &from) || !machine_view_of(chip, chip->outs, &to))
+        return false;
+    size_t bytes = machine_count(chip, chip->outs) / chip->rows * output_size(chip);
+    for (ptrdiff_t row = 0; row < (ptrdiff_t)chip->rows; row++)
+        memmove(to.first + row * to.row_bytes, from.first + row * from.row_bytes, bytes);
+    return true;
 }
 
 static void reduce_inputs(machine *chip) {
@@ -68,7 +94,7 @@ void run_copy(machine *chip) {
         reduce_inputs(chip);
     else if (chip->attrs->dma_mode == BIR_DMA_TRANSPOSE && bir_class_of(chip->instr) == BIR_IS_DMA)
         run_transpose(chip);
-    else
+    else if (!copy_directly(chip))
         machine_scatter(chip, chip->outs, read_converted(chip));
 }
 
@@ -95,15 +121,23 @@ void run_shuffle(machine *chip) {
     machine_write(chip, chip->outs, result);
 }
 
-/* The chip leaves an index out of range undefined. */
-static double element_or_nan(tile data, size_t row, double index) {
-    return index >= 0 && index < (double)data.columns ? tile_at(data, row, (size_t)index) : NAN;
+/* Of input 0. The chip leaves an index out of range undefined. */
+static double element_at(machine *chip, tile data, size_t row, double index) {
+    if (index >= 0 && index < (double)data.columns)
+        return tile_at(data, row, (size_t)index);
+    if (isnan(index))
+        return NAN;
+    bir_fault fault = {.kind = BIR_FAULT_INDEX,
+                       .tensor = chip->ins->tensor,
+                       .value = index,
+                       .most = (double)data.columns - 1};
+    return machine_undefined(chip, fault, 0);
 }
 
 void run_gather(machine *chip) {
     tile data = machine_read(chip, &chip->ins[0]), result = machine_read(chip, &chip->ins[1]);
     for (size_t i = 0; i < result.rows * result.columns; i++)
-        result.numbers[i] = element_or_nan(data, i / result.columns, result.numbers[i]);
+        result.numbers[i] = element_at(chip, data, i / result.columns, result.numbers[i]);
     machine_write(chip, chip->outs, result);
 }
 
@@ -114,12 +148,11 @@ void run_group_gather(machine *chip) {
     for (size_t row = 0; row < result.rows; row++) {
         for (size_t i = 0; i < result.columns; i++) {
             size_t holder = row - row % GPSIMD_CORE_PARTITIONS + i / run % GPSIMD_CORE_PARTITIONS;
-            double index =
-                holder < indices.rows
-                    ? element_or_nan(indices, holder,
-                                     floor((double)i / (double)run / GPSIMD_CORE_PARTITIONS))
-                    : NAN;
-            tile_row(result, row)[i] = element_or_nan(data, row, index + (double)(i % run));
+            size_t slot = i / run / GPSIMD_CORE_PARTITIONS;
+            double index = holder < indices.rows && slot < indices.columns
+                               ? tile_at(indices, holder, slot)
+                               : NAN;
+            tile_row(result, row)[i] = element_at(chip, data, row, index + (double)(i % run));
         }
     }
     machine_write(chip, chip->outs, result);
@@ -152,7 +185,7 @@ static void exchange(machine *chip, const bir_operand *out, const bir_operand *i
     size_t piece = kind == BIR_CC_ALL_TO_ALL ? MAX(slab / ranks, 1) : slab;
     bool reduces = kind == BIR_CC_ALL_REDUCE || kind == BIR_CC_REDUCE_SCATTER;
     if (result_count % slabs != 0) {
-        machine_fail(chip, "its input and output differ outside the dim that it splits or joins");
+        chip->failure = "its input and output differ outside the dim that it splits or joins";
         return;
     }
     for (size_t i = 0; i < result_count; i++) {
@@ -168,7 +201,7 @@ void run_collective(machine *chip) {
     for (size_t i = 0; i < chip->instr->out_count; i++) {
         if (i >= chip->instr->in_count || chip->ins[i].kind != BIR_ACCESS ||
             chip->outs[i].kind != BIR_ACCESS)
-            machine_fail(chip, "each output needs a tensor as its input");
+            chip->failure = "each output needs a tensor as its input";
         else
             exchange(chip, &chip->outs[i], &chip->ins[i], ranks_in_first_group(chip));
     }

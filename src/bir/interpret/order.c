@@ -1,8 +1,8 @@
 /* Picks the order of a run. A random lane runs ahead for a random while, sometimes as far as its
  * edges let it, which is what brings a missed hazard to light. */
 #include "base/numeric.h"
+#include "base/rng.h"
 #include "bir/describe.h"
-#include "bir/interpret/semantics.h"
 #include "bir/interpret/steps.h"
 
 #include <string.h>
@@ -21,12 +21,12 @@ typedef struct links {
 } links;
 
 typedef struct runner {
-    machine *chip;
+    executor *executor;
     const bir_program *program;
     const bool *needed;
     bool in_order;
     links *links;
-    core_state cores[MACHINE_MOST_CORES];
+    core_state cores[MEMORY_MOST_CORES];
     uint32_t core_count;
     size_t left;
 } runner;
@@ -82,7 +82,7 @@ static bool is_ready(runner *state, uint32_t id) {
 
 static void retire(runner *state, uint32_t id) {
     core_state *core = core_of(state, id);
-    machine_retire(state->chip, id);
+    memory_retire(state->executor->chip.memory, &state->program->instrs.items[id]);
     state->links[id].done = true;
     state->left--;
     core->heads[bir_lane_of(state->program, &state->program->instrs.items[id])] =
@@ -94,16 +94,12 @@ static void retire(runner *state, uint32_t id) {
 }
 
 static bool execute(runner *state, uint32_t id) {
-    machine *chip = state->chip;
-    uint8_t opcode = state->program->instrs.items[id].opcode;
-    if (opcode != BIR_OP_DECLARE && (!state->needed || state->needed[id])) {
-        if (!machine_begin(chip, id))
-            return false;
-        semantics_of(opcode)(chip);
-    }
+    bool runs = state->program->instrs.items[id].opcode != BIR_OP_DECLARE &&
+                (!state->needed || state->needed[id]);
+    if (runs && !executor_run(state->executor, id))
+        return false;
     retire(state, id);
-    return !chip->failed ||
-           error_prefix(chip->error, "%s", bir_instr_place(state->program, id).text);
+    return true;
 }
 
 static bool has_tiles(const machine *chip) {
@@ -117,29 +113,32 @@ static size_t bytes_of(const machine *chip, const bir_operand *access) {
 
 /* Every core sends before any receives. */
 static bool exchange_tiles(runner *state) {
-    machine *chip = state->chip;
-    VEC(unsigned char) sent[MACHINE_MOST_CORES] = {0};
+    machine *chip = &state->executor->chip;
+    trn_error *error = state->executor->error;
+    VEC(unsigned char) sent[MEMORY_MOST_CORES] = {0};
     bool ok = true;
-    for (uint32_t step = 0; ok && step < 2 * MACHINE_MOST_CORES; step++) {
-        uint32_t core = step % MACHINE_MOST_CORES, id = state->cores[core].next_meeting;
-        if (id == BIR_NONE || !is_exchange(state->program, id) || !(ok = machine_begin(chip, id)))
+    for (uint32_t step = 0; ok && step < 2 * MEMORY_MOST_CORES; step++) {
+        uint32_t core = step % MEMORY_MOST_CORES, id = state->cores[core].next_meeting;
+        if (id == BIR_NONE || !is_exchange(state->program, id) ||
+            !(ok = executor_begin(state->executor, id)))
             continue;
         uint32_t peer = chip->attrs->number;
-        if (has_tiles(chip) && step < MACHINE_MOST_CORES) {
-            ok = VEC_RESIZE(&sent[core], bytes_of(chip, chip->ins)) || error_no_memory(chip->error);
+        if (has_tiles(chip) && step < MEMORY_MOST_CORES) {
+            ok = VEC_RESIZE(&sent[core], bytes_of(chip, chip->ins)) || error_no_memory(error);
             if (ok)
                 machine_gather(chip, chip->ins, sent[core].items);
         } else if (has_tiles(chip) && peer < state->core_count &&
                    sent[peer].count == bytes_of(chip, chip->outs)) {
             machine_scatter(chip, chip->outs, sent[peer].items);
         } else {
-            ok = error_set(chip->error, "%s: core %u sends no tile of the same size",
+            ok = error_set(error, "%s: core %u sends no tile of the same size",
                            bir_instr_place(state->program, id).text, peer);
         }
+        ok = ok && executor_end(state->executor);
     }
-    for (size_t core = 0; core < MACHINE_MOST_CORES; core++)
+    for (size_t core = 0; core < MEMORY_MOST_CORES; core++)
         VEC_FREE(&sent[core]);
-    return ok && !chip->failed;
+    return ok;
 }
 
 static bool all_have_arrived(runner *state, uint32_t id) {
@@ -176,14 +175,14 @@ static bool report_deadlock(const runner *state) {
     uint32_t oldest = BIR_NONE;
     for (uint32_t core = 0; core < state->core_count; core++)
         oldest = MIN(oldest, state->cores[core].oldest);
-    return error_set(state->chip->error,
+    return error_set(state->executor->error,
                      "%s: it waits for ever, since the dependencies form a cycle",
                      bir_instr_place(state->program, oldest).text);
 }
 
 static bool run_all(runner *state) {
-    rng random = {state->chip->seed};
-    uint32_t *heads[MACHINE_MOST_CORES * BIR_LANE_COUNT];
+    rng random = {state->executor->chip.seed};
+    uint32_t *heads[MEMORY_MOST_CORES * BIR_LANE_COUNT];
     size_t lanes = (size_t)state->core_count * BIR_LANE_COUNT;
     for (size_t i = 0; i < lanes; i++)
         heads[i] = &state->cores[i / BIR_LANE_COUNT].heads[i % BIR_LANE_COUNT];
@@ -205,17 +204,18 @@ static bool run_all(runner *state) {
     return true;
 }
 
-bool run_instructions(machine *chip, const bool *needed, bool in_order) {
+bool run_instructions(executor *self, const bool *needed, bool in_order) {
+    const bir_program *program = self->chip.program;
     runner state = {
-        .chip = chip,
-        .program = chip->program,
+        .executor = self,
+        .program = program,
         .needed = needed,
         .in_order = in_order,
-        .links = malloc((chip->program->instrs.count + 1) * sizeof(links)),
-        .left = chip->program->instrs.count,
+        .links = malloc((program->instrs.count + 1) * sizeof(links)),
+        .left = program->instrs.count,
     };
     if (!state.links)
-        return error_no_memory(chip->error);
+        return error_no_memory(self->error);
     link_instructions(&state);
     bool ok = run_all(&state);
     free(state.links);

@@ -10,6 +10,16 @@ typedef void semantics(machine *chip);
 /* NULL if the opcode's values cannot be computed. */
 semantics *semantics_of(bir_opcode opcode);
 
+/* Whether rows stay apart, provided that every operand has as many. */
+bool semantics_by_rows(const bir_program *program, const bir_instr *instr);
+
+/* Whether what its outputs held before can matter afterwards. */
+bool semantics_keeps_output(const bir_program *program, const bir_instr *instr);
+
+/* Whose registers hold its running reduction, and whether it goes on from what they hold. */
+engine semantics_accumulator(const bir_instr *instr);
+bool semantics_reads_accumulator(const bir_program *program, const bir_instr *instr);
+
 /* elementwise.c */
 semantics run_activation, run_exponential, run_reciprocal, run_tensor_scalar, run_tensor_tensor,
     run_cumulative, run_reduce, run_memset, run_iota, run_affine_select, run_range_select,

@@ -1,21 +1,26 @@
-/* The stages of a run, which interpret.c joins. */
+/* The stages of a run. */
 #ifndef TRNTUNE_BIR_INTERPRET_STEPS_H
 #define TRNTUNE_BIR_INTERPRET_STEPS_H
 
 #include "bir/interpret.h"
-#include "bir/interpret/machine.h"
+#include "bir/interpret/execute.h"
 
-/* arrays.c: fills the parameters' storage, and takes that of the results. */
-bool bind_inputs(machine *chip, const bir_run *run);
-bool collect_results(machine *chip, bir_results *results);
-
-/* sample.c: sets `needed` for what a sample of the results depends on, and `chosen` for the sample
- * itself. Afterwards, marks the elements that the sample wrote. */
-bool choose_sample(const bir_program *program, const bir_run *run, bool *needed, bool *chosen,
-                   trn_error *error);
-bool mark_computed(machine *chip, const bool *chosen, bir_results *results);
+/* arrays.c: fills the parameters' storage, takes that of the results, and marks a sample in them.
+ */
+bool bind_inputs(memory *state, const bir_run *run, trn_error *error);
+bool collect_results(memory *state, bir_results *results, trn_error *error);
+bool mark_computed(const bir_sample *sample, bir_results *results, trn_error *error);
 
 /* order.c: runs the instructions, or only those in `needed` if that is not NULL. */
-bool run_instructions(machine *chip, const bool *needed, bool in_order);
+bool run_instructions(executor *self, const bool *needed, bool in_order);
+
+/* run.c: joins those into one run, which lists every fault that it sees. The caller frees
+ * `results`, even on failure. */
+bool run_program(const bir_program *program, const bir_run *run, watch watched,
+                 bir_results *results, trn_error *error);
+
+/* diagnose.c: makes further runs, to leave just the faults that bear on the results. */
+bool diagnose(const bir_program *program, const bir_run *run, bir_results *results,
+              trn_error *error);
 
 #endif

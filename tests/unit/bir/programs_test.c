@@ -20,7 +20,7 @@ static bir_program *compile(uint64_t seed) {
     return program;
 }
 
-static bir_results run(const bir_program *program, uint64_t seed, size_t sample) {
+static bir_results run(const bir_program *program, uint64_t seed, size_t stores) {
     static const int64_t shape[] = {RANDOM_LOOPS_ROWS, RANDOM_LOOPS_COLUMNS};
     trn_error error;
     npy_array values;
@@ -28,8 +28,13 @@ static bir_results run(const bir_program *program, uint64_t seed, size_t sample)
     assert_ok(npy_new(&values, 'f', sizeof(float), shape, 2, &error));
     for (size_t i = 0; i < values.count; i++)
         ((float *)values.data)[i] = (float)(hash_mix(i, 0) % 256) / 512;
-    bir_run how = {.inputs = &values, .input_count = 1, .seed = seed, .sample = sample};
+    bir_sample sample = {0};
+    assert_ok(bir_sample_choose(program, &(bir_sample_request){.seed = seed, .stores = stores},
+                                &sample, &error));
+    bir_run how = {
+        .inputs = &values, .input_count = 1, .seed = seed, .sample = stores ? &sample : NULL};
     assert_ok(bir_interpret(program, &how, &results, &error));
+    VEC_FREE(&sample);
     npy_free(&values);
     return results;
 }
