@@ -43,7 +43,8 @@ typedef struct trn_event {
 /* Events are numbered from 0 in program order. Returns false past the last. */
 TRN_API bool trn_prediction_event(const trn_prediction *prediction, size_t index, trn_event *event);
 
-/* Writes a Chrome trace, compressed if `path` ends in ".gz". */
+/* Writes a Chrome trace, compressed if `path` ends in ".gz". A file of the user's there is kept as
+ * PATH.kept, with a warning to the log function that trn_predict was given. */
 TRN_API bool trn_prediction_write_trace(const trn_prediction *prediction, const char *path,
                                         trn_error *error);
 

@@ -14,7 +14,8 @@ TRN_API trn_program *trn_program_load(const char *reference, const trn_options *
                                       trn_error *error);
 TRN_API void trn_program_free(trn_program *program);
 
-/* Writes BIR JSON, compressed if `path` ends in ".gz". */
+/* Writes BIR JSON, compressed if `path` ends in ".gz". A file of the user's there is kept as
+ * PATH.kept. */
 TRN_API bool trn_program_save(const trn_program *program, const char *path, trn_error *error);
 
 /* The `compile` command: writes bir.json, global_metric_store.json and, for a graph, kernel.py

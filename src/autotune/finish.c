@@ -12,13 +12,11 @@
 /* For the program in the folder. `baseline` may be NULL. */
 static bool explain_winner(const char *folder, input_kind kind, const trn_options *options,
                            const trn_program *baseline, trn_error *error) {
-    path_buffer path;
     trn_program *program = NULL;
     trn_prediction *winner = NULL, *before = NULL;
     bool ok = (program = program_load_compiled(folder, kind, options, error)) &&
               (winner = trn_predict(program, options, error)) &&
-              path_join(&path, folder, "trace.json", error) &&
-              trn_prediction_write_trace(winner, path.text, error) &&
+              predict_write_trace_in(winner, folder, error) &&
               (!baseline || (before = trn_predict(baseline, options, error))) &&
               report_finished_run(folder, options, before, winner, error);
     trn_prediction_free(before);

@@ -2,6 +2,7 @@
 #include "autotune/finish.h"
 #include "autotune/kernel.h"
 #include "autotune/measurements.h"
+#include "base/ledger.h"
 #include "base/numeric.h"
 #include "driver/options.h"
 #include "driver/own_command.h"
@@ -31,7 +32,8 @@ static bool search_graph(tune_setup *setup, tune_result *result, trn_error *erro
     return ok;
 }
 
-static const char *const run_files[] = {"runs", "tuning.lock", TUNE_STORE_FILE, TUNE_LOG_FILE};
+static const char *const run_files[] = {"runs", "tuning.lock", TUNE_STORE_FILE, TUNE_LOG_FILE,
+                                        LEDGER_FILE};
 
 /* A bad input is found by the first child. Compiling it here as well gives the whole message, at
  * no cost to a run that works; and what the run made is then taken away again. */

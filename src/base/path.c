@@ -1,6 +1,8 @@
 /* Builds paths in fixed buffers, and makes and removes folders. */
 #include "base/path.h"
 
+#include "base/hash.h"
+
 #include <errno.h>
 #include <ftw.h>
 #include <stdarg.h>
@@ -54,6 +56,29 @@ bool path_exists(const char *path) {
 bool path_is_folder(const char *path) {
     struct stat status;
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+bool path_refers_to(const char *reference, const char *path) {
+    const char *function = strstr(reference, "::");
+    int length = (int)(function ? (size_t)(function - reference) : strlen(reference));
+    path_buffer file;
+    struct stat first, second;
+    return path_format(&file, NULL, "%.*s", length, reference) && stat(file.text, &first) == 0 &&
+           stat(path, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+bool path_hash_file(const char *path, uint64_t *hash) {
+    struct stat status;
+    FILE *file = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "rbe") : NULL;
+    if (!file)
+        return false;
+    char chunk[1 << 16];
+    for (size_t size; (size = fread(chunk, 1, sizeof chunk, file)) > 0;)
+        *hash = hash_bytes(*hash, chunk, size);
+    bool whole = !ferror(file);
+    fclose(file);
+    return whole;
 }
 
 bool folder_make(const char *path, trn_error *error) {

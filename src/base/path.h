@@ -21,6 +21,12 @@ bool path_has_suffix(const char *path, const char *suffix);
 bool path_exists(const char *path);
 bool path_is_folder(const char *path);
 
+/* Whether `reference`, a file or FILE::FUNCTION, is the file at `path` under any name. */
+bool path_refers_to(const char *reference, const char *path);
+
+/* Folds a regular file's bytes into `hash`. False if there is none that can be read. */
+bool path_hash_file(const char *path, uint64_t *hash);
+
 /* Like mkdir -p. */
 bool folder_make(const char *path, trn_error *error);
 

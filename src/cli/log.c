@@ -2,6 +2,7 @@
  * command names the file its lines wait in memory, and a failed command leaves no file behind. */
 #include "cli/log.h"
 
+#include "base/ledger.h"
 #include "base/words.h"
 
 #include <ctype.h>
@@ -22,6 +23,8 @@ struct cli_log {
     FILE *file;
     char *waiting;
     size_t waiting_size;
+    ledger_entry entry; /* of the file */
+    bool is_ours;
     bool progress_shown;
     time_t last_progress;
 };
@@ -113,13 +116,20 @@ bool cli_log_open(cli_call *call, trn_error *error) {
     return true;
 }
 
-bool cli_log_to_file(cli_call *call, const char *folder, bool append, trn_error *error) {
-    cli_log *log = call->log;
-    char *in_folder = NULL;
-    const char *path = cli_option(call, "logfile");
-    if (!path && asprintf(&in_folder, "%s/log-neuron-cc.txt", folder) < 0)
-        return cli_fail(error, TRN_FAILED, "out of memory");
-    path = path ? path : in_folder;
+/* A log that is being tuned is an input, so ours takes another name beside it. */
+static bool find_file(cli_log *log, const char *folder, trn_error *error) {
+    const char *named = cli_option(log->call, "logfile"), *read = cli_option(log->call, "from-log");
+    if (named)
+        return ledger_find_named(&log->entry, named, error);
+    return ledger_find_result(&log->entry, folder, "log-neuron-cc.txt", error) &&
+           (!read || !path_refers_to(read, log->entry.path.text) ||
+            ledger_find_result(&log->entry, folder, "log-trntune.txt", error));
+}
+
+static bool open_file(cli_log *log, bool append, trn_error *error) {
+    const char *path = log->entry.path.text;
+    if (log->entry.kept.text[0])
+        unlink(path);
     FILE *file = fopen(path, append ? "ae" : "we");
     if (file) {
         fclose(log->file);
@@ -127,10 +137,22 @@ bool cli_log_to_file(cli_call *call, const char *folder, bool append, trn_error 
         fwrite(log->waiting, 1, log->waiting_size, file);
         log->waiting_size = 0;
     }
-    bool ok = (file && fflush(file) == 0) ||
-              cli_fail(error, TRN_FAILED, "%s: cannot write: %s", path, strerror(errno));
-    free(in_folder);
-    return ok;
+    return (file && fflush(file) == 0) ||
+           cli_fail(error, TRN_FAILED, "%s: cannot write: %s", path, strerror(errno));
+}
+
+bool cli_log_to_file(cli_call *call, const char *folder, bool append, trn_error *error) {
+    cli_log *log = call->log;
+    if (!find_file(log, folder, error))
+        return false;
+    /* Adding to our own log loses no edit, and a child's new folder needs no ledger. */
+    bool is_new_childs =
+        log->entry.owner == LEDGER_NOBODY && cli_option(call, "internal-autotune-subprocess");
+    if (is_new_childs || (append && log->entry.owner == LEDGER_EDITED))
+        return open_file(log, append, error);
+    log->is_ours = ledger_protect(&log->entry, error) &&
+                   ledger_commit(&log->entry, open_file(log, append, error), call->options);
+    return log->is_ours;
 }
 
 void cli_log_close(cli_log *log, const trn_error *failure) {
@@ -139,6 +161,8 @@ void cli_log_close(cli_log *log, const trn_error *failure) {
         if (failure)
             write_line(log, "ERROR", failure->message);
         fclose(log->file);
+        if (log->is_ours)
+            ledger_note(&log->entry);
         pthread_mutex_destroy(&log->lock);
         free(log->waiting);
         free(log);

@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 
 static const char *const kernel_flags[] = {"arg", "param", "grid", "disable-dge", "input", NULL};
-static const char *const read_flags[] = {"design", "config", "space", "table", NULL};
+static const char *const read_flags[] = {"design", "config", "space", "table", "from-log", NULL};
 static const char *const written_flags[] = {"trace", "report", "csv", "logfile", NULL};
 
 static void warn_of_kernel_flags(const cli_command *command, const cli_call *call) {
@@ -25,23 +25,13 @@ static void warn_of_kernel_flags(const cli_command *command, const cli_call *cal
     }
 }
 
-static bool is_file(const char *path, const struct stat *file) {
-    struct stat status;
-    return path && stat(path, &status) == 0 && status.st_dev == file->st_dev &&
-           status.st_ino == file->st_ino;
-}
-
-static bool is_read(const cli_call *call, const struct stat *file) {
+static bool is_read(const cli_call *call, const char *path) {
     for (int i = 0; i < call->operand_count; i++) {
-        const char *operand = call->operands[i], *function = strstr(operand, "::");
-        path_buffer source;
-        if (is_file(operand, file) ||
-            (function && path_format(&source, NULL, "%.*s", (int)(function - operand), operand) &&
-             is_file(source.text, file)))
+        if (path_refers_to(call->operands[i], path))
             return true;
     }
     for (const char *const *flag = read_flags; *flag; flag++) {
-        if (is_file(cli_option(call, *flag), file))
+        if (cli_option(call, *flag) && path_refers_to(cli_option(call, *flag), path))
             return true;
     }
     return false;
@@ -49,7 +39,7 @@ static bool is_read(const cli_call *call, const struct stat *file) {
 
 static bool may_write(const cli_call *call, const char *path, const char *flag, trn_error *error) {
     struct stat file;
-    return !path || stat(path, &file) != 0 || !S_ISREG(file.st_mode) || !is_read(call, &file) ||
+    return !path || stat(path, &file) != 0 || !S_ISREG(file.st_mode) || !is_read(call, path) ||
            cli_fail(error, TRN_BAD_USAGE, "%s is an input, and would be overwritten; change --%s",
                     path, flag);
 }

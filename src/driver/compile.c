@@ -60,8 +60,11 @@ static bool write_files(const compilation *job, const simulation *sim, const cha
     if (is_score_only(job->options))
         return folder_make(folder, error) &&
                sim_write_metric_store(sim, folder, job->options, error);
-    staging stage;
-    if (!staging_open(&stage, folder, error))
+    staging stage = {folder, job->options,
+                     .superseded = (const char *[]){kernel_file, "trace.json", "report.html",
+                                                    "predictions.json", NULL},
+                     .inputs = (const char *[]){job->input, NULL}};
+    if (!staging_open(&stage, error))
         return false;
     bool written = write_program(job, &stage, error) &&
                    sim_write_metric_store(sim, stage.hidden.text, job->options, error);

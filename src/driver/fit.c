@@ -139,7 +139,7 @@ char *trn_fit(const char *samples, const char *folder, const trn_options *option
     json_t *report = NULL;
     char *text = NULL;
     if (fit(&job, samples, error) && ((report = report_json(&job)) || error_no_memory(error)) &&
-        bundle_write(folder, &job.oracle->silicon, &job.oracle->learned, report, error)) {
+        bundle_write(folder, &job.oracle->silicon, &job.oracle->learned, report, options, error)) {
         json_object_set_new(report, "bundle", json_text(folder));
         if (!(text = json_dumps(report, JSON_INDENT(2) | JSON_REAL_PRECISION(10))))
             error_no_memory(error);

@@ -3,6 +3,7 @@
 
 #include "base/json.h"
 #include "base/json_build.h"
+#include "base/ledger.h"
 #include "sim/result.h"
 #include "sim/trace.h"
 
@@ -48,6 +49,8 @@ trn_prediction *trn_predict(const trn_program *program, const trn_options *optio
         return NULL;
     }
     prediction->program = program;
+    if (options)
+        trn_options_set_log(&prediction->log, options->log, options->log_context);
     if (predict(prediction, options, error))
         return prediction;
     trn_prediction_free(prediction);
@@ -107,9 +110,20 @@ bool trn_prediction_event(const trn_prediction *prediction, size_t index, trn_ev
     return true;
 }
 
+static bool write_trace(const void *subject, const char *path, trn_error *error) {
+    const trn_prediction *prediction = subject;
+    return sim_write_trace(&prediction->sim, &prediction->why, path, error);
+}
+
 bool trn_prediction_write_trace(const trn_prediction *prediction, const char *path,
                                 trn_error *error) {
-    return sim_write_trace(&prediction->sim, &prediction->why, path, error);
+    return ledger_write_named(path, write_trace, prediction, &prediction->log, error);
+}
+
+bool predict_write_trace_in(const trn_prediction *prediction, const char *folder,
+                            trn_error *error) {
+    return ledger_write_result(folder, "trace.json", write_trace, prediction, &prediction->log,
+                               error);
 }
 
 char *trn_prediction_diff(const trn_prediction *before, const trn_prediction *after,

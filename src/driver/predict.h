@@ -2,6 +2,7 @@
 #ifndef TRNTUNE_DRIVER_PREDICT_H
 #define TRNTUNE_DRIVER_PREDICT_H
 
+#include "base/options.h"
 #include "driver/program.h"
 #include "sim/explain.h"
 #include "trntune/predict.h"
@@ -15,7 +16,11 @@ struct trn_prediction {
     sim_explanation why;
     json_t *result; /* what `sim --json` prints */
     char *result_text;
+    trn_options log; /* the log function alone */
 };
+
+/* Writes the trace as one of the results in an output folder. */
+bool predict_write_trace_in(const trn_prediction *prediction, const char *folder, trn_error *error);
 
 /* The options that change how a compiled program is timed. Ends with NULL. */
 extern const char *const predict_option_names[];

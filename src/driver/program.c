@@ -1,6 +1,7 @@
 /* Loads, saves and frees the public trn_program. */
 #include "driver/program.h"
 
+#include "base/ledger.h"
 #include "base/path.h"
 #include "bir/json.h"
 #include "driver/passes.h"
@@ -76,6 +77,10 @@ void trn_program_free(trn_program *program) {
     free(program);
 }
 
+static bool write_bir(const void *bir, const char *path, trn_error *error) {
+    return bir_json_write(bir, path, error);
+}
+
 bool trn_program_save(const trn_program *program, const char *path, trn_error *error) {
-    return bir_json_write(program->bir, path, error);
+    return ledger_write_named(path, write_bir, program->bir, NULL, error);
 }

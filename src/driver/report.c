@@ -2,6 +2,7 @@
 #include "driver/report.h"
 
 #include "base/json_build.h"
+#include "base/ledger.h"
 #include "base/path.h"
 #include "driver/predict.h"
 #include "report/report.h"
@@ -28,21 +29,26 @@ static void add_prediction(json_t **data, const trn_prediction *prediction, json
     json_put(data, "sources", sources);
 }
 
+static bool write_page(const void *data, const char *path, trn_error *error) {
+    return report_write(path, data, error);
+}
+
+static bool write_json(const void *value, const char *path, trn_error *error) {
+    return json_file_write(path, value, error);
+}
+
 bool trn_prediction_write_report(const trn_prediction *prediction, const char *path,
                                  trn_error *error) {
     json_t *data = new_page_data();
     add_prediction(&data, prediction, sources_of(prediction, prediction->program->input));
-    bool ok = report_write(path, data, error);
+    bool ok = ledger_write_named(path, write_page, data, &prediction->log, error);
     json_decref(data);
     return ok;
 }
 
 /* `saved` is what predictions.json holds. It and `winner` are NULL together. */
 static bool write_run(const char *folder, const tune_record *record, const json_t *saved,
-                      const trn_prediction *winner, trn_error *error) {
-    path_buffer path;
-    if (!path_join(&path, folder, REPORT_FILE, error))
-        return false;
+                      const trn_prediction *winner, const trn_options *log, trn_error *error) {
     json_t *data = new_page_data();
     json_put(&data, "tuning", report_tuning(record));
     json_t *baseline = json_object_get(saved, "baseline");
@@ -51,7 +57,7 @@ static bool write_run(const char *folder, const tune_record *record, const json_
         json_put(&data, "baseline", json_incref(baseline));
     if (winner)
         add_prediction(&data, winner, json_is_array(sources) ? json_incref(sources) : json_array());
-    bool ok = report_write(path.text, data, error);
+    bool ok = ledger_write_result(folder, REPORT_FILE, write_page, data, log, error);
     json_decref(data);
     return ok;
 }
@@ -83,13 +89,12 @@ bool report_finished_run(const char *folder, const trn_options *options,
                          const trn_prediction *baseline, const trn_prediction *winner,
                          trn_error *error) {
     tune_record record;
-    path_buffer path;
     bool ok = tune_record_read(&record, folder, error);
     json_t *saved = ok && winner ? predictions_json(&record, options, baseline, winner) : NULL;
     ok = ok &&
-         (!winner || (path_join(&path, folder, PREDICTIONS_FILE, error) &&
-                      json_file_write(path.text, saved, error))) &&
-         write_run(folder, &record, saved, winner, error);
+         (!winner ||
+          ledger_write_result(folder, PREDICTIONS_FILE, write_json, saved, options, error)) &&
+         write_run(folder, &record, saved, winner, options, error);
     json_decref(saved);
     tune_record_free(&record);
     return ok;
@@ -134,7 +139,7 @@ static bool write_with_winner(const char *folder, const tune_record *record, jso
                     "shown beside the winner");
         json_object_del(saved, "baseline");
     }
-    bool ok = winner && write_run(folder, record, saved, winner, error);
+    bool ok = winner && write_run(folder, record, saved, winner, given, error);
     trn_prediction_free(winner);
     trn_program_free(program);
     trn_options_free(options);
@@ -157,7 +162,7 @@ static bool write_again(const char *folder, const tune_record *record, const trn
         (path_exists(path.text) && !(saved = tune_object_read(path.text, error))))
         return false;
     bool ok = is_of_run(saved, record) ? write_with_winner(folder, record, saved, options, error)
-                                       : write_run(folder, record, NULL, NULL, error);
+                                       : write_run(folder, record, NULL, NULL, options, error);
     json_decref(saved);
     return ok;
 }

@@ -3,6 +3,7 @@
 
 #include "base/json.h"
 #include "base/staging.h"
+#include "base/words.h"
 
 #include <stdio.h>
 
@@ -57,10 +58,9 @@ static bool write_output(const bir_result *result, size_t index, const staging *
             error_no_memory(error));
 }
 
-static bool write_outputs(const bir_results *results, const char *folder, json_t *listed,
+static bool write_outputs(const bir_results *results, staging stage, json_t *listed,
                           trn_error *error) {
-    staging stage;
-    if (!staging_open(&stage, folder, error))
+    if (!staging_open(&stage, error))
         return false;
     bool ok = true;
     for (size_t i = 0; ok && i < results->count; i++)
@@ -75,11 +75,17 @@ char *trn_run(const trn_program *program, const char *const *inputs, size_t inpu
         return NULL;
     json_t *listed = json_array();
     char *text = NULL;
-    if (write_outputs(&results, folder, listed, error))
+    words read = {0};
+    for (size_t i = 0; i < input_count; i++)
+        words_add(&read, inputs[i]);
+    staging stage = {folder, options, .superseded = (const char *[]){"out[0-9]*.npy", NULL},
+                     .inputs = read.items};
+    if ((!read.failed || error_no_memory(error)) && write_outputs(&results, stage, listed, error))
         text = json_result(
             json_pack("{s:s, s:O}", "target", program->bir->target->name, "outputs", listed),
             error);
     json_decref(listed);
+    words_free(&read);
     bir_results_free(&results);
     return text;
 }

@@ -192,7 +192,10 @@ bool tune_config_read(tune_config *config, const trn_options *options, trn_error
     config->jobs_given = config->jobs > 0;
     if (!config->jobs_given)
         config->jobs = process_cpu_count();
-    config->budget_given = option_given(options, "timeout") || config->max_evals > 0;
+    config->csv_path = option_text(options, "csv");
+    config->search_is_flag = option_given(options, "search");
+    config->timeout_is_flag = option_given(options, "timeout");
+    config->budget_given = config->timeout_is_flag || config->max_evals > 0;
     return true;
 }
 

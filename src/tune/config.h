@@ -45,7 +45,9 @@ typedef struct tune_config {
     double timeout_seconds;
     int64_t max_evals;
     bool budget_given; /* by --timeout or --max-evals, which replace `iterations` */
+    bool search_is_flag, timeout_is_flag; /* and not from the file */
     int64_t repeats;
+    const char *csv_path;
 
     const char *metric; /* "PostSchedMetric" */
     const char *runner; /* "local" */

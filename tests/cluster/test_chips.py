@@ -168,7 +168,7 @@ def test_a_run_with_no_machine_left_ends_and_resumes(trntune, bench):
     (bench.control / "local.calls").unlink()
     result = trntune.json("tune", *arguments)
     assert (result["best"], result["failed"]) == (20000, 0)
-    assert bench.calls("local")[0] == "50" and len(bench.calls("local")) == 3
+    assert bench.calls("local")[0] == "50" and len(bench.calls("local")) == 5  # two are rechecks
 
 
 def test_an_interrupt_ends_the_benchmark(trntune, bench, wait_until):

@@ -181,14 +181,14 @@ static bool write_files(const staging *stage, json_t *root, const learned_model 
 }
 
 bool bundle_write(const char *folder, const silicon_model *constants, const learned_model *model,
-                  json_t *training, trn_error *error) {
+                  json_t *training, const trn_options *log, trn_error *error) {
     json_t *root = json_pack("{s:s,s:i,s:s,s:o,s:[],s:O}", "format", BUNDLE_FORMAT, "version",
                              BUNDLE_VERSION, "target", constants->chip->name, "constants",
                              bundle_constants_json(constants), "models", "training", training);
     if (!root)
         return error_no_memory(error);
-    staging stage;
-    bool written = staging_open(&stage, folder, error) &&
+    staging stage = {folder, log, .superseded = (const char *[]){"latency_models_*.npy", NULL}};
+    bool written = staging_open(&stage, error) &&
                    staging_close(&stage, write_files(&stage, root, model, error), error);
     json_decref(root);
     return written;

@@ -7,6 +7,7 @@
 #define TRNTUNE_COST_LEARNED_BUNDLE_H
 
 #include "base/json.h"
+#include "base/options.h"
 #include "cost/learned/model.h"
 #include "cost/silicon/constants.h"
 
@@ -17,7 +18,7 @@ bool bundle_read(const char *folder, silicon_model *constants, learned_model *mo
 
 /* `training` is kept beside the model for people to read. */
 bool bundle_write(const char *folder, const silicon_model *constants, const learned_model *model,
-                  json_t *training, trn_error *error);
+                  json_t *training, const trn_options *log, trn_error *error);
 
 /* Every constant, by name. NULL when memory runs out. */
 json_t *bundle_constants_json(const silicon_model *constants);

@@ -197,6 +197,8 @@ static bool set_up(tune_client *base, tune_session *session, trn_error *error) {
     compiler_client *client = (compiler_client *)base;
     const json_t *config = session->config.file;
     client->has_config = config != NULL;
+    words_free(&client->argv);
+    words_free(&client->bundle_files);
     if (!path_join(&client->bundle, session->run_folder.text, "bundle", error))
         return false;
     bool is_whole = bundle_has(client, "replay.sh");

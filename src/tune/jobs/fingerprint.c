@@ -5,19 +5,11 @@
 #include "tune/store/database.h"
 
 #include <dirent.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 
 static uint64_t hash_file(uint64_t hash, const char *path) {
-    struct stat status;
-    FILE *file = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "rbe") : NULL;
-    if (!file)
-        return hash;
-    char chunk[1 << 16];
-    for (size_t size; (size = fread(chunk, 1, sizeof chunk, file)) > 0;)
-        hash = hash_bytes(hash, chunk, size);
-    fclose(file);
+    path_hash_file(path, &hash);
     return hash;
 }
 

@@ -1,11 +1,19 @@
 /* Keeps or discards the winner, and writes the design, the list of designs and the result. */
 #include "base/json_emit.h"
+#include "base/ledger.h"
 #include "base/output.h"
+#include "base/staging.h"
 #include "tune/design_file.h"
 #include "tune/protocol.h"
 #include "tune/session/session.h"
 
 #include <math.h>
+
+#define TREE_FILE "mcts_tree.dot"
+
+static const char *const of_an_earlier_winner[] = {
+    TREE_FILE,    TUNE_METRIC_STORE_FILE, "bir.json",         "kernel.py",
+    "trace.json", "report.html",          "predictions.json", NULL};
 
 static void log_decision(const tune_session *session, tune_winner winner) {
     double change = (winner.value - winner.baseline) / winner.baseline * 100;
@@ -138,27 +146,49 @@ static bool make_design_file(tune_session *session, tune_winner kept, const char
     return *file || error_no_memory(error);
 }
 
-static bool save_tree(const tune_session *session, trn_error *error) {
+static bool save_tree(const tune_session *session, const staging *stage, trn_error *error) {
     buffer graphviz = {0};
     path_buffer path;
     tune_search_draw(session->search, &graphviz);
-    bool ok = !graphviz.data || (path_join(&path, session->folder.text, "mcts_tree.dot", error) &&
+    bool ok = !graphviz.data || (staging_path(stage, TREE_FILE, &path, error) &&
                                  output_write_file(path.text, graphviz.data, graphviz.size, error));
     buffer_free(&graphviz);
     return ok;
 }
 
+static bool write_files(const tune_session *session, const json_t *design, const staging *stage,
+                        trn_error *error) {
+    path_buffer path;
+    return staging_path(stage, TUNE_DESIGN_FILE, &path, error) &&
+           json_file_write(path.text, design, error) &&
+           staging_path(stage, "designs.csv", &path, error) &&
+           tune_scores_export(&session->scores, path.text, error) &&
+           save_tree(session, stage, error);
+}
+
 static bool save(tune_session *session, const char *summary, tune_result *result,
                  trn_error *error) {
-    path_buffer table;
-    if (!path_join(&result->design_path, session->folder.text, TUNE_DESIGN_FILE, error) ||
-        !path_join(&table, session->folder.text, "designs.csv", error))
-        return false;
-    log_message(session->log, TRN_LOG_INFO, "Saving autotuned design to %s",
-                result->design_path.text);
-    return json_file_write(result->design_path.text, result->design, error) &&
-           tune_store_set_summary(session->store, summary, error) &&
-           tune_scores_export(&session->scores, table.text, error) && save_tree(session, error);
+    const tune_setup *setup = session->setup;
+    words inputs = {0};
+    words_add(&inputs, setup->subject ? setup->subject : "");
+    if (setup->request->command)
+        words_add_all(&inputs, setup->request->command);
+    staging stage = {setup->request->folder, session->log, of_an_earlier_winner,
+                     .inputs = inputs.items};
+    bool ok = (!inputs.failed || error_no_memory(error)) &&
+              path_join(&result->design_path, session->folder.text, TUNE_DESIGN_FILE, error) &&
+              staging_open(&stage, error) &&
+              staging_close(&stage, write_files(session, result->design, &stage, error), error) &&
+              tune_store_set_summary(session->store, summary, error);
+    if (ok)
+        log_message(session->log, TRN_LOG_INFO, "Saving autotuned design to %s",
+                    result->design_path.text);
+    words_free(&inputs);
+    return ok;
+}
+
+static bool export_scores(const void *scores, const char *path, trn_error *error) {
+    return tune_scores_export(scores, path, error);
 }
 
 bool tune_session_conclude(tune_session *session, tune_winner winner, tune_result *result,
@@ -174,11 +204,12 @@ bool tune_session_conclude(tune_session *session, tune_winner winner, tune_resul
     buffer_add(&whole, "}");
     result->json = whole.data;
 
-    const char *csv = option_text(session->log, "csv");
-    bool ok = (!(summary.failed || whole.failed) || error_no_memory(error)) &&
-              make_design_file(session, winner, summary.data, &result->design, error) &&
-              (!session->store || save(session, summary.data, result, error)) &&
-              (!csv || tune_scores_export(&session->scores, csv, error));
+    const char *csv = session->config.csv_path;
+    bool ok =
+        (!(summary.failed || whole.failed) || error_no_memory(error)) &&
+        make_design_file(session, winner, summary.data, &result->design, error) &&
+        (!session->store || save(session, summary.data, result, error)) &&
+        (!csv || ledger_write_named(csv, export_scores, &session->scores, session->log, error));
     buffer_free(&summary);
     return ok;
 }

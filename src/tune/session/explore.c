@@ -68,20 +68,19 @@ static bool accept_baseline(tune_session *session, tune_trial *trial, trn_error 
     return !session->space->failed || error_no_memory(error);
 }
 
-bool tune_session_score_baseline(tune_session *session, trn_error *error) {
+bool tune_session_set_up(tune_session *session, trn_error *error) {
     const tune_config *config = &session->config;
-    const tune_flat *flat = session->space->flat;
     session->child_seconds = config->child_timeout_seconds > 0 ? config->child_timeout_seconds
-                             : option_given(session->log, "timeout")
+                             : config->timeout_is_flag
                                  ? fmax(config->timeout_seconds, LEAST_BASELINE_SECONDS)
                                  : BASELINE_SECONDS;
-    if (session->client->set_up && !session->client->set_up(session->client, session, error))
-        return false;
+    return !session->client->set_up || session->client->set_up(session->client, session, error);
+}
+
+bool tune_session_score_baseline(tune_session *session, trn_error *error) {
     log_message(session->log, TRN_LOG_INFO, "Evaluating metric of baseline...");
     log_message(session->log, TRN_LOG_PROGRESS, "Scoring the baseline");
-    tune_ticket ticket = {.kind = TUNE_PROPOSE_DESIGN,
-                          .design = flat ? flat->baseline : 0,
-                          .shape = flat ? flat->shape : 0};
+    tune_ticket ticket = tune_baseline_ticket(session->space);
     tune_trial *trial = tune_trial_new(session, &ticket, 0, 0, error);
     if (!trial)
         return false;

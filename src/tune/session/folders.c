@@ -3,6 +3,7 @@
  *     tuning.lock, tuning.sqlite
  *     runs/<number>/baseline, best, failed-1 ...    the children that are kept
  *     runs/<number>/child-<request>                 one that is running */
+#include "base/ledger.h"
 #include "base/output.h"
 #include "tune/session/session.h"
 
@@ -70,26 +71,31 @@ bool tune_folders_make_fresh(const char *folder, trn_error *error) {
     return true;
 }
 
+/* The user may have worked in the folder that had the name, replaying its child. */
 bool tune_folders_rename(const tune_session *session, path_buffer *folder, const char *name) {
-    path_buffer kept;
-    if (!path_join(&kept, session->run_folder.text, name, NULL) ||
-        !folder_remove(kept.text, NULL) || rename(folder->text, kept.text) != 0)
-        return false;
-    *folder = kept;
-    return true;
+    path_buffer within;
+    ledger_entry kept;
+    bool renamed =
+        path_format(&within, NULL, "runs/%s/%s", path_name(session->run_folder.text), name) &&
+        ledger_find_result(&kept, session->folder.text, within.text, NULL) &&
+        ledger_protect(&kept, NULL) &&
+        ledger_commit(
+            &kept, folder_remove(kept.path.text, NULL) && rename(folder->text, kept.path.text) == 0,
+            session->log);
+    if (renamed)
+        *folder = kept.path;
+    return renamed;
 }
 
-static bool keep_failure(const tune_session *session, path_buffer *folder) {
-    for (int number = 1; number <= FAILURES_KEPT; number++) {
-        path_buffer kept;
-        if (path_format(&kept, NULL, "%s/failed-%d", session->run_folder.text, number) &&
-            !path_exists(kept.text))
-            return tune_folders_rename(session, folder, path_name(kept.text));
-    }
+static bool find_failure_name(const tune_session *session, path_buffer *path) {
+    for (int number = 1; number <= FAILURES_KEPT; number++)
+        if (path_format(path, NULL, "%s/failed-%d", session->run_folder.text, number) &&
+            !path_exists(path->text))
+            return true;
     return false;
 }
 
-bool tune_folders_keep(tune_trial *trial, path_buffer *folder) {
+bool tune_folders_keep(tune_trial *trial, path_buffer *folder, const char *const *argv) {
     tune_session *session = trial->session;
     double value = trial->outcome.value;
     bool leads = trial->place.repeat == 0 &&
@@ -99,11 +105,15 @@ bool tune_folders_keep(tune_trial *trial, path_buffer *folder) {
         session->kept_value = value;
         session->kept_position = trial->place.position;
     }
-    if (trial->keep_as)
-        return tune_folders_rename(session, folder, trial->keep_as);
-    if (isinf(value))
-        return keep_failure(session, folder);
-    return leads && tune_folders_rename(session, folder, "best");
+    const char *name = trial->keep_as;
+    path_buffer failure;
+    if (!name && isinf(value))
+        name = find_failure_name(session, &failure) ? path_name(failure.text) : NULL;
+    else if (!name && leads)
+        name = "best";
+    if (name && session->space->flat)
+        tune_write_replay_script(folder->text, argv, NULL);
+    return name && tune_folders_rename(session, folder, name);
 }
 
 void tune_folders_tidy(const tune_session *session) {

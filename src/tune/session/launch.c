@@ -5,6 +5,13 @@
 #define MOST_LOSSES 20
 #define WAIT_SECONDS 0.05
 
+bool tune_session_interrupted(tune_session *session) {
+    const volatile sig_atomic_t *stop = session->setup->request->stop;
+    if (stop && *stop)
+        session->ending = TUNE_INTERRUPTED;
+    return session->ending == TUNE_INTERRUPTED;
+}
+
 bool tune_worker_launch(tune_session *session, size_t worker, process_spec spec,
                         process_result *result, trn_error *error) {
     buffer command = {0};
@@ -29,27 +36,12 @@ bool tune_worker_may_run_again(const tune_session *session, int losses, const ch
     return ok;
 }
 
-static void wait_for_all(tune_session *session) {
+void tune_session_wait(tune_session *session) {
     while (tune_pool_pending(session->pool) > 0) {
         if (tune_session_interrupted(session))
             tune_pool_cancel(session->pool);
         tune_pool_collect(session->pool, WAIT_SECONDS);
     }
-}
-
-bool tune_trials_run(tune_session *session, tune_trial **trials, size_t count, trn_error *error) {
-    bool ok = true;
-    for (size_t i = 0; ok && i < count; i++) {
-        bool settled;
-        ok = tune_trial_look_up(trials[i], &settled, error);
-        if (ok && !settled)
-            tune_pool_submit(session->pool, &trials[i]->task);
-    }
-    wait_for_all(session);
-    for (size_t i = 0; ok && i < count; i++)
-        if (trials[i]->verdict == TUNE_BROKEN)
-            ok = error_set(error, "%s", trials[i]->error.message);
-    return ok;
 }
 
 typedef struct errand {
@@ -81,6 +73,6 @@ bool tune_session_launch(tune_session *session, const char *const *argv, const c
                   .error = error};
     *result = (process_result){0};
     tune_pool_submit(session->pool, &job.task);
-    wait_for_all(session);
+    tune_session_wait(session);
     return job.ran;
 }

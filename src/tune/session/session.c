@@ -23,16 +23,9 @@ static void log_in_turn(void *context, trn_log_level level, const char *message)
     pthread_mutex_unlock(&session->log_lock);
 }
 
-bool tune_session_interrupted(tune_session *session) {
-    const volatile sig_atomic_t *stop = session->setup->request->stop;
-    if (stop && *stop)
-        session->ending = TUNE_INTERRUPTED;
-    return session->ending == TUNE_INTERRUPTED;
-}
-
 static bool check_iterations(const tune_session *session, trn_error *error) {
     const tune_config *config = &session->config;
-    bool from_file = !option_given(session->log, "search");
+    bool from_file = !config->search_is_flag;
     if (session->strategy == &tune_random && from_file && !config->iterations &&
         !config->budget_given)
         return error_set(error, "RandomSearch needs \"iterations\" in \"search_settings\", or "
@@ -134,20 +127,22 @@ static bool open_store(tune_session *session, trn_error *error) {
                     parameters.data,
                     .settings = buffer_text(&settings),
                     .limits = {config->child_timeout_seconds, config->child_memory_mib},
-                    .least_number = tune_folders_unused_number(session)};
+                    .least_number = tune_folders_unused_number(session),
+                    .replayed = session->client->look_up != NULL};
     session->store = tune_store_open(session->folder.text, &run, error);
     buffer_free(&settings);
     buffer_free(&parameters);
     if (!session->store)
         return false;
     session->kept_value = run.lowest_value;
+    session->is_resumed = run.stored_results > 0;
     if (run.stored_results > 0)
         log_message(session->log, TRN_LOG_INFO, "Resuming with %" PRId64 " stored results",
                     run.stored_results);
-    else if (run.other_runs > 0)
+    else if (run.other_runs > 0 && !session->is_restart)
         log_message(session->log, TRN_LOG_WARNING,
-                    "the input, target, model or program has changed since %s was last tuned: "
-                    "starting a new run; the old scores stay in its store and are not used",
+                    "the input, target, model or program has changed since %s was last "
+                    "tuned: " TUNE_NEW_RUN,
                     session->setup->request->folder);
     return path_format(&session->run_folder, error, "%s/runs/%" PRId64, session->folder.text,
                        run.number);
@@ -164,7 +159,7 @@ static bool start_workers(tune_session *session, trn_error *error) {
 
 /* Better found now than after the search. */
 static bool check_export_path(const tune_session *session, trn_error *error) {
-    const char *path = option_text(session->log, "csv");
+    const char *path = session->config.csv_path;
     output *trial = path ? output_open(path, error) : NULL;
     bool ok = !path || trial;
     output_abandon(trial);
@@ -177,9 +172,10 @@ static bool open_session(tune_session *session, trn_error *error) {
         return false;
     if (!request->folder)
         return session->client->look_up || error_usage(error, "name the output folder with -o DIR");
-    return tune_folders_claim(session, error) && check_export_path(session, error) &&
-           open_store(session, error) &&
-           (!request->started || request->started(request->context, error)) &&
+    return (session->is_restart || tune_folders_claim(session, error)) &&
+           check_export_path(session, error) && open_store(session, error) &&
+           (session->is_restart || !request->started ||
+            request->started(request->context, error)) &&
            (session->client->look_up || start_workers(session, error));
 }
 
@@ -193,11 +189,10 @@ static void close_session(tune_session *session) {
         session->chip_reward->free(session->chip_reward);
     VEC_FREE(&session->finalists);
     tune_store_close(session->store);
-    if (session->lock > 0)
-        close(session->lock);
     tune_search_free(session->search);
     tune_scores_free(&session->scores);
     intern_free(&session->points_seen);
+    intern_free(&session->dependencies);
     VEC_FREE(&session->shape_of_text);
     tune_config_free(&session->config);
     trn_options_free(session->log);
@@ -216,9 +211,6 @@ static void warn_if_budget_hides_best(const tune_session *session) {
 }
 
 static bool tune(tune_session *session, tune_result *result, trn_error *error) {
-    const tune_setup *setup = session->setup;
-    log_message(session->log, TRN_LOG_INFO, "Starting MainAutotuner for %s",
-                setup->pass ? setup->pass : setup->subject);
     if (!tune_session_score_baseline(session, error))
         return false;
     log_message(session->log, TRN_LOG_INFO, "Autotuner search algorithm will be %s",
@@ -234,25 +226,49 @@ static bool tune(tune_session *session, tune_result *result, trn_error *error) {
     return tune_session_conclude(session, winner, result, error);
 }
 
+static tune_session new_session(const tune_setup *setup, tune_client *client) {
+    return (tune_session){.setup = setup,
+                          .client = client,
+                          .space = client->space,
+                          .log_lock = PTHREAD_MUTEX_INITIALIZER,
+                          .shared_lock = PTHREAD_MUTEX_INITIALIZER,
+                          .scores = {.space = client->space},
+                          .started = clock_seconds()};
+}
+
+/* The folder stays locked. */
+static bool restart(tune_session *session, trn_error *error) {
+    tune_session fresh = new_session(session->setup, session->client);
+    fresh.folder = session->folder;
+    fresh.lock = session->lock;
+    fresh.is_restart = true;
+    close_session(session);
+    *session = fresh;
+    return open_session(session, error) && tune_session_set_up(session, error);
+}
+
+static bool start(tune_session *session, trn_error *error) {
+    const tune_setup *setup = session->setup;
+    if (!open_session(session, error))
+        return false;
+    log_message(session->log, TRN_LOG_INFO, "Starting MainAutotuner for %s",
+                setup->pass ? setup->pass : setup->subject);
+    bool holds;
+    return tune_session_set_up(session, error) && tune_session_recheck(session, &holds, error) &&
+           (holds || restart(session, error));
+}
+
 bool tune_session_run(const tune_setup *setup, tune_client *client, tune_result *result,
                       trn_error *error) {
-    tune_session session = {.setup = setup,
-                            .client = client,
-                            .space = client->space,
-                            .log_lock = PTHREAD_MUTEX_INITIALIZER,
-                            .shared_lock = PTHREAD_MUTEX_INITIALIZER,
-                            .scores = {.space = client->space},
-                            .started = clock_seconds()};
+    tune_session session = new_session(setup, client);
     *result = (tune_result){0};
-    bool ok = open_session(&session, error) && tune(&session, result, error);
-    if (ok) {
-        result->lock = session.lock;
-        session.lock = 0;
-    } else {
-        tune_result_free(result);
-    }
-    result->has_baseline = session.scores.evaluations.count > 0;
+    bool ok = start(&session, error) && tune(&session, result, error);
+    bool has_baseline = session.scores.evaluations.count > 0;
     close_session(&session);
+    result->lock = session.lock;
+    if (!ok)
+        tune_result_free(result);
+    result->has_baseline = has_baseline;
     return ok;
 }
 

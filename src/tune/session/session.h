@@ -1,9 +1,10 @@
 /* One tuning run from start to end. session.c has the sequence, and each step has a file:
  *
+ *     recheck.c   whether the stored scores of a resumed run still hold
  *     listing.c   fan-out A: list the designs, if the strategy wants them
  *     explore.c   ask the search, run or look up each ticket, tell the search
  *     trial.c     fan-out B: one child, on a worker thread, from its folder to the store
- *     launch.c    a batch of trials, or one program that is not scored
+ *     launch.c    handing a program to the runner, and waiting
  *     folders.c   the lock, and which children's folders are kept
  *     confirm.c   score the finalists again, or measure them on chips
  *     conclude.c  keep or discard, and the result's files */
@@ -32,7 +33,7 @@ struct tune_client {
     /* A client that knows its values sets this alone. */
     double (*look_up)(tune_client *client, uint32_t design);
 
-    /* May be NULL. Runs once, before the baseline. */
+    /* May be NULL. Runs before the baseline, again if the run starts anew. */
     bool (*set_up)(tune_client *client, tune_session *session, trn_error *error);
 
     /* On a worker thread: fills a child's empty folder and gives its command. `request` is as in
@@ -61,6 +62,8 @@ struct tune_session {
 
     path_buffer folder, run_folder; /* absolute; empty if there is no output folder */
     int lock;
+    bool is_resumed; /* the store had results of this run */
+    bool is_restart; /* after the stored scores proved stale */
     tune_runner *runner;
     tune_reward *reward;
     tune_reward *chip_reward; /* for the finalists of --confirm-top, or NULL */
@@ -71,7 +74,8 @@ struct tune_session {
     /* Shared with the workers. */
     pthread_mutex_t shared_lock;
     tune_store *store;
-    double kept_value; /* of the design whose folder is "best" */
+    intern_table dependencies; /* those that are in the store */
+    double kept_value;         /* of the design whose folder is "best" */
     int64_t kept_position;
 
     tune_scores scores;
@@ -90,8 +94,6 @@ struct tune_session {
 bool tune_session_run(const tune_setup *setup, tune_client *client, tune_result *result,
                       trn_error *error);
 
-bool tune_session_interrupted(tune_session *session);
-
 /* trial.c */
 
 typedef struct tune_trial {
@@ -108,6 +110,11 @@ typedef struct tune_trial {
     trn_error error; /* why it broke; for a failure, the child's own words */
 } tune_trial;
 
+/* As `repeat`: the trial only checks a stored score, and leaves nothing behind. */
+#define TUNE_RECHECK (-1)
+
+tune_ticket tune_baseline_ticket(const tune_space *space);
+
 /* Position 0 is the baseline's. */
 tune_trial *tune_trial_new(tune_session *session, const tune_ticket *ticket, int64_t position,
                            int64_t repeat, trn_error *error);
@@ -119,7 +126,13 @@ void tune_trial_score_by(tune_trial *trial, tune_reward *reward);
 /* Sets `settled` if the store or the client already knows the outcome. */
 bool tune_trial_look_up(tune_trial *trial, bool *settled, trn_error *error);
 
+/* Runs the trials that are not settled, and waits for all, so results are in input order. An
+ * interruption cancels those still running. */
+bool tune_trials_run(tune_session *session, tune_trial **trials, size_t count, trn_error *error);
+
 /* launch.c */
+
+bool tune_session_interrupted(tune_session *session);
 
 /* On a worker thread: logs the command and runs it, with its stderr captured. */
 bool tune_worker_launch(tune_session *session, size_t worker, process_spec spec,
@@ -129,18 +142,25 @@ bool tune_worker_launch(tune_session *session, size_t worker, process_spec spec,
 bool tune_worker_may_run_again(const tune_session *session, int losses, const char *folder,
                                process_result *result, trn_error *error);
 
-/* Runs the trials that are not settled, and waits for all, so results are in input order. An
- * interruption cancels those still running. */
-bool tune_trials_run(tune_session *session, tune_trial **trials, size_t count, trn_error *error);
+/* Until no task is pending. An interruption cancels those still running. */
+void tune_session_wait(tune_session *session);
 
 /* Runs a program that is not scored, and waits for it. Free `result` either way. */
 bool tune_session_launch(tune_session *session, const char *const *argv, const char *folder,
                          double seconds, process_result *result, trn_error *error);
 
+/* recheck.c */
+
+#define TUNE_NEW_RUN "starting a new run; the old scores stay in the store and are not used"
+
+/* If the stored scores no longer hold, their run is retired, and the session must start anew. */
+bool tune_session_recheck(tune_session *session, bool *holds, trn_error *error);
+
 /* explore.c */
 
 tune_evaluation tune_session_evaluation(tune_session *session, const tune_outcome *outcome,
                                         uint32_t default_shape);
+bool tune_session_set_up(tune_session *session, trn_error *error);
 bool tune_session_score_baseline(tune_session *session, trn_error *error);
 bool tune_session_explore(tune_session *session, trn_error *error);
 
@@ -162,7 +182,7 @@ int64_t tune_folders_unused_number(const tune_session *session);
 
 /* Renames the trial's folder if it is worth keeping, and says whether it was. The caller holds
  * `shared_lock`. */
-bool tune_folders_keep(tune_trial *trial, path_buffer *folder);
+bool tune_folders_keep(tune_trial *trial, path_buffer *folder, const char *const *argv);
 bool tune_folders_rename(const tune_session *session, path_buffer *folder, const char *name);
 
 /* Removes what a killed tuner's children left, and the finalists' folders. */

@@ -1,10 +1,12 @@
 /* One child: a fresh folder, the run, the reading of its result, and its row in the store.
  * The worker stores the result before it takes another task, so a kill loses only what runs. */
 #include "base/numeric.h"
+#include "tune/dependencies.h"
 #include "tune/failure.h"
 #include "tune/protocol.h"
 #include "tune/session/exchange.h"
 #include "tune/session/session.h"
+#include "tune/space/flat.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -71,6 +73,20 @@ static bool note_failure(tune_trial *trial, const char *folder, const process_re
     return false;
 }
 
+static bool store_dependencies(tune_session *session, const char *folder, trn_error *error) {
+    words names = {0};
+    bool ok = tune_dependencies_read(folder, &names, error);
+    for (size_t i = 0; ok && i < names.count; i++) {
+        const char *name = names.items[i];
+        size_t known = intern_count(&session->dependencies);
+        if (intern_add(&session->dependencies, name, strlen(name)) >= known)
+            ok = tune_store_add_dependency(session->store, name, tune_dependency_digest(name),
+                                           error);
+    }
+    words_free(&names);
+    return ok;
+}
+
 static void record(tune_trial *trial, path_buffer *folder, const char *const *argv,
                    const process_result *result) {
     tune_session *session = trial->session;
@@ -78,14 +94,24 @@ static void record(tune_trial *trial, path_buffer *folder, const char *const *ar
     bool failed = trial->verdict == TUNE_DESIGN_FAILED;
     bool is_stored = !failed || note_failure(trial, folder->text, result);
     outcome->seconds = result->seconds;
+    if (trial->place.repeat == TUNE_RECHECK) {
+        if (!is_stored) {
+            trial->verdict = TUNE_BROKEN;
+            error_set(&trial->error, "%s: the disk is full", folder->text);
+        }
+        folder_remove(folder->text, NULL);
+        return;
+    }
     const tune_setup *setup = session->setup;
     pthread_mutex_lock(&session->shared_lock);
     if (!failed && trial->reward->on_chip && setup->keep_measurement &&
         !setup->keep_measurement(setup, folder->text, outcome->value, &trial->error))
         trial->verdict = TUNE_BROKEN;
-    bool kept = tune_folders_keep(trial, folder);
-    if (kept && session->space->flat)
-        tune_write_replay_script(folder->text, argv, NULL);
+    if (is_stored && !store_dependencies(session, folder->text, &trial->error)) {
+        trial->verdict = TUNE_BROKEN;
+        is_stored = false;
+    }
+    bool kept = tune_folders_keep(trial, folder, argv);
     if (is_stored && !tune_store_add(session->store, trial->place, outcome, &trial->error))
         trial->verdict = TUNE_BROKEN;
     pthread_mutex_unlock(&session->shared_lock);
@@ -111,13 +137,20 @@ static bool run_child(tune_trial *trial, size_t worker, json_t *request, const c
         !session->client->prepare(session->client, request, folder, argv, error) ||
         (reward->prepare && !reward->prepare(reward, folder, error)))
         return false;
+    words environment = {0};
+    if (session->client->environment)
+        words_add_all(&environment, session->client->environment);
+    words_format(&environment, TUNE_DEPENDENCIES_VARIABLE "=%s/" TUNE_DEPENDENCIES_FILE, folder);
     process_spec spec = {.argv = argv->items,
-                         .environment = session->client->environment,
+                         .environment = environment.items,
                          .folder = folder,
                          .out = reward->reads_stdout ? PROCESS_CAPTURE : PROCESS_DISCARD,
                          .time_limit_seconds = session->child_seconds,
                          .memory_limit_bytes = session->child_bytes};
-    return tune_worker_launch(session, worker, spec, result, error);
+    bool ran = (!environment.failed || error_no_memory(error)) &&
+               tune_worker_launch(session, worker, spec, result, error);
+    words_free(&environment);
+    return ran;
 }
 
 static void work(tune_task *task, size_t worker) {
@@ -148,6 +181,12 @@ static void work(tune_task *task, size_t worker) {
     process_result_free(&result);
     words_free(&argv);
     json_decref(request);
+}
+
+tune_ticket tune_baseline_ticket(const tune_space *space) {
+    return (tune_ticket){.kind = TUNE_PROPOSE_DESIGN,
+                         .design = space->flat ? space->flat->baseline : 0,
+                         .shape = space->flat ? space->flat->shape : 0};
 }
 
 tune_trial *tune_trial_new(tune_session *session, const tune_ticket *ticket, int64_t position,
@@ -204,5 +243,20 @@ bool tune_trial_look_up(tune_trial *trial, bool *settled, trn_error *error) {
     }
     if (*settled)
         trial->verdict = isinf(outcome->value) ? TUNE_DESIGN_FAILED : TUNE_SCORED;
+    return ok;
+}
+
+bool tune_trials_run(tune_session *session, tune_trial **trials, size_t count, trn_error *error) {
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++) {
+        bool settled;
+        ok = tune_trial_look_up(trials[i], &settled, error);
+        if (ok && !settled)
+            tune_pool_submit(session->pool, &trials[i]->task);
+    }
+    tune_session_wait(session);
+    for (size_t i = 0; ok && i < count; i++)
+        if (trials[i]->verdict == TUNE_BROKEN)
+            ok = error_set(error, "%s", trials[i]->error.message);
     return ok;
 }

@@ -53,6 +53,19 @@ static const char schema[] =
     ");" SET_PRAGMA(application_id, APPLICATION_ID)
         SET_PRAGMA(user_version, SCHEMA_VERSION) "COMMIT;";
 
+/* Stores of version 1 may lack this table, and get it when a tuner opens them. */
+static const char dependencies[] =
+    "CREATE TABLE IF NOT EXISTS dependencies (\n"
+    "  run INTEGER NOT NULL REFERENCES runs,\n"
+    "  name TEXT NOT NULL,               -- 'file PATH' or 'variable NAME', which a child read\n"
+    "  digest INTEGER NOT NULL,\n"
+    "  UNIQUE (run, name)\n"
+    ")";
+
+/* WAL mode needs memory that all users share, which two hosts cannot; a rollback journal needs
+ * only locks. Leaving WAL mode first moves in what a -wal file holds. */
+static const char journal[] = "PRAGMA journal_mode = DELETE; PRAGMA synchronous = NORMAL";
+
 bool tune_database_fail(sqlite3 *database, trn_error *error) {
     /* SQLite's "disk I/O error" does not say that the disk is full. */
     if ((sqlite3_errcode(database) & 0xFF) == SQLITE_IOERR &&
@@ -109,7 +122,7 @@ static bool ask(sqlite3 *database, const char *sql, int64_t *number, trn_error *
     return ok;
 }
 
-static bool execute(sqlite3 *database, const char *sql, trn_error *error) {
+bool tune_database_execute(sqlite3 *database, const char *sql, trn_error *error) {
     return sqlite3_exec(database, sql, NULL, NULL, NULL) == SQLITE_OK ||
            tune_database_fail(database, error);
 }
@@ -126,10 +139,9 @@ static bool check_and_set_up(sqlite3 *database, const char *path, bool write, tr
     if (version > SCHEMA_VERSION)
         return error_set(error, "%s: run store version %lld is newer than this trntune reads (%d)",
                          path, (long long)version, SCHEMA_VERSION);
-    /* A commit then survives any kill without an fsync. A power cut can lose the last few. */
-    return !write ||
-           (execute(database, "PRAGMA synchronous = NORMAL; PRAGMA journal_mode = WAL", error) &&
-            (tables > 0 || execute(database, schema, error)));
+    return !write || (tune_database_execute(database, journal, error) &&
+                      (tables > 0 || tune_database_execute(database, schema, error)) &&
+                      tune_database_execute(database, dependencies, error));
 }
 
 sqlite3 *tune_database_open(const char *folder, bool write, trn_error *error) {

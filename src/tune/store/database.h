@@ -15,6 +15,7 @@ sqlite3 *tune_database_open(const char *folder, bool write, trn_error *error);
 /* Names the file and SQLite's last complaint, and returns false. */
 bool tune_database_fail(sqlite3 *database, trn_error *error);
 
+bool tune_database_execute(sqlite3 *database, const char *sql, trn_error *error);
 sqlite3_stmt *tune_database_prepare(sqlite3 *database, const char *sql, trn_error *error);
 
 /* Binds one argument for each letter of `types`: i for int64_t, d for a double (null unless it is

@@ -117,7 +117,8 @@ tune_store *tune_store_open(const char *folder, tune_run *run, trn_error *error)
     store->database = tune_database_open(folder, true, error);
     if (store->database && enter_run(store, run, error) &&
         forget_lower_limits(store, run->limits, error) && count_results(store, run, error) &&
-        enter_search(store, run->settings, error) && prepare_statements(store, error))
+        enter_search(store, run->settings, error) && prepare_statements(store, error) &&
+        (!run->replayed || tune_database_execute(store->database, "BEGIN", error)))
         return store;
     tune_store_close(store);
     return NULL;
@@ -136,16 +137,17 @@ void tune_store_close(tune_store *store) {
 bool tune_store_add(tune_store *store, tune_place place, const tune_outcome *outcome,
                     trn_error *error) {
     int64_t offers = outcome->points ? (int64_t)hash_string(0, outcome->points) : 0;
-    if (outcome->points) {
-        tune_database_bind(store->add_offers, "is", offers, outcome->points);
-        if (!tune_database_run(store->add_offers, NULL, error))
-            return false;
-    }
+    tune_database_bind(store->add_offers, "is", offers, outcome->points);
     tune_database_bind(store->add_result, "iiiiisdsdisdi", store->run, (int64_t)place.request,
                        store->search, place.position, place.repeat, outcome->design, outcome->value,
                        outcome->failure, outcome->seconds, offers, outcome->details,
                        outcome->exceeded.seconds, outcome->exceeded.mib);
-    return tune_database_run(store->add_result, NULL, error);
+    /* One commit for both, since each waits for the disk. */
+    if (!tune_database_execute(store->database, "SAVEPOINT result", error))
+        return false;
+    bool added = (!outcome->points || tune_database_run(store->add_offers, NULL, error)) &&
+                 tune_database_run(store->add_result, NULL, error);
+    return tune_database_execute(store->database, "RELEASE result", added ? error : NULL) && added;
 }
 
 static bool copy_column(sqlite3_stmt *row, int column, char **copy) {
@@ -179,15 +181,34 @@ bool tune_store_find(tune_store *store, uint64_t request, tune_outcome *outcome,
     return ok;
 }
 
-bool tune_store_find_design(tune_store *store, const char *design, tune_outcome *outcome,
-                            trn_error *error) {
+/* `design` is NULL unless the query has a place for it. */
+static bool find_first(tune_store *store, const char *query, const char *design,
+                       tune_outcome *outcome, trn_error *error) {
     *outcome = (tune_outcome){0};
-    sqlite3_stmt *rows = tune_database_prepare(
-        store->database, SELECT_OUTCOME "AND design = ?2 AND value IS NOT NULL", error);
-    tune_database_bind(rows, "is", store->run, design);
+    sqlite3_stmt *rows = tune_database_prepare(store->database, query, error);
+    tune_database_bind(rows, design ? "is" : "i", store->run, design);
     bool ok = rows && next_outcome(rows, outcome, error);
     sqlite3_finalize(rows);
     return ok;
+}
+
+bool tune_store_find_design(tune_store *store, const char *design, tune_outcome *outcome,
+                            trn_error *error) {
+    return find_first(store, SELECT_OUTCOME "AND design = ?2 AND value IS NOT NULL", design,
+                      outcome, error);
+}
+
+bool tune_store_find_baseline(tune_store *store, tune_outcome *outcome, trn_error *error) {
+    return find_first(store, SELECT_OUTCOME "AND repeat = 0 AND position = 0", NULL, outcome,
+                      error);
+}
+
+bool tune_store_find_best(tune_store *store, tune_outcome *outcome, trn_error *error) {
+    return find_first(
+        store,
+        SELECT_OUTCOME
+        "AND repeat = 0 AND value IS NOT NULL ORDER BY value, search, position LIMIT 1",
+        NULL, outcome, error);
 }
 
 bool tune_store_visit(tune_store *store, bool earlier_only,
@@ -209,9 +230,40 @@ bool tune_store_visit(tune_store *store, bool earlier_only,
     return ok;
 }
 
+bool tune_store_add_dependency(tune_store *store, const char *name, uint64_t digest,
+                               trn_error *error) {
+    sqlite3_stmt *add = tune_database_prepare(
+        store->database, "INSERT OR IGNORE INTO dependencies VALUES (?, ?, ?)", error);
+    tune_database_bind(add, "isi", store->run, name, (int64_t)digest);
+    return run_once(add, NULL, error);
+}
+
+bool tune_store_visit_dependencies(tune_store *store,
+                                   void (*visit)(void *context, const char *name, uint64_t digest),
+                                   void *context, trn_error *error) {
+    sqlite3_stmt *rows = tune_database_prepare(
+        store->database, "SELECT name, digest FROM dependencies WHERE run = ?", error);
+    if (!rows)
+        return false;
+    tune_database_bind(rows, "i", store->run);
+    while (sqlite3_step(rows) == SQLITE_ROW)
+        visit(context, tune_database_text(rows, 0), (uint64_t)sqlite3_column_int64(rows, 1));
+    return sqlite3_finalize(rows) == SQLITE_OK || tune_database_fail(store->database, error);
+}
+
+bool tune_store_retire_run(tune_store *store, trn_error *error) {
+    sqlite3_stmt *retire = tune_database_prepare(
+        store->database,
+        "UPDATE runs SET fingerprint = fingerprint || ' stale ' || id WHERE id = ?", error);
+    tune_database_bind(retire, "i", store->run);
+    return run_once(retire, NULL, error);
+}
+
 bool tune_store_set_summary(tune_store *store, const char *json, trn_error *error) {
     sqlite3_stmt *update =
         tune_database_prepare(store->database, "UPDATE runs SET summary = ? WHERE id = ?", error);
     tune_database_bind(update, "si", json, store->run);
-    return run_once(update, NULL, error);
+    return run_once(update, NULL, error) &&
+           (sqlite3_get_autocommit(store->database) ||
+            tune_database_execute(store->database, "COMMIT", error));
 }

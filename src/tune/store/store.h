@@ -31,6 +31,7 @@ typedef struct tune_run {
     const char *settings;   /* of the search; the same text resumes it */
     tune_limits limits;     /* that the user set: failures under lower ones are forgotten */
     int64_t least_number;   /* if the run is new */
+    bool replayed;          /* its results cost nothing, so they are committed with the summary */
 
     /* Filled when the store opens. */
     int64_t number, stored_results, other_runs;
@@ -45,6 +46,7 @@ typedef struct tune_place {
     int64_t position, repeat;
 } tune_place;
 
+/* Each result is on the disk when this returns, unless the run is `replayed`. */
 bool tune_store_add(tune_store *store, tune_place place, const tune_outcome *outcome,
                     trn_error *error);
 
@@ -52,11 +54,23 @@ bool tune_store_add(tune_store *store, tune_place place, const tune_outcome *out
 bool tune_store_find(tune_store *store, uint64_t request, tune_outcome *outcome, trn_error *error);
 bool tune_store_find_design(tune_store *store, const char *design, tune_outcome *outcome,
                             trn_error *error);
+bool tune_store_find_baseline(tune_store *store, tune_outcome *outcome, trn_error *error);
+bool tune_store_find_best(tune_store *store, tune_outcome *outcome, trn_error *error);
 
 /* Visits the results of the run's earlier searches, or of all, as they were proposed. */
 bool tune_store_visit(tune_store *store, bool earlier_only,
                       void (*visit)(void *context, const tune_outcome *outcome), void *context,
                       trn_error *error);
+
+/* The first digest of a name stays. */
+bool tune_store_add_dependency(tune_store *store, const char *name, uint64_t digest,
+                               trn_error *error);
+bool tune_store_visit_dependencies(tune_store *store,
+                                   void (*visit)(void *context, const char *name, uint64_t digest),
+                                   void *context, trn_error *error);
+
+/* The run's results stay, but its fingerprint no longer finds them. */
+bool tune_store_retire_run(tune_store *store, trn_error *error);
 
 bool tune_store_set_summary(tune_store *store, const char *json, trn_error *error);
 
