@@ -59,18 +59,26 @@ static engine usual_engine(const bir_program *program, const bir_instr *instr) {
     return ENGINE_SP;
 }
 
+static void assign(bir_program *program, engine for_either) {
+    VEC_FOREACH (instr, &program->instrs) {
+        if (instr->engine == ENGINE_UNASSIGNED)
+            instr->engine =
+                suits_scalar_engine(program, instr) ? for_either : usual_engine(program, instr);
+    }
+}
+
 bool backend_assign_engines(bir_program **program, const backend_context *context,
                             trn_error *error) {
     (void)context;
     (void)error;
-    bool favours_scalar = (*program)->is_legacy_kernel && (*program)->target->favours_scalar;
-    VEC_FOREACH (instr, &(*program)->instrs) {
-        if (instr->engine != ENGINE_UNASSIGNED)
-            continue;
-        if (!suits_scalar_engine(*program, instr))
-            instr->engine = usual_engine(*program, instr);
-        else if (favours_scalar)
-            instr->engine = ENGINE_ACTIVATION;
-    }
+    assign(*program, ENGINE_UNASSIGNED);
+    return true;
+}
+
+bool backend_assign_engines_as_legacy(bir_program **program, const backend_context *context,
+                                      trn_error *error) {
+    (void)context;
+    (void)error;
+    assign(*program, (*program)->target->favours_scalar ? ENGINE_ACTIVATION : ENGINE_UNASSIGNED);
     return true;
 }

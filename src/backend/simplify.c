@@ -4,7 +4,7 @@
 #include "backend/backend.h"
 
 #include "backend/edit.h"
-#include "backend/effects.h"
+#include "loop/effects.h"
 
 typedef struct tile_future {
     uint32_t next_use; /* an instruction plus one, or 0 */

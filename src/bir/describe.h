@@ -17,4 +17,14 @@ bir_label bir_source_place(const bir_program *program, uint32_t source);
 /* "file:line: Matmult I-7", without the place where that is not known. */
 bir_label bir_instr_place(const bir_program *program, uint32_t instr);
 
+static inline bool bir_error_add_place(trn_error *error, const bir_program *program,
+                                       uint32_t source) {
+    bir_label place = bir_source_place(program, source);
+    return place.text[0] && error_prefix(error, "%s", place.text);
+}
+
+/* As error_set, with "file:line: " in front where that is known. */
+#define bir_error_at(error, program, source, ...) \
+    (error_set(error, __VA_ARGS__) || bir_error_add_place(error, program, source))
+
 #endif

@@ -9,6 +9,8 @@
 #include "driver/own_command.h"
 #include "emit/nki.h"
 #include "graph/checkpoint.h"
+#include "loop/rewrites.h"
+#include "loop/unroll.h"
 #include "lower/lower.h"
 
 #include <string.h>
@@ -36,13 +38,34 @@ static bool verify(compilation *job, trn_error *error) {
     return bir_verify(job->bir, error);
 }
 
-enum { GRAPHS = 1 << INPUT_GRAPH, KERNELS = 1 << INPUT_KERNEL, ALL = ~0 };
+static bool unroll(compilation *job, trn_error *error) {
+    return loop_unroll(&job->bir, error);
+}
 
+/* The sets of programs that a pass can be for. Each set of kernels lies within the one before. */
+enum {
+    GRAPHS = 1 << INPUT_GRAPH,
+    KERNELS = 1 << INPUT_KERNEL,
+    LEGACY_KERNELS = 1 << INPUT_KINDS,
+    LEGACY_MIDDLE_END = LEGACY_KERNELS << 1, /* unless the author turned the vendor's off */
+    COMPILED = GRAPHS | KERNELS,
+    ALL = ~0
+};
+
+static int sets_of(const compilation *job) {
+    if (job->kind != INPUT_KERNEL || !job->bir || !job->bir->is_legacy_kernel)
+        return 1 << job->kind;
+    return KERNELS | LEGACY_KERNELS | (job->bir->skips_middle_end ? 0 : LEGACY_MIDDLE_END);
+}
+
+/* Each has one of `run`, `rewrite` and `backend`. */
 typedef struct pass {
-    int inputs; /* the kinds that it runs on */
+    int programs;
     bool offers_plans;
     bool (*run)(compilation *job, trn_error *error);
-    backend_pass *run_backend;
+    const loop_rewrite *rewrite; /* made at every loop where it is legal */
+    backend_pass *backend;
+    backend_pass *legacy; /* what legacy kernels get instead of `backend` */
 } pass;
 
 static const pass passes[] = {
@@ -96,13 +119,22 @@ static bool is_last_tuned(size_t index) {
     return passes[index].offers_plans;
 }
 
+static bool perform(compilation *job, const pass *step, trn_error *error) {
+    if (step->run)
+        return step->run(job, error);
+    if (step->rewrite)
+        return loop_rewrite_everywhere(job->bir, step->rewrite, error);
+    backend_pass *chosen =
+        step->legacy && sets_of(job) & LEGACY_KERNELS ? step->legacy : step->backend;
+    return chosen(&job->bir, &(backend_context){job->oracle, job->options}, error);
+}
+
 static bool run_pass(compilation *job, size_t index, trn_error *error) {
     const pass *step = &passes[index];
     if (step->offers_plans && !trn_tuner_build(job->tuner, pass_names[index], error))
         return false;
     double start = clock_seconds();
-    backend_context context = {.oracle = job->oracle, .options = job->options};
-    if (!(step->run ? step->run(job, error) : step->run_backend(&job->bir, &context, error)))
+    if (!perform(job, step, error))
         return false;
     log_message(job->options, TRN_LOG_DETAIL, "Pass %s took %.1f ms and left %zu instructions",
                 pass_names[index], (clock_seconds() - start) * 1000,
@@ -115,7 +147,7 @@ bool passes_run(compilation *job, size_t first, trn_error *error) {
     if (!option_choice(job->options, "print-after", pass_names, &printed, error))
         return false;
     for (size_t index = first; index < COUNT_OF(passes); index++) {
-        bool applies = index == 0 || passes[index].inputs & 1 << job->kind;
+        bool applies = index == 0 || passes[index].programs & sets_of(job);
         if ((index == passes_first_tuned() && !open_tuner(job, error)) ||
             (applies && !run_pass(job, index, error)) ||
             (is_last_tuned(index) && !trn_tuner_release(job->tuner, error)) ||

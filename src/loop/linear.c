@@ -4,25 +4,55 @@
 #include "base/numeric.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 const linear linear_zero = {0};
 const linear linear_one = {.constant = 1, .low = 1, .high = 1, .multiple = 1, .mean = 1};
 
-static int64_t gcd(int64_t a, int64_t b) {
-    while (b) {
-        int64_t rest = a % b;
-        a = b;
-        b = rest;
+static bool same_atom(const linear_atom *a, const linear_atom *b) {
+    return a == b || (a->op == b->op && a->op > BIR_EXPR_RUNTIME && a->height == b->height &&
+                      linear_equal(a->left, b->left) && linear_equal(a->right, b->right));
+}
+
+int64_t linear_factor(const linear *x, const linear_atom *atom) {
+    LINEAR_FOREACH (part, x) {
+        if (same_atom(part->atom, atom))
+            return part->factor;
     }
-    return llabs(a);
+    return 0;
+}
+
+bool linear_equal(const linear *x, const linear *y) {
+    bool equal = x->constant == y->constant && x->count == y->count;
+    for (int i = 0; equal && x != y && i < x->count; i++)
+        equal = linear_factor(y, x->parts[i].atom) == x->parts[i].factor;
+    return equal;
+}
+
+bool linear_is_modest(const linear *x, int64_t factor) {
+    double size = fabs((double)x->constant);
+    LINEAR_FOREACH (part, x) {
+        double reach = fabs((double)part->atom->low) + fabs((double)part->atom->high) + 1;
+        size += fabs((double)part->factor) * reach;
+    }
+    return size * fabs((double)factor) < 0x1p60;
+}
+
+/* base + factor * value */
+static int64_t wrapped(int64_t base, int64_t factor, int64_t value) {
+    return (int64_t)((uint64_t)base + (uint64_t)factor * (uint64_t)value);
+}
+
+/* *sum += factor * value, unless that overflows. */
+static bool accumulate(int64_t *sum, int64_t factor, int64_t value) {
+    return !__builtin_mul_overflow(factor, value, &value) &&
+           !__builtin_add_overflow(*sum, value, sum);
 }
 
 static linear *start(scratch_arena *memory, int64_t constant, int room) {
     linear *x = scratch_take(memory, sizeof *x + (size_t)room * sizeof x->parts[0]);
     x->count = 0;
     x->constant = x->low = x->high = constant;
-    x->multiple = llabs(constant);
+    x->multiple = common_divisor(constant, 0);
     x->mean = (double)constant;
     return x;
 }
@@ -31,15 +61,22 @@ static void append(linear *x, int64_t factor, const linear_atom *added) {
     if (!factor)
         return;
     x->parts[x->count++] = (linear_part){factor, added};
-    x->low += factor * (factor > 0 ? added->low : added->high);
-    x->high += factor * (factor > 0 ? added->high : added->low);
-    x->multiple = x->multiple == 1 ? 1 : gcd(x->multiple, factor * added->multiple);
     x->mean += (double)factor * added->mean;
+    int64_t multiple = 0;
+    if (accumulate(&x->low, factor, factor > 0 ? added->low : added->high) &&
+        accumulate(&x->high, factor, factor > 0 ? added->high : added->low) &&
+        accumulate(&multiple, factor, added->multiple)) {
+        x->multiple = x->multiple == 1 ? 1 : common_divisor(x->multiple, multiple);
+    } else {
+        x->low = INT64_MIN;
+        x->high = INT64_MAX;
+        x->multiple = 1;
+    }
 }
 
-static linear *of_atom(scratch_arena *memory, const linear_atom *only) {
+const linear *linear_term(scratch_arena *memory, int64_t factor, const linear_atom *atom) {
     linear *x = start(memory, 0, 1);
-    append(x, 1, only);
+    append(x, factor, atom);
     return x;
 }
 
@@ -47,24 +84,18 @@ const linear *linear_constant(scratch_arena *memory, int64_t value) {
     return value == 0 ? &linear_zero : value == 1 ? &linear_one : start(memory, value, 0);
 }
 
-static int64_t factor_of(const linear *x, const linear_atom *wanted) {
-    for (int i = 0; i < x->count; i++)
-        if (x->parts[i].atom == wanted)
-            return x->parts[i].factor;
-    return 0;
-}
-
 const linear *linear_add(scratch_arena *memory, const linear *x, const linear *y, int64_t factor) {
     if (factor == 0 || linear_is(y, 0))
         return x;
     if (factor == 1 && linear_is(x, 0))
         return y;
-    linear *sum = start(memory, x->constant + factor * y->constant, x->count + y->count);
-    for (const linear_part *part = x->parts; part < x->parts + x->count; part++)
-        append(sum, part->factor + factor * factor_of(y, part->atom), part->atom);
-    for (const linear_part *part = y->parts; part < y->parts + y->count; part++)
-        if (!factor_of(x, part->atom))
-            append(sum, factor * part->factor, part->atom);
+    linear *sum = start(memory, wrapped(x->constant, factor, y->constant), x->count + y->count);
+    LINEAR_FOREACH (part, x)
+        append(sum, wrapped(part->factor, factor, linear_factor(y, part->atom)), part->atom);
+    LINEAR_FOREACH (part, y) {
+        if (!linear_factor(x, part->atom))
+            append(sum, wrapped(0, factor, part->factor), part->atom);
+    }
     return sum;
 }
 
@@ -76,28 +107,52 @@ const linear *linear_times(scratch_arena *memory, const linear *x, int64_t facto
     return linear_add(memory, &linear_zero, x, factor);
 }
 
-static linear_atom *new_extreme(scratch_arena *memory, bir_expr_op op, const linear *x,
-                                const linear *y) {
-    bool least = op == BIR_EXPR_MIN;
+static int height_of(const linear *x) {
+    int height = 0;
+    LINEAR_FOREACH (part, x)
+        height = MAX(height, part->atom->height);
+    return height;
+}
+
+/* With no bounds yet. */
+static linear_atom *new_atom(scratch_arena *memory, bir_expr_op op, const linear *x,
+                             const linear *y) {
+    int left = height_of(x), right = height_of(y);
     linear_atom *made = SCRATCH_NEW(memory, linear_atom, 1);
     *made = (linear_atom){.op = op,
+                          .height = MAX(left, right) + 1,
                           .left = x,
                           .right = y,
-                          .low = least ? MIN(x->low, y->low) : MAX(x->low, y->low),
-                          .high = least ? MIN(x->high, y->high) : MAX(x->high, y->high),
-                          .multiple = gcd(x->multiple, y->multiple),
-                          .mean = least ? fmin(x->mean, y->mean) : fmax(x->mean, y->mean)};
+                          .low = INT64_MIN,
+                          .high = INT64_MAX,
+                          .multiple = 1};
+    return made;
+}
+
+const linear *linear_unknown(scratch_arena *memory) {
+    return linear_term(memory, 1, new_atom(memory, BIR_EXPR_RUNTIME, &linear_zero, &linear_zero));
+}
+
+static linear_atom *new_extreme(scratch_arena *memory, bir_expr_op op, const linear *x,
+                                const linear *y) {
+    linear_atom *made = new_atom(memory, op, x, y);
+    made->low = bir_expr_apply(op, x->low, y->low);
+    made->high = bir_expr_apply(op, x->high, y->high);
+    made->multiple = common_divisor(x->multiple, y->multiple);
+    made->mean = op == BIR_EXPR_MIN ? fmin(x->mean, y->mean) : fmax(x->mean, y->mean);
     return made;
 }
 
 static const linear *extreme(scratch_arena *memory, bir_expr_op op, const linear *x,
                              const linear *y) {
-    const linear *excess = linear_add(memory, x, y, -1);
-    if (excess->high <= 0)
-        return op == BIR_EXPR_MIN ? x : y;
-    if (excess->low >= 0)
-        return op == BIR_EXPR_MIN ? y : x;
-    return of_atom(memory, new_extreme(memory, op, x, y));
+    if (linear_is_modest(x, 1) && linear_is_modest(y, 1)) {
+        const linear *excess = linear_add(memory, x, y, -1);
+        if (excess->high <= 0)
+            return op == BIR_EXPR_MIN ? x : y;
+        if (excess->low >= 0)
+            return op == BIR_EXPR_MIN ? y : x;
+    }
+    return linear_term(memory, 1, new_extreme(memory, op, x, y));
 }
 
 const linear *linear_min(scratch_arena *memory, const linear *x, const linear *y) {
@@ -108,47 +163,120 @@ const linear *linear_max(scratch_arena *memory, const linear *x, const linear *y
     return extreme(memory, BIR_EXPR_MAX, x, y);
 }
 
-const linear *linear_floor_div(scratch_arena *memory, const linear *x, int64_t divisor) {
-    if (divisor == 1)
-        return x;
-    /* The parts that the divisor goes into are divided one by one, and the rest together. */
-    linear *whole = start(memory, floor_div(x->constant, divisor), x->count + 1);
+/* x = divisor * whole + rest, where `whole` has the parts that the divisor goes into. */
+typedef struct division {
+    const linear *whole, *rest;
+    int64_t low, high; /* of rest // divisor */
+} division;
+
+static division divide(scratch_arena *memory, const linear *x, int64_t divisor) {
+    if (divisor > INT32_MAX || !linear_is_modest(x, 1))
+        return (division){&linear_zero, x, floor_div(x->low, divisor), floor_div(x->high, divisor)};
+    linear *whole = start(memory, floor_div(x->constant, divisor), x->count);
     linear *rest = start(memory, floor_mod(x->constant, divisor), x->count);
-    for (const linear_part *part = x->parts; part < x->parts + x->count; part++) {
+    LINEAR_FOREACH (part, x) {
         bool divides = part->factor % divisor == 0;
         append(divides ? whole : rest, divides ? part->factor / divisor : part->factor, part->atom);
     }
-    int64_t low = floor_div(rest->low, divisor), high = floor_div(rest->high, divisor);
-    if (low == high)
-        return linear_plus(memory, whole, low);
-    int64_t grain = MIN(gcd(rest->multiple, divisor), divisor);
-    linear_atom *quotient = SCRATCH_NEW(memory, linear_atom, 1);
-    *quotient =
-        (linear_atom){.op = BIR_EXPR_DIV,
-                      .left = rest,
-                      .right = linear_constant(memory, divisor),
-                      .low = low,
-                      .high = high,
-                      .multiple = 1,
-                      .mean = (rest->mean - (double)(divisor - grain) / 2) / (double)divisor};
-    append(whole, 1, quotient);
-    return whole;
+    return (division){whole, rest, floor_div(rest->low, divisor), floor_div(rest->high, divisor)};
+}
+
+const linear *linear_floor_div(scratch_arena *memory, const linear *x, int64_t divisor) {
+    if (divisor == 1)
+        return x;
+    division d = divide(memory, x, divisor);
+    if (d.low == d.high)
+        return linear_plus(memory, d.whole, d.low);
+    int64_t grain = common_divisor(d.rest->multiple, divisor);
+    linear_atom *quotient =
+        new_atom(memory, BIR_EXPR_DIV, d.rest, linear_constant(memory, divisor));
+    quotient->low = d.low;
+    quotient->high = d.high;
+    quotient->mean = (d.rest->mean - (double)(divisor - grain) / 2) / (double)divisor;
+    return linear_add(memory, d.whole, linear_term(memory, 1, quotient), 1);
 }
 
 const linear *linear_ceil_div(scratch_arena *memory, const linear *x, int64_t divisor) {
     if (!x->count)
         return linear_constant(memory, ceil_div(x->constant, divisor));
-    int64_t grain = gcd(x->multiple, divisor);
+    int64_t grain = common_divisor(x->multiple, divisor);
     return linear_floor_div(memory, linear_plus(memory, x, divisor - grain), divisor);
 }
 
+const linear *linear_mod(scratch_arena *memory, const linear *x, int64_t divisor) {
+    division d = divide(memory, x, divisor);
+    if (d.low == d.high)
+        return linear_plus(memory, d.rest, wrapped(0, -divisor, d.low));
+    linear_atom *rest = new_atom(memory, BIR_EXPR_MOD, d.rest, linear_constant(memory, divisor));
+    rest->multiple = common_divisor(d.rest->multiple, divisor);
+    rest->low = 0;
+    rest->high = divisor - rest->multiple;
+    rest->mean = (double)rest->high / 2;
+    return linear_term(memory, 1, rest);
+}
+
+static const linear *product(scratch_arena *memory, const linear *x, const linear *y) {
+    if (!x->count || !y->count)
+        return x->count ? linear_times(memory, x, y->constant)
+                        : linear_times(memory, y, x->constant);
+    linear_atom *made = new_atom(memory, BIR_EXPR_MUL, x, y);
+    if (linear_is_modest(x, y->low) && linear_is_modest(x, y->high)) {
+        int64_t a = x->low * y->low, b = x->low * y->high;
+        int64_t c = x->high * y->low, d = x->high * y->high;
+        made->low = MIN(MIN(a, b), MIN(c, d));
+        made->high = MAX(MAX(a, b), MAX(c, d));
+    }
+    made->mean = x->mean * y->mean;
+    return linear_term(memory, 1, made);
+}
+
+/* x // d * d + x % d is x. Merging two loops into one leaves such sums. */
+static const linear *rejoin(scratch_arena *memory, const linear *sum) {
+    LINEAR_FOREACH (part, sum) {
+        const linear_atom *rest = part->atom;
+        if (rest->op != BIR_EXPR_MOD || rest->right->count || rest->right->constant <= 0)
+            continue;
+        linear_atom quotient = *rest;
+        quotient.op = BIR_EXPR_DIV;
+        int64_t factor = wrapped(0, part->factor, rest->right->constant);
+        if (factor == 0 || linear_factor(sum, &quotient) != factor)
+            continue;
+        sum = linear_add(memory, sum, linear_term(memory, factor, &quotient), -1);
+        sum = linear_add(memory, sum, linear_term(memory, part->factor, rest), -1);
+        return rejoin(memory, linear_add(memory, sum, rest->left, part->factor));
+    }
+    return sum;
+}
+
+const linear *linear_apply(scratch_arena *memory, bir_expr_op op, const linear *x,
+                           const linear *y) {
+    if (!x->count && !y->count)
+        return linear_constant(memory, bir_expr_apply(op, x->constant, y->constant));
+    if (op == BIR_EXPR_ADD)
+        return rejoin(memory, linear_add(memory, x, y, 1));
+    if (op == BIR_EXPR_MUL)
+        return product(memory, x, y);
+    if (op == BIR_EXPR_MIN || op == BIR_EXPR_MAX)
+        return extreme(memory, op, x, y);
+    if (y->count)
+        return linear_term(memory, 1, new_atom(memory, op, x, y));
+    if (y->constant <= 0)
+        return &linear_zero;
+    return (op == BIR_EXPR_DIV ? linear_floor_div : linear_mod)(memory, x, y->constant);
+}
+
+linear_atom *linear_new_index(scratch_arena *memory, const linear *least, const linear *most) {
+    linear_atom *index = new_atom(memory, BIR_EXPR_INDEX, least, most);
+    index->low = least->low;
+    index->high = MAX(most->high, least->low);
+    index->mean = (least->mean + fmax(most->mean, least->mean)) / 2;
+    return index;
+}
+
 const linear *linear_index(scratch_arena *memory, const linear *trips, linear_atom **index) {
-    *index = SCRATCH_NEW(memory, linear_atom, 1);
-    **index = (linear_atom){.op = BIR_EXPR_INDEX,
-                            .high = MAX(trips->high - 1, 0),
-                            .multiple = 1,
-                            .mean = fmax(trips->mean - 1, 0) / 2};
-    return of_atom(memory, *index);
+    *index = linear_new_index(memory, &linear_zero, linear_plus(memory, trips, -1));
+    (*index)->mean = fmax(trips->mean - 1, 0) / 2;
+    return linear_term(memory, 1, *index);
 }
 
 const linear *linear_piece(scratch_arena *memory, const linear *total, const linear *offset,
@@ -160,13 +288,13 @@ const linear *linear_piece(scratch_arena *memory, const linear *total, const lin
         new_extreme(memory, BIR_EXPR_MIN, full, linear_add(memory, total, offset, -1));
     size->low = size->multiple;
     size->mean = total->mean / fmax(trips->mean, 1);
-    return of_atom(memory, size);
+    return linear_term(memory, 1, size);
 }
 
 int64_t linear_remainder_grain(const linear *x, int64_t modulus) {
     const linear_part *uneven = NULL;
     int count = 0;
-    for (const linear_part *part = x->parts; part < x->parts + x->count; part++) {
+    LINEAR_FOREACH (part, x) {
         if (part->factor * part->atom->multiple % modulus) {
             uneven = part;
             count++;
@@ -177,24 +305,7 @@ int64_t linear_remainder_grain(const linear *x, int64_t modulus) {
     const linear_atom *only = uneven->atom;
     bool is_either = only->op == BIR_EXPR_MIN || only->op == BIR_EXPR_MAX;
     if (count > 1 || uneven->factor != 1 || x->constant % modulus || !is_either)
-        return gcd(x->multiple, modulus);
-    return gcd(linear_remainder_grain(only->left, modulus),
-               linear_remainder_grain(only->right, modulus));
-}
-
-static bir_expr export_atom(bir_program *program, const linear_atom *x) {
-    if (x->op == BIR_EXPR_INDEX)
-        return x->exported;
-    bir_expr left = linear_export(program, x->left, true);
-    return bir_expr_binary(program, x->op, left, linear_export(program, x->right, true));
-}
-
-bir_expr linear_export(bir_program *program, const linear *x, bool with_constant) {
-    bir_expr sum = 0;
-    for (const linear_part *part = x->parts; part < x->parts + x->count; part++) {
-        bir_expr product =
-            bir_expr_with(program, BIR_EXPR_MUL, export_atom(program, part->atom), part->factor);
-        sum = bir_expr_binary(program, BIR_EXPR_ADD, sum, product);
-    }
-    return with_constant ? bir_expr_with(program, BIR_EXPR_ADD, sum, x->constant) : sum;
+        return common_divisor(x->multiple, modulus);
+    return common_divisor(linear_remainder_grain(only->left, modulus),
+                          linear_remainder_grain(only->right, modulus));
 }

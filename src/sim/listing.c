@@ -4,7 +4,7 @@
 #include "base/limits.h"
 #include "base/numeric.h"
 #include "bir/describe.h"
-#include "bir/expr.h"
+#include "loop/range.h"
 
 #include <string.h>
 
@@ -102,29 +102,19 @@ static bool add_trigger(lister *list, uint32_t trigger) {
 static bool add_range(lister *list, uint32_t first, uint32_t end);
 static bool add_function(lister *list, uint32_t function, uint32_t core);
 
-static bool depends_on_run_time(const bir_program *program, bir_expr expr) {
-    const bir_expr_node *node = bir_expr_at(program, expr);
-    return node->op == BIR_EXPR_RUNTIME ||
-           (node->op > BIR_EXPR_RUNTIME && (depends_on_run_time(program, node->left) ||
-                                            depends_on_run_time(program, node->right)));
-}
-
 /* Also sets the loop's index to its first value. */
 static uint64_t trips_of(lister *list, const bir_instr *loop, uint32_t block) {
     const bir_block *body = &list->program->blocks.items[block];
     int64_t lower = bir_expr_evaluate(list->program, body->lower, list->indices);
     int64_t upper = bir_expr_evaluate(list->program, body->upper, list->indices);
     list->indices[block] = lower;
-    if (loop->opcode == BIR_OP_DO_WHILE || depends_on_run_time(list->program, body->lower) ||
-        depends_on_run_time(list->program, body->upper)) {
+    if (loop->opcode == BIR_OP_DO_WHILE ||
+        loop_is_read(list->program, body->lower, LOOP_RUN_TIME) ||
+        loop_is_read(list->program, body->upper, LOOP_RUN_TIME)) {
         list->order->guessed_trips = true;
         return list->rules.trips;
     }
-    bool rising = body->step > 0;
-    if (body->step == 0 || (rising ? upper <= lower : upper >= lower))
-        return 0;
-    uint64_t span = rising ? (uint64_t)upper - (uint64_t)lower : (uint64_t)lower - (uint64_t)upper;
-    return (span - 1) / (rising ? (uint64_t)body->step : -(uint64_t)body->step) + 1;
+    return loop_trip_count(lower, upper, body->step);
 }
 
 /* Runs a block's instructions, from `first` to `end`, once for each trip. */

@@ -1,7 +1,8 @@
 /* Builds and compiles the programs of workbench.h. */
 #include "support/workbench.h"
 
-#include "bir/verify.h"
+#include "driver/passes.h"
+#include "loop/unroll.h"
 #include "sim/simulate.h"
 #include "support/check.h"
 
@@ -102,6 +103,22 @@ bir_expr workbench_loop(workbench *bench, int64_t trips, int64_t stride) {
     return bir_expr_with(program, BIR_EXPR_MUL, index, stride);
 }
 
+bool workbench_unroll(bir_program **program, const backend_context *context, trn_error *error) {
+    (void)context;
+    return loop_unroll(program, error);
+}
+
+bool workbench_compile(bir_program **program, const backend_context *context, trn_error *error) {
+    compilation job = {.kind = INPUT_KERNEL,
+                       .chip = (*program)->target,
+                       .oracle = (cost_oracle *)context->oracle,
+                       .bir = *program};
+    bool ok = passes_run(&job, 1, error);
+    trn_tuner_free(job.tuner);
+    *program = job.bir;
+    return ok;
+}
+
 bool workbench_run(workbench *bench, backend_pass *pass, trn_error *error) {
     while (!bench->program->failure && bench->program->open_block != BIR_NONE)
         bir_end_block(bench->program);
@@ -112,8 +129,7 @@ bool workbench_run(workbench *bench, backend_pass *pass, trn_error *error) {
 uint64_t workbench_time(workbench *bench) {
     trn_error error;
     uint64_t latency_ns;
-    assert_ok(workbench_run(bench, backend_compile, &error));
-    assert_ok(bir_verify(bench->program, &error));
+    assert_ok(workbench_run(bench, workbench_compile, &error));
     assert_ok(sim_latency(bench->program, bench->oracle, NULL, &latency_ns, &error));
     return latency_ns - bench->oracle->rules.launch_ns;
 }

@@ -38,6 +38,10 @@ uint32_t workbench_matmul(workbench *bench, bir_operand out, uint32_t data, uint
 /* Opens a loop, and returns its index times `stride`. */
 bir_expr workbench_loop(workbench *bench, int64_t trips, int64_t stride);
 
+/* Unrolling, and all the passes of a kernel, in the form of the backend's own. */
+backend_pass workbench_unroll;
+backend_pass workbench_compile;
+
 /* Closes the open blocks and runs a pass. */
 bool workbench_run(workbench *bench, backend_pass *pass, trn_error *error);
 

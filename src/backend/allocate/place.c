@@ -12,8 +12,8 @@
  */
 #include "backend/allocate/slots.h"
 #include "backend/allocate/sweep.h"
-#include "backend/failure.h"
 #include "base/numeric.h"
+#include "bir/describe.h"
 
 #include <string.h>
 
@@ -184,12 +184,12 @@ static bool refuse(const placer *self, const tile_range *range) {
                             ? "the tiles placed by hand, or in use,"
                         : memory->space == BIR_PSUM ? "the tiles in use or in mid-accumulation"
                                                     : "the other operands of its instruction";
-    return backend_fail_at(memory->error, program, source,
-                           "tile '%s' does not fit in %s: it needs %u of the %u bytes in each "
-                           "partition, and %s leave no such room",
-                           bir_string(program, tile->name),
-                           memory->space == BIR_PSUM ? "PSUM" : "SBUF",
-                           memory->sites.items[range->site].bytes, memory->capacity, cause);
+    return bir_error_at(memory->error, program, source,
+                        "tile '%s' does not fit in %s: it needs %u of the %u bytes in each "
+                        "partition, and %s leave no such room",
+                        bir_string(program, tile->name),
+                        memory->space == BIR_PSUM ? "PSUM" : "SBUF",
+                        memory->sites.items[range->site].bytes, memory->capacity, cause);
 }
 
 static bool place_range(placer *self, uint32_t id);

@@ -1,8 +1,8 @@
 /* Finds the sites and live ranges of a core's tiles, and prices spilling them. */
 #include "backend/allocate/allocation.h"
 
-#include "backend/failure.h"
 #include "base/numeric.h"
+#include "bir/describe.h"
 
 #include <string.h>
 
@@ -19,13 +19,13 @@ static bool refuse_size(const allocation *self, const bir_tensor *tile, uint32_t
     const char *name = bir_string(program, tile->name);
     unsigned long long bytes = tile->partition_bytes;
     if (self->space == BIR_PSUM)
-        return backend_fail_at(self->error, program, source,
-                               "tile '%s' is too big for PSUM: it needs %llu banks of the %d", name,
-                               (bytes - 1) / TARGET_PSUM_BANK_BYTES + 1, TARGET_PSUM_BANKS);
-    return backend_fail_at(self->error, program, source,
-                           "tile '%s' is too big for SBUF: it needs %llu bytes in each partition, "
-                           "and %s has %u for tiles",
-                           name, bytes, program->target->name, self->capacity);
+        return bir_error_at(self->error, program, source,
+                            "tile '%s' is too big for PSUM: it needs %llu banks of the %d", name,
+                            (bytes - 1) / TARGET_PSUM_BANK_BYTES + 1, TARGET_PSUM_BANKS);
+    return bir_error_at(self->error, program, source,
+                        "tile '%s' is too big for SBUF: it needs %llu bytes in each partition, "
+                        "and %s has %u for tiles",
+                        name, bytes, program->target->name, self->capacity);
 }
 
 static bool find_site(allocation *self, intern_table *keys, const bir_tensor *tile,

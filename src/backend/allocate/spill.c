@@ -2,9 +2,9 @@
  * A tile that one load or fill made is not stored: that instruction is issued again. */
 #include "backend/allocate/allocation.h"
 
-#include "backend/effects.h"
 #include "backend/footprint.h"
 #include "bir/build.h"
+#include "loop/effects.h"
 
 #include <stdio.h>
 

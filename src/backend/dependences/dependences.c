@@ -5,8 +5,8 @@
 
 #include "backend/dependences/bins.h"
 #include "backend/dependences/history.h"
-#include "backend/effects.h"
 #include "base/numeric.h"
+#include "loop/effects.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-/* This folder does to kernels of the legacy API what the vendor's compiler does to them before it
+/* This folder does to a flat program what the vendor's legacy compiler does before it
  * allocates. The current API is compiled as written. docs/accuracy.md has the evidence. */
 #ifndef TRNTUNE_BACKEND_LEGACY_LEGACY_H
 #define TRNTUNE_BACKEND_LEGACY_LEGACY_H
@@ -6,10 +6,9 @@
 #include "backend/backend.h"
 #include "backend/uses.h"
 
-/* A kernel that orders instructions by hand, or asks to skip these passes, is left as it is. */
+/* A kernel that orders instructions by hand is left as it is. */
 static inline bool legacy_may_rewrite(const bir_program *program) {
-    return program->is_legacy_kernel && !program->skips_middle_end && program->edges.count == 0 &&
-           program->instrs.count > 0;
+    return program->edges.count == 0 && program->instrs.count > 0;
 }
 
 /* Whether the backend is free to place the tile, and its first use is the only one that writes. */

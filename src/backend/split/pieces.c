@@ -2,8 +2,8 @@
  * writes, and the second joins pieces that would otherwise hold the same bytes twice. */
 #include "backend/split/pieces.h"
 
-#include "backend/effects.h"
 #include "base/numeric.h"
+#include "loop/effects.h"
 
 #include <string.h>
 

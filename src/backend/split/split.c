@@ -7,11 +7,11 @@
 #include "backend/backend.h"
 
 #include "backend/edit.h"
-#include "backend/effects.h"
 #include "backend/split/pieces.h"
 #include "base/numeric.h"
 #include "bir/build.h"
 #include "bir/region.h"
+#include "loop/effects.h"
 
 typedef struct splitter {
     bir_program *program;
@@ -147,11 +147,10 @@ static bool split_tile(splitter *self, uint32_t id) {
     return true;
 }
 
-static bool split_memory(bir_program *program, bir_space space, trn_error *error) {
+static bool split_memory(bir_program *program, bir_space space, bool cuts_time, trn_error *error) {
     splitter self = {.program = program, .edit = {.program = program}};
-    self.pieces = (tile_pieces){.uses = &self.uses,
-                                .footprints = {.program = program},
-                                .cuts_time = program->is_legacy_kernel};
+    self.pieces = (tile_pieces){
+        .uses = &self.uses, .footprints = {.program = program}, .cuts_time = cuts_time};
     bool ok = uses_find(&self.uses, program, space) &&
               find_overflow(&self.uses, space, &self.pieces.cuts_bytes);
     for (uint32_t id = 0; ok && id < self.uses.tensor_count && !program->failure; id++)
@@ -165,5 +164,13 @@ static bool split_memory(bir_program *program, bir_space space, trn_error *error
 
 bool backend_split(bir_program **program, const backend_context *context, trn_error *error) {
     (void)context;
-    return split_memory(*program, BIR_PSUM, error) && split_memory(*program, BIR_SBUF, error);
+    return split_memory(*program, BIR_PSUM, false, error) &&
+           split_memory(*program, BIR_SBUF, false, error);
+}
+
+bool backend_split_and_rename(bir_program **program, const backend_context *context,
+                              trn_error *error) {
+    (void)context;
+    return split_memory(*program, BIR_PSUM, true, error) &&
+           split_memory(*program, BIR_SBUF, true, error);
 }

@@ -1,5 +1,6 @@
 /* Appends a nest to the loop program. */
 #include "bir/build.h"
+#include "loop/expressions.h"
 #include "lower/nest/nest.h"
 
 #include <stdio.h>
@@ -144,7 +145,8 @@ static void write_block(const writer *w, const nest_block *block, const open_loo
             open_loop loop = {.outer = outer};
             name_loop(w, s, &loop);
             bir_expr trips = linear_export(w->program, s->trips, true);
-            s->index->exported = bir_begin_loop(w->program, loop.name, 0, trips, 1, source);
+            bir_begin_loop(w->program, loop.name, 0, trips, 1, source);
+            s->index->loop = w->program->open_block;
             write_block(w, &s->body, &loop);
             bir_end_block(w->program);
         } else {

@@ -123,7 +123,7 @@ static void a_tile_too_big_is_named(void **state) {
     workbench *bench = *state;
     trn_error error;
     stream(bench, "huge", 300 * KIB, 0, 0);
-    assert_fails(workbench_run(bench, backend_compile, &error),
+    assert_fails(workbench_run(bench, workbench_compile, &error),
                  "kernel.py:7: tile 'huge' is too big for SBUF");
 }
 
@@ -136,7 +136,7 @@ static void operands_too_big_together_are_named(void **state) {
     workbench_add(bench, BIR_OP_TENSOR_COPY, (bir_attrs){0}, bir_whole(bench->program, to),
                   bir_whole(bench->program, from));
     workbench_store(bench, to, 0);
-    assert_fails(workbench_run(bench, backend_compile, &error), "does not fit in SBUF");
+    assert_fails(workbench_run(bench, workbench_compile, &error), "does not fit in SBUF");
     assert_contains(error.message, "kernel.py:7: tile '");
 }
 

@@ -18,7 +18,7 @@ static bir_edge_kind edge_between(const workbench *bench, uint32_t earlier, uint
 }
 
 static void find_dependences(workbench *bench) {
-    backend_pass *const passes[] = {backend_unroll, backend_allocate_sbuf, backend_assign_engines,
+    backend_pass *const passes[] = {workbench_unroll, backend_allocate_sbuf, backend_assign_engines,
                                     backend_find_dependences};
     trn_error error;
     for (size_t i = 0; i < COUNT_OF(passes); i++)

@@ -7,6 +7,7 @@
 #include "cost/oracle.h"
 #include "support/check.h"
 #include "support/random_loops.h"
+#include "support/workbench.h"
 
 #include <math.h>
 
@@ -43,9 +44,9 @@ static size_t check_seed(const target *chip, const npy_array *input, uint64_t se
     bir_results expected = {0}, actual = {0};
     bir_run in_order = {.inputs = input, .input_count = 1, .in_order = true};
     bir_run shuffled = {.inputs = input, .input_count = 1, .seed = seed};
-    assert_ok(oracle && backend_unroll(&plain, &context, &error));
+    assert_ok(oracle && workbench_unroll(&plain, &context, &error));
     assert_ok(bir_interpret(plain, &in_order, &expected, &error));
-    if (!backend_compile(&compiled, &context, &error) || !bir_verify(compiled, &error) ||
+    if (!workbench_compile(&compiled, &context, &error) || !bir_verify(compiled, &error) ||
         !bir_interpret(compiled, &shuffled, &actual, &error))
         fail_msg("seed %d: %s", (int)seed, error.message);
     assert_same(&expected, &actual, seed);

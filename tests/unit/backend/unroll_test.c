@@ -23,7 +23,7 @@ static void edge_tiles_shrink_and_empty_ones_vanish(void **state) {
     workbench_add(bench, BIR_OP_MEMSET, (bir_attrs){0},
                   bir_access(loops, tile, 0, bir_add_pattern(loops, dims, 2, NULL)),
                   bir_expression(left));
-    assert_ok(workbench_run(bench, backend_unroll, &error));
+    assert_ok(workbench_run(bench, workbench_unroll, &error));
 
     assert_int_equal(bench->program->instrs.count, 3);
     assert_int_equal(bir_pattern_of(bench->program, result_of(bench, 1))->elements, 100);
@@ -41,7 +41,7 @@ static void bounds_and_predicates_may_use_outer_indices(void **state) {
     bir_expr column = bir_begin_loop(loops, "j", row, bir_expr_const(loops, -1), -1, 0);
     uint32_t load = workbench_load(bench, tile, column);
     loops->instrs.items[load].predicate = bir_expr_with(loops, BIR_EXPR_ADD, column, -1);
-    assert_ok(workbench_run(bench, backend_unroll, &error));
+    assert_ok(workbench_run(bench, workbench_unroll, &error));
 
     assert_int_equal(bench->program->instrs.count, 0 + 1 + 2 + 3 + 4);
     assert_int_equal(result_of(bench, 3)[1].offset, 3);
@@ -58,9 +58,9 @@ static void each_block_is_a_tile_and_a_stray_one_is_refused(void **state) {
     bir_end_block(bench->program);
     bir_end_block(bench->program);
     bench->program->tensors.items[tile].blocks = 2;
-    assert_fails(workbench_run(bench, backend_unroll, &error), "block 2 is outside tile 'x'");
+    assert_fails(workbench_run(bench, workbench_unroll, &error), "block 2 is outside tile 'x'");
     bench->program->tensors.items[tile].blocks = 3;
-    assert_ok(workbench_run(bench, backend_unroll, &error));
+    assert_ok(workbench_run(bench, workbench_unroll, &error));
     assert_int_equal(result_of(bench, 2)->tensor, result_of(bench, 0)->tensor + 2);
     assert_int_equal(result_of(bench, 2)->offset, 0);
 }
@@ -72,7 +72,7 @@ static void too_many_instructions_are_refused_without_making_them(void **state) 
     for (int depth = 0; depth < 6; depth++)
         workbench_loop(bench, 1 << 20, 1);
     workbench_load(bench, tile, 0);
-    assert_fails(workbench_run(bench, backend_unroll, &error),
+    assert_fails(workbench_run(bench, workbench_unroll, &error),
                  "kernel.py:5: the loops unroll to more than the limit of 50 M");
 }
 
@@ -90,7 +90,7 @@ static void unread_work_goes_and_fills_sink(void **state) {
     workbench_store(bench, zeroes, 0);
     workbench_add(bench, BIR_OP_TENSOR_COPY, (bir_attrs){0}, bir_whole(bench->program, kept),
                   bir_whole(bench->program, dead));
-    assert_ok(workbench_run(bench, backend_unroll, &error));
+    assert_ok(workbench_run(bench, workbench_unroll, &error));
     assert_ok(workbench_run(bench, backend_simplify, &error));
 
     assert_int_equal(bench->program->instrs.count, 4);
@@ -99,7 +99,7 @@ static void unread_work_goes_and_fills_sink(void **state) {
 
 static void resolve(workbench *bench) {
     trn_error error;
-    assert_ok(workbench_run(bench, backend_unroll, &error));
+    assert_ok(workbench_run(bench, workbench_unroll, &error));
     assert_ok(workbench_run(bench, backend_accumulate, &error));
 }
 

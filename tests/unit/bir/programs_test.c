@@ -9,6 +9,7 @@
 #include "cost/oracle.h"
 #include "support/check.h"
 #include "support/random_loops.h"
+#include "support/workbench.h"
 
 enum { SEEDS = 8 };
 
@@ -16,7 +17,7 @@ static bir_program *compile(uint64_t seed) {
     trn_error error;
     cost_oracle oracle = cost_vendor_oracle(target_default());
     bir_program *program = random_loops(oracle.target, seed, false);
-    assert_ok(backend_compile(&program, &(backend_context){.oracle = &oracle}, &error));
+    assert_ok(workbench_compile(&program, &(backend_context){.oracle = &oracle}, &error));
     return program;
 }
 

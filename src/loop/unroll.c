@@ -1,12 +1,12 @@
 /* Runs the loops of a loop program and writes down the instructions that they issue.
  * An instance of a tile becomes a tensor when it is first touched. */
-#include "backend/backend.h"
+#include "loop/unroll.h"
 
-#include "backend/failure.h"
-#include "backend/unrolled_size.h"
 #include "base/limits.h"
 #include "base/numeric.h"
 #include "bir/build.h"
+#include "bir/describe.h"
+#include "loop/unrolled_size.h"
 
 #include <string.h>
 
@@ -111,10 +111,9 @@ static bool bind_operand(unroller *self, const bir_instr *instr, bir_operand *op
         int64_t block_elements = (int64_t)MAX(pitch * tensor->partitions, 1);
         block = floor_div(operand->offset, block_elements);
         if (block < 0 || block >= tensor->blocks)
-            return backend_fail_at(self->error, self->loops, instr->source,
-                                   "block %lld is outside tile '%s', which has %u",
-                                   (long long)block, bir_string(self->loops, tensor->name),
-                                   tensor->blocks);
+            return bir_error_at(self->error, self->loops, instr->source,
+                                "block %lld is outside tile '%s', which has %u", (long long)block,
+                                bir_string(self->loops, tensor->name), tensor->blocks);
         operand->offset -= block * block_elements;
     }
     operand->tensor = instantiate(self, operand->tensor, (uint32_t)block);
@@ -191,9 +190,9 @@ static bool declare_tensors(unroller *self) {
         const bir_tensor *tensor = &self->loops->tensors.items[id];
         block_count += tensor->blocks;
         if (block_count > LIMIT_INSTRUCTIONS)
-            return backend_fail_at(self->error, self->loops, tensor->source,
-                                   "tile '%s' has more blocks than a program may have instructions",
-                                   bir_string(self->loops, tensor->name));
+            return bir_error_at(self->error, self->loops, tensor->source,
+                                "tile '%s' has more blocks than a program may have instructions",
+                                bir_string(self->loops, tensor->name));
         instance *blocks = ARENA_NEW(&self->memory, instance, MAX(tensor->blocks, 1));
         if (!blocks)
             return error_no_memory(self->error);
@@ -238,8 +237,7 @@ static bool prepare(unroller *self) {
                      (unsigned long long)size.instrs);
 }
 
-bool backend_unroll(bir_program **program, const backend_context *context, trn_error *error) {
-    (void)context;
+bool loop_unroll(bir_program **program, trn_error *error) {
     unroller self = {.loops = *program, .error = error};
     bool ok = prepare(&self) && declare_tensors(&self) && run_functions(&self);
     indices_free(&self.indices);

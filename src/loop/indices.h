@@ -1,7 +1,7 @@
 /* The loop indices during a walk of a loop program, and the expressions that follow from them.
  * A value is computed again only after the innermost loop that it depends on has stepped. */
-#ifndef TRNTUNE_BACKEND_INDICES_H
-#define TRNTUNE_BACKEND_INDICES_H
+#ifndef TRNTUNE_LOOP_INDICES_H
+#define TRNTUNE_LOOP_INDICES_H
 
 #include "bir/expr.h"
 

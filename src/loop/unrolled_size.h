@@ -1,8 +1,8 @@
 /* Counts what unrolling would make, without making it. */
-#ifndef TRNTUNE_BACKEND_UNROLLED_SIZE_H
-#define TRNTUNE_BACKEND_UNROLLED_SIZE_H
+#ifndef TRNTUNE_LOOP_UNROLLED_SIZE_H
+#define TRNTUNE_LOOP_UNROLLED_SIZE_H
 
-#include "backend/indices.h"
+#include "loop/indices.h"
 
 /* Predicates count as true. */
 typedef struct unrolled_size {

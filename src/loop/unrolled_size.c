@@ -1,9 +1,10 @@
 /* A loop's body is counted once and multiplied, unless an inner loop's bounds use its index. */
-#include "backend/unrolled_size.h"
+#include "loop/unrolled_size.h"
 
-#include "backend/failure.h"
 #include "base/limits.h"
 #include "base/numeric.h"
+#include "bir/describe.h"
+#include "loop/range.h"
 
 /* Iterations and Declares make no instruction, but they take time. */
 #define MOST_STEPS (UINT64_C(8) * LIMIT_INSTRUCTIONS)
@@ -16,21 +17,13 @@ typedef struct counter {
     const bir_program *program;
     loop_indices *indices;
     bool *shapes_inner_loops; /* by block */
-    bool *visited;            /* by expression */
     uint32_t blamed;          /* the source at which the limit was passed */
 } counter;
 
 static void mark_indices(counter *self, bir_expr expr) {
-    const index_node *node = &self->indices->nodes[expr];
-    if (self->visited[expr] || node->loop == 0)
-        return;
-    self->visited[expr] = true;
-    if (node->expr.op == BIR_EXPR_INDEX) {
-        self->shapes_inner_loops[node->loop - 1] = true;
-    } else {
-        mark_indices(self, node->expr.left);
-        mark_indices(self, node->expr.right);
-    }
+    for (uint32_t loop = loop_innermost_read(self->program, expr); loop != BIR_NONE;
+         loop = loop_read_below(self->program, expr, loop))
+        self->shapes_inner_loops[loop] = true;
 }
 
 static bool is_within_limit(const tally *sum) {
@@ -94,9 +87,9 @@ static bool count_program(counter *self, tally *sum, trn_error *error) {
     }
     for (uint32_t id = 0; id < program->blocks.count; id++) {
         if (program->blocks.items[id].owner == BIR_NONE && !count_block(self, id, sum))
-            return backend_fail_at(error, program, self->blamed,
-                                   "the loops unroll to more than the limit of %d M instructions",
-                                   LIMIT_INSTRUCTIONS / 1000000);
+            return bir_error_at(error, program, self->blamed,
+                                "the loops unroll to more than the limit of %d M instructions",
+                                LIMIT_INSTRUCTIONS / 1000000);
     }
     return true;
 }
@@ -107,13 +100,10 @@ bool unrolled_size_of(const bir_program *program, loop_indices *indices, unrolle
         .program = program,
         .indices = indices,
         .shapes_inner_loops = calloc(program->blocks.count + 1, sizeof(bool)),
-        .visited = calloc(intern_count(&program->exprs), sizeof(bool)),
     };
     tally sum = {0};
-    bool ok = self.shapes_inner_loops && self.visited ? count_program(&self, &sum, error)
-                                                      : error_no_memory(error);
+    bool ok = self.shapes_inner_loops ? count_program(&self, &sum, error) : error_no_memory(error);
     free(self.shapes_inner_loops);
-    free(self.visited);
     *size = (unrolled_size){sum.instrs, sum.operands};
     return ok;
 }

@@ -1,6 +1,6 @@
 /* What an instruction does beyond reading its ins and overwriting its outs. */
-#ifndef TRNTUNE_BACKEND_EFFECTS_H
-#define TRNTUNE_BACKEND_EFFECTS_H
+#ifndef TRNTUNE_LOOP_EFFECTS_H
+#define TRNTUNE_LOOP_EFFECTS_H
 
 #include "bir/program.h"
 

@@ -1,0 +1,30 @@
+/* The expressions of a tree: predicates, scalars, offsets, counts and the bounds of loops. */
+#ifndef TRNTUNE_LOOP_SUBSTITUTE_H
+#define TRNTUNE_LOOP_SUBSTITUTE_H
+
+#include "loop/expressions.h"
+#include "loop/tree.h"
+
+/* The loops around `node`, and itself if it is one. */
+const linear_scope *loop_scope(loop_tree *tree, const loop_node *node);
+
+/* Whether any of the node's own expressions may differ between the iterations of `loop`. */
+bool loop_node_varies(const loop_tree *tree, const loop_node *node, const loop_node *loop);
+
+/* Puts `value` for the index of `loop` in all that `top` holds, and simplifies what that changes.
+ * `top` must be in its final place, where the indices that `value` reads are in scope. */
+void loop_substitute(loop_tree *tree, loop_node *top, const loop_node *loop, bir_expr value);
+
+/* Makes the node run only where `condition` is >= 0, too. */
+void loop_guard(loop_tree *tree, loop_node *node, bir_expr condition);
+
+/* Replaces a loop by its first iteration. */
+void loop_unwrap(loop_tree *tree, loop_node *loop);
+
+/* Passes each expression of a node's instruction through `map`, which takes one of `from` and gives
+ * one of `to`. Those that become constants are folded away. */
+typedef bir_expr loop_mapping(void *context, bir_expr expr);
+void loop_map_instr(const bir_program *from, bir_program *to, loop_node *node, loop_mapping *map,
+                    void *context);
+
+#endif

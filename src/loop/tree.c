@@ -1,0 +1,83 @@
+/* Walks the tree and changes its shape. */
+#include "loop/tree.h"
+
+loop_node *loop_following(const loop_node *node, const loop_node *top) {
+    if (node->first)
+        return node->first;
+    while (node != top && !node->next)
+        node = node->parent;
+    return node == top ? NULL : node->next;
+}
+
+bool loop_holds(const loop_node *top, const loop_node *node) {
+    while (node && node != top)
+        node = node->parent;
+    return node != NULL;
+}
+
+loop_node *loop_new_instr(loop_tree *tree, bir_instr instr, const bir_operand *operands) {
+    loop_node *node = SCRATCH_NEW(&tree->memory, loop_node, 1);
+    *node = (loop_node){.block = BIR_NONE, .origin = BIR_NONE, .instr = instr};
+    node->operands = SCRATCH_NEW(&tree->memory, bir_operand, bir_operand_count(&instr));
+    if (operands)
+        memcpy(node->operands, operands, bir_operand_count(&instr) * sizeof *operands);
+    return node;
+}
+
+loop_node *loop_new_loop(loop_tree *tree, uint32_t name, bir_expr trips, uint32_t source) {
+    loop_node *loop =
+        loop_new_instr(tree, (bir_instr){.opcode = BIR_OP_LOOP, .source = source}, NULL);
+    loop->block = (uint32_t)tree->program->blocks.count;
+    if (!VEC_PUSH(&tree->program->blocks, (bir_block){.name = name, .upper = trips, .step = 1}))
+        longjmp(*tree->memory.escape, 1);
+    return loop;
+}
+
+void loop_remove(loop_node *node) {
+    if (!node->parent)
+        return;
+    *(node->previous ? &node->previous->next : &node->parent->first) = node->next;
+    *(node->next ? &node->next->previous : &node->parent->last) = node->previous;
+    node->parent = node->previous = node->next = NULL;
+}
+
+static void place(loop_node *node, loop_node *parent, loop_node *next) {
+    loop_remove(node);
+    node->parent = parent;
+    node->next = next;
+    node->previous = next ? next->previous : parent->last;
+    *(node->previous ? &node->previous->next : &parent->first) = node;
+    *(next ? &next->previous : &parent->last) = node;
+}
+
+void loop_move_before(loop_node *node, loop_node *neighbour) {
+    place(node, neighbour->parent, neighbour);
+}
+
+void loop_move_into(loop_node *node, loop_node *parent) {
+    place(node, parent, NULL);
+}
+
+void loop_move_body(loop_node *from, loop_node *to) {
+    while (from->first)
+        loop_move_into(from->first, to);
+}
+
+size_t loop_number_tensors(loop_tree *tree, loop_node *top) {
+    if (!VEC_RESIZE(&tree->tensor_numbers, tree->program->tensors.count + 1))
+        longjmp(*tree->memory.escape, 1);
+    uint32_t *numbers = tree->tensor_numbers.items, count = 0;
+    LOOP_FOREACH (node, top) {
+        LOOP_FOREACH_OPERAND (operand, node) {
+            if (operand->kind == BIR_ACCESS)
+                numbers[operand->tensor] = BIR_NONE;
+        }
+    }
+    LOOP_FOREACH (node, top) {
+        LOOP_FOREACH_OPERAND (operand, node) {
+            if (operand->kind == BIR_ACCESS && numbers[operand->tensor] == BIR_NONE)
+                numbers[operand->tensor] = count++;
+        }
+    }
+    return count;
+}
