@@ -1,5 +1,6 @@
 """A broken rule gives an error at the kernel's line, and the vendor's packages are left alone."""
 
+import contextlib
 import importlib.util
 import sys
 import types
@@ -9,6 +10,7 @@ from kernels import compute, legacy, nki, uniform
 from numpy.testing import assert_array_equal
 from trntune import tracer
 from trntune.errors import Error
+from trntune.tracer.recording import endless, pace
 
 nl, nisa = nki.language, nki.isa
 old = legacy.language
@@ -112,6 +114,68 @@ def endless_while(cell):
 def test_a_kernel_past_the_limit_is_refused_long_before_it_gets_there(loop):
     with pytest.raises(Error, match=r"test_kernel_errors.py:\d+: .* limit of 50 M instructions"):
         tracer.trace(lambda: loop(tile(1, 1)), trip_count=50_000_000)
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    monkeypatch.setattr(pace, "_INTERVAL_SECONDS", 0.005)
+    monkeypatch.setattr(endless, "ITERATION_LIMIT", 100_000)
+
+
+def forgotten_counter(cell, limit=5):
+    done = made = 0
+    while done < min(limit, cell.shape[0]):
+        nisa.memset(cell, 0)
+        made += 1
+
+
+def wrong_direction(cell):
+    at = 0
+    while True:
+        nisa.memset(cell, 0)
+        at -= 1
+        if at > 8:
+            break
+
+
+def step_of_nothing(cell, step=0):
+    at = 0
+    while at < 4:
+        at += step
+
+
+def list_never_emptied(cell):
+    waiting = [1]
+    while len(waiting) > 0:
+        nisa.memset(cell, 0)
+
+
+@pytest.mark.parametrize(
+    "loop", [forgotten_counter, wrong_direction, step_of_nothing, list_never_emptied]
+)
+def test_an_endless_while_is_refused_at_its_line(loop, impatient):
+    with pytest.raises(Error, match="`while` loop does not end") as caught:
+        tracer.trace(lambda: loop(tile(1, 1)))
+    assert caught.value.line == loop.__code__.co_firstlineno + 2
+
+
+def test_long_while_loops_that_end_are_not_refused(impatient):
+    def kernel(x):
+        cell, low, high, left = nl.load(x), 0, 40_000, list(range(20_000))
+        while low != high:
+            low += 1
+            nisa.memset(cell, 1)
+            high -= 1
+        take = left.pop
+        while left:
+            nisa.memset(cell, take() * 0)
+        with contextlib.suppress(IndexError):
+            left += range(20_000)
+            while True:
+                nisa.memset(cell, take() * 0 + 2)
+        nl.store(x, cell)
+
+    assert compute(kernel, uniform(1, 1)) == 2
 
 
 def test_a_long_loop_that_can_end_early_is_not_refused():

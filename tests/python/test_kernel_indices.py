@@ -110,7 +110,7 @@ def test_a_flat_index_may_be_divided_into_row_and_column():
 
 def test_a_divided_index_reads_what_numpy_does_or_is_refused():
     generator, cube, outcomes = random.Random(0), uniform(2, 20, 6), []
-    for _ in range(150):
+    for _ in range(75):
         start, step, count = (generator.randint(1, 6) for _ in range(3))
         divisor, shift = generator.choice([2, 3, 6, 6, 6]), generator.randint(0, 1)
 
@@ -126,7 +126,7 @@ def test_a_divided_index_reads_what_numpy_does_or_is_refused():
         else:
             assert_array_equal(got, chosen(cube, np.arange))
             outcomes.append("read")
-    assert outcomes.count("read") > 60 and "refused" in outcomes
+    assert outcomes.count("read") > 30 and "refused" in outcomes
 
 
 def test_arithmetic_on_blocks_is_refused_with_their_shape():

@@ -1,16 +1,21 @@
 """A legacy loop is traced once where it can be, and always means what Python's would."""
 
+import collections
+import itertools
 import operator
 import random
+import types
 
 import numpy as np
 import pytest
-from kernels import compute, legacy, uniform
+from kernels import compute, legacy, opcodes, uniform
 from numpy.testing import assert_allclose
+from trntune import Error
 from trntune.tracer.values.symbols import Division, Loop, Retrace, Symbol, bounds
 
 nl = legacy.language
 X = uniform(8, 12)
+LOG = []
 
 
 def plain(x, total, loop):
@@ -94,7 +99,122 @@ def enumerated(x, total, loop):
         total += x[:, i] * count
 
 
+class Tally:
+    calls = 0
+
+
+def counter_on_a_class(x, total, loop):
+    Tally.calls = 0
+    for _ in loop(4):
+        Tally.calls += 1
+        total += x[:, Tally.calls]
+
+
+def counter_in_an_array(x, total, loop):
+    counts = np.zeros(2, int)
+    for _ in loop(4):
+        counts += 1
+        total += x[:, int(counts[1])]
+
+
+def counter_in_a_closure(x, total, loop):
+    def column():
+        return at
+
+    at = 0
+    for i in loop(4):
+        total += x[:, column()]
+        at = i + 2
+
+
+def counter_in_a_default(x, total, loop):
+    def column(calls=[]):  # noqa: B006
+        calls.append(None)
+        return len(calls)
+
+    for _ in loop(4):
+        total += x[:, column()]
+
+
+def counter_behind_a_branch(x, total, loop):
+    resets, column = False, 0
+    for _ in loop(4):
+        if resets:
+            column = 0
+        total += x[:, column]
+        column = 5
+
+
+def counter_that_starts_late(x, total, loop):
+    calls = [0]
+    for outer in range(4):
+        for _ in loop(3):
+            calls[0] += outer == 3
+            total += x[:, calls[0]]
+
+
+def random_numbers(x, total, loop):
+    random.seed(1)
+    for _ in loop(4):
+        total += x[:, random.randrange(12)]
+
+
+def loop_in_a_generator(x, total, loop):
+    def columns():
+        for i in loop(4):
+            yield x[:, i]
+
+    for weight, column in enumerate(columns()):
+        total += column * weight
+
+
+def index_as_text(x, total, loop):
+    weights = {"1": 2.0, "03": 5.0}
+    for i in loop(4):
+        total += x[:, i] * weights.get(str(i), 1.0) * weights.get(f"{i:02}", 1.0)
+
+
+def type_of_the_index(x, total, loop):
+    for i in loop(4):
+        total += x[:, i] * (2.0 if type(i) is int else 3.0)
+
+
+def type_of_the_index_after_loop(x, total, loop):
+    for i in loop(4):
+        total += x[:, i]
+    total += x[:, 0] * (2.0 if isinstance(i, int) else 3.0)
+
+
+def caught_error(x, total, loop):
+    for i in loop(4):
+        try:
+            weight = i.bit_length()
+        except:  # noqa: E722
+            weight = 9
+        total += x[:, i] * weight
+
+
+def early_return(x, total, loop):
+    for i in loop(4):
+        total += x[:, i]
+        if len(x):
+            return
+
+
 BODIES = [
+    counter_on_a_class,
+    counter_in_an_array,
+    counter_in_a_closure,
+    counter_in_a_default,
+    counter_behind_a_branch,
+    counter_that_starts_late,
+    random_numbers,
+    loop_in_a_generator,
+    index_as_text,
+    type_of_the_index,
+    type_of_the_index_after_loop,
+    caught_error,
+    early_return,
     plain,
     branching,
     index_as_number,
@@ -135,6 +255,99 @@ def test_a_plain_body_runs_once(capsys):
 
     assert_allclose(compute(kernel, X), X[:, ::-1])
     assert capsys.readouterr().out == "body\n"
+
+
+def row_kernel(weight):
+    """Its exponential leaves the loop, if that stays a loop."""
+
+    @legacy.jit
+    def kernel(x):
+        result = nl.ndarray(x.shape, x.dtype, nl.shared_hbm)
+        for i in nl.affine_range(12):
+            nl.store(result[:, i], nl.exp(nl.load(x[:, 0])) * nl.load(x[:, i]) * weight(i))
+        return result
+
+    return kernel
+
+
+@pytest.mark.parametrize(
+    "weight",
+    [
+        lambda i: len([f"tile{i}"]),
+        lambda i: int(isinstance(X, np.ndarray)),
+        lambda i: LOG.append(i) or 1,
+    ],
+    ids=["name", "unknown call", "log"],
+)
+def test_a_loop_without_a_proof_stays_a_loop_if_running_it_gives_the_same(weight):
+    assert_allclose(compute(row_kernel(weight), X), np.exp(X[:, :1]) * X, rtol=1e-5)
+    assert opcodes(row_kernel(weight), X)["Activation"] == 1
+
+
+def test_only_the_loop_that_differs_is_unrolled():
+    @legacy.jit
+    def kernel(x):
+        total, counts = nl.zeros((8, 1), nl.float32), itertools.count()
+        for i in nl.affine_range(3):
+            total += nl.load(x[:, next(counts)]) * nl.load(x[:, i])
+        for i in nl.affine_range(5):
+            total += nl.exp(nl.load(x[:, 0])) * nl.load(x[:, i], name=f"column{i}")
+        nl.store(x[:, 0], total)
+
+    assert opcodes(kernel, X)["Activation"] == 1
+
+
+def drawing(source):
+    """With a loop that is tried and given up, so that the kernel's Python runs again."""
+
+    @legacy.jit
+    def kernel(x):
+        first = source()
+        result = nl.ndarray(x.shape, x.dtype, nl.shared_hbm)
+        for i in nl.affine_range(12):
+            nl.store(result[:, i], nl.load(x[:, i]) * (first + i))
+        return result
+
+    return kernel
+
+
+def an_iterator():
+    numbers = iter([3, 8])
+    return lambda: next(numbers)
+
+
+def state_of_every_kind():
+    class Slotted:
+        __slots__ = ("count",)
+        total = 0
+
+    slotted, array, queue = Slotted(), np.zeros(1), collections.deque([1, 2])
+    slotted.count, space = 0, types.SimpleNamespace(count=0)
+    generators = random.Random(0), np.random.default_rng(0)
+
+    def draw():
+        slotted.count, Slotted.total = slotted.count + 1, Slotted.total + 1
+        array[0], space.count = array[0] + 1, space.count + 1
+        counts = slotted.count + Slotted.total + array[0] + space.count + queue.popleft()
+        return counts + sum(generator.random() for generator in generators)
+
+    return draw
+
+
+@pytest.mark.parametrize("make", [state_of_every_kind, an_iterator])
+def test_state_from_outside_the_kernel_moves_as_in_one_run(make):
+    assert_allclose(compute(drawing(make()), X), X * (make()() + np.arange(12)), rtol=1e-5)
+
+
+def test_a_return_that_ends_a_body_is_refused():
+    @legacy.jit
+    def kernel(x):
+        for i in nl.sequential_range(4):
+            nl.store(x[:, i], 0.0)
+            return x
+
+    with pytest.raises(Error, match="move the `return` after the loop"):
+        compute(kernel, X)
 
 
 def value_of(value, indices):

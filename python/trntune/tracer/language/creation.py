@@ -25,7 +25,7 @@ def fill(dst: Tile, value: Any) -> None:
             dma.dma_copy(rows[start : start + count], source[:count])
     elif dst.layout.blocks:
         site = ("fill", active.sources.places[active.here()])
-        for block in loops.counted(active, site, "block", len(dst)):
+        for block in loops.counted(active, site, "block", len(dst), active.here()):
             fill(dst[block], value)
     else:
         vector.memset(dst, value)

@@ -41,7 +41,7 @@ def row_of_ones(dtype: dtypes.DType) -> Tile:
     active = recorder()
     key = ("ones", dtype.name)
     if key not in active.constants:
-        if active.loops:
+        if active.loops or active.unproven:
             raise Retrace([key])
         active.constants[key] = new_tile((1, PARTITIONS), dtype)
         vector.memset(active.constants[key], 1.0)

@@ -40,16 +40,17 @@ def _names_in(statement: ast.stmt, context: type) -> set[str]:
 
 
 def _lift_returns(tree: ast.Module) -> None:
-    """Moves a `return` that ends a legacy loop's body to after the loop.
+    """Moves a `return` that ends the body of a legacy `affine_range` to after the loop.
 
-    The vendor's front end runs such a body once for all iterations, and kernels rely on that.
+    The vendor's front end runs such a body for all iterations: the examples layout-dynamic-loop.py
+    and prof-kernel.py of its manual rely on that.
     """
     for function in ast.walk(tree):
         loop = function.body[-1] if isinstance(function, ast.FunctionDef) else None
         if not isinstance(loop, ast.For) or len(loop.body) < 2 or loop.orelse:
             continue
-        is_traced_once = re.match(r"[\w.]*(affine|sequential)_range\(", ast.unparse(loop.iter))
-        if is_traced_once and isinstance(loop.body[-1], ast.Return):
+        is_affine = re.match(r"[\w.]*affine_range\(", ast.unparse(loop.iter))
+        if is_affine and isinstance(loop.body[-1], ast.Return):
             loop.orelse.append(loop.body.pop())
 
 

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import builtins
 import inspect
+import io
 import math
+import sys
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from typing import Any
 
 from trntune.errors import KernelError
@@ -17,9 +19,11 @@ from trntune.tracer.packages import modules
 from trntune.tracer.packages.launch import Kernel
 from trntune.tracer.recording import loops
 from trntune.tracer.recording.allocation import ndarray
+from trntune.tracer.recording.pace import Pace
 from trntune.tracer.recording.recorder import ACTIVE, Recorder
 from trntune.tracer.recording.settings import Settings
 from trntune.tracer.recording.snapshot import Snapshot
+from trntune.tracer.recording.unrolling import differing_loops
 from trntune.tracer.values import dtypes, layout
 from trntune.tracer.values.place import Place
 from trntune.tracer.values.symbols import Retrace
@@ -106,7 +110,9 @@ def _name_results(active: Recorder, returned: Any) -> None:
 
 def _record(active: Recorder, kernel: Any, args: Any, kwargs: Any, state: Snapshot) -> None:
     function = unwrap(kernel)
-    entry = active.site = active.sources.source_at(_entry_of(kernel), function.__name__)
+    entry = active.entry = active.site = active.sources.source_at(
+        _entry_of(kernel), function.__name__
+    )
     bound = _parameters(active, function, args, kwargs)
     while active.launch.core < active.launch.cores:  # the launch sets the number of cores
         state.restore()
@@ -118,7 +124,7 @@ def _record(active: Recorder, kernel: Any, args: Any, kwargs: Any, state: Snapsh
                 staging.row_of_ones(dtype)
         active.site = 0
         returned = kernel(*bound.args, **bound.kwargs)
-        loops.finish_loops(active, 0)
+        loops.require_closed(active, 0)
         active.site = entry
         if active.launch.core == 0:
             _name_results(active, returned)
@@ -138,6 +144,77 @@ def _math_built_in() -> Iterator[None]:
             vars(builtins).pop("math", None)
 
 
+class _Tracer:
+    """Traces one call of a kernel, as often as it takes to find the shortcuts that hold."""
+
+    def __init__(self, kernel: Any, args: Any, kwargs: Any, settings: Settings, grid: Any) -> None:
+        self._state = Snapshot([kernel, args, kwargs])
+        self._legacy = _is_legacy(kernel)
+        self._kernel = Kernel(kernel, self._legacy, grid) if grid else kernel
+        self._args, self._kwargs, self._settings = args, kwargs, settings
+        self._deoptimized: frozenset[Hashable] = frozenset()
+
+    def _recorder(self, on_trial: frozenset[Hashable] = frozenset()) -> Recorder:
+        legacy = self._legacy != ("other generation" in self._deoptimized)
+        pace = Pace(sys._getframe(1))
+        active = Recorder(self._settings, operators, pace, legacy, self._deoptimized, on_trial)
+        # A proof can fail after its body has run, and an iterator cannot go back for another try.
+        active.proves_loops = not self._state.has_iterators()
+        return active
+
+    def _run(self, active: Recorder) -> None:
+        token = ACTIVE.set(active)
+        try:
+            with active.pace.timed():
+                _record(active, self._kernel, self._args, self._kwargs, self._state)
+        finally:
+            ACTIVE.reset(token)
+            self._state.restore()
+
+    def reference(self) -> Recorder:
+        """Traces again, with fewer shortcuts, until none has turned out wrong."""
+        while True:
+            active = self._recorder()
+            try:
+                self._run(active)
+                return active
+            except Retrace as retrace:
+                sites = retrace.sites
+                if sites <= self._deoptimized:
+                    raise KernelError("a kernel cannot mix nki with neuronxcc.nki") from None
+            except (Exception, SystemExit) as error:
+                # A symbol may be to blame, and a message is clearer with numbers in it.
+                sites = frozenset(loop.site for loop in active.loops)
+                if not sites:
+                    raise explain(error, _entry_of(self._kernel)) from error
+            if (moved := self._state.moved_iterator()) is not None:
+                raise KernelError(
+                    f"the kernel must be traced again, but has used up part of {moved!r}: "
+                    "make that iterator inside the kernel",
+                    *_entry_of(self._kernel),
+                )
+            self._deoptimized |= sites
+
+    def with_more_loops(self, reference: Recorder) -> Recorder:
+        """Keeps as loops those that ran in full for lack of a proof, where that changes nothing."""
+        on_trial = frozenset(reference.unproven)
+        while on_trial:
+            active = self._recorder(on_trial)
+            try:
+                with redirect_stdout(io.StringIO()):
+                    self._run(active)
+                tried = {n: site for n, site in active.loop_sites.items() if site in on_trial}
+                blamed = {tried[n] for n in differing_loops(reference.tape, active.tape, tried)}
+                if tried and not blamed:
+                    return active
+            except Retrace as retrace:
+                blamed = set(retrace.sites)
+            except (Exception, SystemExit):
+                blamed = {loop.site for loop in active.loops}
+            on_trial -= on_trial & blamed or on_trial
+        return reference
+
+
 def record(
     kernel: Any,
     args: Sequence[Any],
@@ -145,31 +222,6 @@ def record(
     settings: Settings,
     grid: Any = None,
 ) -> Recorder:
-    """Traces again, with fewer shortcuts, until none has turned out wrong."""
-    state = Snapshot([kernel, args, kwargs])
-    deoptimized: frozenset[Hashable] = frozenset()
-    legacy = _is_legacy(kernel)
-    if grid:
-        kernel = Kernel(kernel, legacy, grid)
+    tracer = _Tracer(kernel, args, kwargs, settings, grid)
     with modules.offered(), _math_built_in():
-        while True:
-            active = Recorder(
-                settings, operators, legacy != ("other generation" in deoptimized), deoptimized
-            )
-            token = ACTIVE.set(active)
-            try:
-                _record(active, kernel, args, kwargs, state)
-                return active
-            except Retrace as retrace:
-                sites = retrace.sites
-                if sites <= deoptimized:
-                    raise KernelError("a kernel cannot mix nki with neuronxcc.nki") from None
-            except (Exception, SystemExit) as error:
-                # A symbol may be to blame, and a message is clearer with numbers in it.
-                sites = frozenset(loop.site for loop in active.loops)
-                if not sites:
-                    raise explain(error, _entry_of(kernel)) from error
-            finally:
-                ACTIVE.reset(token)
-                state.restore()
-            deoptimized |= sites
+        return tracer.with_more_loops(tracer.reference())

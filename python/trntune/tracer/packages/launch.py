@@ -113,11 +113,12 @@ def _launch(active: Recorder, grid: tuple[GridAxis, ...], program: Callable[[], 
             active.launch.program_ids, active.launch.next_shared = ids, first_shared
             depth = len(active.loops)
             result = program()
-            loops.finish_loops(active, depth)
+            loops.require_closed(active, depth)
             return
         axis = grid[len(ids)]
         core = active.launch.core % axis.cores
-        for index in loops.counted(active, ("grid", len(ids)), f"program{len(ids)}", axis.programs):
+        site, name = ("grid", len(ids)), f"program{len(ids)}"
+        for index in loops.counted(active, site, name, axis.programs, active.entry):
             run(
                 (
                     *ids,

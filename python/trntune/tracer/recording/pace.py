@@ -7,25 +7,29 @@ a range is evaluated again, and its variable looked up.
 from __future__ import annotations
 
 import ast
-import functools
-import linecache
+import math
 import re
+import signal
 import sys
+import threading
+import time
 from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
 from types import FrameType
 from typing import NamedTuple
 
 from trntune.errors import KernelError
+from trntune.tracer.recording.endless import refuse_endless_loops
+from trntune.tracer.recording.syntax import Loop, loops_around
 from trntune.tracer.values.place import is_ours
 
 INSTRUCTION_LIMIT = 50_000_000
 _INTERVAL = 100_000  # instructions
+_INTERVAL_SECONDS = 0.3  # of CPU time, between looks at `while` loops
 _MARGIN = 2  # a triangular nest starts at twice its mean pace
 
 _RANGE = re.compile(r"(\w+\.)*(affine_|sequential_|static_)?range")
 _HARMLESS_CALL = re.compile(r"(\w+\.)*(len|min|max|int|cdiv|\w*ceil\w*)")
-
-Loop = ast.For | ast.While
 
 
 class Iteration(NamedTuple):
@@ -37,20 +41,6 @@ class Iteration(NamedTuple):
 class Progress(NamedTuple):
     instructions: int
     nest: list[Iteration]  # outermost first, as far in as the loops are understood
-
-
-@functools.lru_cache(maxsize=32)
-def _loops_in(source: str) -> list[Loop]:
-    try:
-        return [node for node in ast.walk(ast.parse(source)) if isinstance(node, Loop)]
-    except (SyntaxError, ValueError):
-        return []
-
-
-def _loops_around(frame: FrameType) -> Iterator[Loop]:
-    for loop in _loops_in("".join(linecache.getlines(frame.f_code.co_filename))):
-        if frame.f_code.co_firstlineno <= loop.lineno <= frame.f_lineno <= (loop.end_lineno or 0):
-            yield loop
 
 
 def _iteration(loop: Loop, frame: FrameType) -> Iteration | None:
@@ -77,7 +67,7 @@ def _progress(instructions: int, frames: list[FrameType]) -> Progress:
     """`frames` are the kernel's, outermost first."""
     nest: list[Iteration] = []
     for frame in frames:
-        for loop in _loops_around(frame):
+        for loop in loops_around(frame):
             iteration = _iteration(loop, frame)
             if iteration is None:
                 return Progress(instructions, nest)
@@ -112,13 +102,43 @@ class Pace:
     def __init__(self, caller: FrameType) -> None:
         self._caller = id(caller)
         self._progress = Progress(0, [])
+        self._next_look = 0.0
+
+    def _frames(self, frame: FrameType) -> list[FrameType]:
+        """The kernel's, outermost first."""
+        frames = []
+        while frame.f_back is not None and id(frame) != self._caller:
+            frames += [] if is_ours(frame) else [frame]
+            frame = frame.f_back
+        return frames[::-1]
 
     def check(self, instructions: int) -> None:
         if instructions <= self._progress.instructions + _INTERVAL:
             return
-        frames, frame = [], sys._getframe()
-        while frame.f_back is not None and id(frame) != self._caller:
-            frames += [] if is_ours(frame) else [frame]
-            frame = frame.f_back
-        earlier, self._progress = self._progress, _progress(instructions, frames[::-1])
+        frames = self._frames(sys._getframe())
+        earlier, self._progress = self._progress, _progress(instructions, frames)
         check_length(max(instructions, _foreseen(earlier, self._progress) // _MARGIN))
+        self._look_at_while_loops()
+
+    def _look_at_while_loops(self, *_: object) -> None:
+        start = time.process_time()
+        if start < self._next_look:
+            return
+        self._next_look = math.inf  # the timer may go off again meanwhile
+        refuse_endless_loops(self._frames(sys._getframe()))
+        self._next_look = start + 10 * (time.process_time() - start)  # so looking costs a tenth
+
+    @contextmanager
+    def timed(self) -> Iterator[None]:
+        """Also looks while no instruction is made, where the timer of CPU time is free to use."""
+        is_main = threading.current_thread() is threading.main_thread()
+        if not is_main or signal.getsignal(signal.SIGVTALRM) != signal.SIG_DFL:
+            yield
+            return
+        signal.signal(signal.SIGVTALRM, self._look_at_while_loops)
+        signal.setitimer(signal.ITIMER_VIRTUAL, _INTERVAL_SECONDS, _INTERVAL_SECONDS)
+        try:
+            yield
+        finally:
+            signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+            signal.signal(signal.SIGVTALRM, signal.SIG_DFL)

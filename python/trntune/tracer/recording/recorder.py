@@ -41,24 +41,31 @@ class Recorder:
         self,
         settings: Settings,
         operators: Operators,
+        pace: Pace,
         legacy: bool,
         deoptimized: frozenset[Hashable],
+        on_trial: frozenset[Hashable],
     ) -> None:
         self.settings = settings
         self.chip = settings.chip
         self.operators = operators
         self.legacy = legacy
         self.deoptimized = deoptimized  # sites where an earlier trace's shortcut did not hold
+        self.on_trial = on_trial  # sites of loops to trace once without a proof
+        self.unproven: set[Hashable] = set()  # those of loops that ran in full for lack of one
 
         self.tape = Tape()
         self.sources = Sources(self.tape)
         self.tensors = Tensors(self.chip, self.tape, self.sources)
-        self.pace = Pace(sys._getframe(1))
+        self.pace = pace
         self.launch = Launch()
 
+        self.entry = 0  # the source of the kernel's function
         self.site = 0  # inside a compound operation, its source
         self.pending: Pending | None = None
-        self.loops: list[Loop] = []
+        self.loops: list[Loop] = []  # those that are open
+        self.loop_sites: dict[int, Hashable] = {}  # of all, by their definitions
+        self.proves_loops = True
         self.keep_order = False
         self.hoists = legacy  # the vendor's legacy compiler moves invariant work out of loops
         self.ignores_placement = False

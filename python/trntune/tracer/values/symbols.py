@@ -10,7 +10,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
-from typing import Any, NoReturn, TypeAlias
+from typing import Any, NamedTuple, NoReturn, TypeAlias
 
 
 class Retrace(BaseException):
@@ -19,6 +19,12 @@ class Retrace(BaseException):
     def __init__(self, sites: Iterable[Hashable]) -> None:
         super().__init__()
         self.sites = frozenset(sites)
+
+
+class Unproven(NamedTuple):
+    """Among the sites of a `Retrace`: only running this loop can show what it does."""
+
+    site: Hashable
 
 
 @dataclass(eq=False)
@@ -30,7 +36,7 @@ class Loop:
     high: int
     low: int = 0
     is_open: bool = True
-    left_at: int | None = None  # the count of instructions when the kernel left it early
+    is_on_trial: bool = False  # its trace will be compared with one that ran it in full
 
     def loops(self) -> set[Loop]:
         return {self}
@@ -75,7 +81,14 @@ class Symbol:
         return {loop for atom in self.terms for loop in atom.loops()}
 
     def __repr__(self) -> str:
+        """Text with the index in it may be only a name, or may be a key."""
+        unproven = [Unproven(loop.site) for loop in self.loops() if not loop.is_on_trial]
+        if unproven:
+            raise Retrace(unproven)
         return "<loop index>"
+
+    def __format__(self, specification: str) -> str:
+        return repr(self)
 
     def __index__(self) -> NoReturn:
         raise Retrace(loop.site for loop in self.loops())
@@ -171,6 +184,7 @@ class Symbol:
     def __bool__(self) -> bool:
         return bool(self != 0)
 
+    __array__ = __pos__ = __trunc__ = __rdivmod__ = _needs_value
     __hash__ = __float__ = __abs__ = __invert__ = __rfloordiv__ = __rmod__ = _needs_value
     __truediv__ = __rtruediv__ = __pow__ = __rpow__ = __round__ = _needs_value
     __lshift__ = __rlshift__ = __rshift__ = __rrshift__ = _needs_value
