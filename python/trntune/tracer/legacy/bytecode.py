@@ -37,7 +37,7 @@ Path = tuple[str, ...]  # a variable, and the attributes that are read from it i
 class Uses(NamedTuple):
     globals: frozenset[Path]
     locals: frozenset[Path]  # those of enclosing functions too
-    attributes: frozenset[str]  # read from anything
+    attributes: frozenset[str]  # read from anything but a variable
     is_safe: bool  # it does nothing but compute, call, and set items and its own variables
 
 
@@ -83,7 +83,7 @@ def _uses(code: CodeType, chosen: Iterable[Step]) -> Uses:
     steps = [step for step in chosen if step.opname != "EXTENDED_ARG"]
     global_paths: set[Path] = set()
     local_paths: set[Path] = set()
-    attributes = {step.argval for step in steps if step.opname in _ATTRIBUTE_READS}
+    attributes: set[str] = set()
     is_safe = not _catches(_steps(code))
     for at, step in enumerate(steps):
         is_safe &= _is_safe(step, steps[at - 1], code)
@@ -95,11 +95,16 @@ def _uses(code: CodeType, chosen: Iterable[Step]) -> Uses:
             inner = uses_of(step.argval)
             global_paths |= inner.globals
             local_paths |= {path for path in inner.locals if path[0] in step.argval.co_freevars}
-            attributes |= inner.attributes
+            attributes |= inner.attributes.union(*(path[1:] for path in inner.locals))
             is_safe &= inner.is_safe
         elif step.opname != "LOAD_CLOSURE":
             loaded = [name for sets, name in _accesses(step) if not sets]
             local_paths |= {(name,) for name in loaded[:-1]} | {(n, *reads) for n in loaded[-1:]}
+        ends_in_load = any(not sets for sets, _ in _accesses(step)[-1:])
+        if not ends_in_load and step.opname not in ("LOAD_GLOBAL", *_ATTRIBUTE_READS):
+            attributes.update(reads)
+        elif step.opname in _ATTRIBUTE_READS and step.is_jump_target:  # as in (a if c else b).name
+            attributes.update([step.argval, *reads])
     return Uses(frozenset(global_paths), frozenset(local_paths), frozenset(attributes), is_safe)
 
 

@@ -12,13 +12,13 @@ import builtins
 import functools
 import sys
 from collections import namedtuple
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable
 from contextlib import suppress
 from enum import EnumMeta
 from types import BuiltinFunctionType, FrameType, FunctionType, MethodType, ModuleType
 from typing import Any
 
-from trntune.tracer.legacy.bytecode import Body, Path, Uses, uses_of
+from trntune.tracer.legacy.bytecode import Body, Uses, uses_of
 from trntune.tracer.recording.snapshot import AttributeCopy, Copy, copy_of
 from trntune.tracer.values.dtypes import DType
 from trntune.tracer.values.indices import Index, Mask
@@ -57,17 +57,6 @@ def _is_pure_library_value(value: Any) -> bool:
         return True
     kind = value if isinstance(value, type) else type(value)
     return issubclass(kind, (numpy.ufunc, numpy.number, numpy.bool_, numpy.dtype))
-
-
-def _read(paths: Iterable[Path], variables: Mapping[str, Any]) -> Iterator[Any]:
-    """Of a module, only the attribute that is read."""
-    for name, *attributes in paths:
-        value = variables[name] if name in variables else vars(builtins).get(name)
-        for attribute in attributes:
-            if not isinstance(value, ModuleType):
-                break
-            value = vars(value).get(attribute, value)
-        yield value
 
 
 def _is_generated(name: str, member: Any) -> bool:
@@ -112,11 +101,23 @@ class _Reach:
     def add_code(self, uses: Uses, namespace: dict[str, Any], variables: dict[str, Any]) -> None:
         if not uses.is_safe:
             raise _Unknown
-        self._stack += _read(uses.globals, namespace)
-        self._stack += _read((path for path in uses.locals if path[0] in variables), variables)
-        self._attributes |= uses.attributes
-        for name in uses.attributes & self._unread.keys():
-            self._stack += self._unread.pop(name)
+        for name, *attributes in uses.globals:
+            self._add_path(namespace.get(name, vars(builtins).get(name)), attributes)
+        for name, *attributes in uses.locals:
+            self._add_path(variables.get(name), attributes)
+        self._add_names(uses.attributes)
+
+    def _add_path(self, value: Any, attributes: list[str]) -> None:
+        """Of a module, only the attribute that is read."""
+        while attributes and isinstance(value, ModuleType):
+            value = vars(value).get(attributes.pop(0), value)
+        self._stack.append(value)
+        self._add_names(attributes)
+
+    def _add_names(self, attributes: Iterable[str]) -> None:
+        for name in attributes:
+            self._attributes.add(name)
+            self._stack += self._unread.pop(name, ())
 
     def explore(self) -> None:
         while self._stack:

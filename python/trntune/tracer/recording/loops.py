@@ -17,6 +17,7 @@ def needs_proof(active: Recorder, site: Hashable, count: int) -> bool:
     return count > 1 and not (
         site in active.deoptimized
         or site in active.on_trial
+        or site in active.unproven
         or Unproven(site) in active.deoptimized
     )
 
