@@ -181,23 +181,31 @@ typedef struct division {
     size_t rows, columns, row_blocks; /* of a task's block, and how many lie down the result */
 } division;
 
+gemm_problem gemm_part(const gemm_problem *whole, size_t first_row, size_t rows,
+                       size_t first_column, size_t columns) {
+    gemm_problem part = *whole;
+    part.rows = MIN(rows, whole->rows - first_row);
+    part.columns = MIN(columns, whole->columns - first_column);
+    part.left = matrix_from(whole->left, first_row, 0);
+    part.right = matrix_from(whole->right, 0, first_column);
+    part.result += (ptrdiff_t)first_row * whole->result_row_step + (ptrdiff_t)first_column;
+    return part;
+}
+
 static void run_block(void *context, size_t index, void *scratch) {
     const division *parts = context;
-    const gemm_problem *whole = parts->whole;
-    size_t row = index % parts->row_blocks * parts->rows;
-    size_t column = index / parts->row_blocks * parts->columns;
-    gemm_problem block = *whole;
-    block.rows = MIN(parts->rows, whole->rows - row);
-    block.columns = MIN(parts->columns, whole->columns - column);
-    block.result += (ptrdiff_t)row * whole->result_row_step + (ptrdiff_t)column;
+    gemm_problem part =
+        gemm_part(parts->whole, index % parts->row_blocks * parts->rows, parts->rows,
+                  index / parts->row_blocks * parts->columns, parts->columns);
+    gemm_problem block = part;
     size_t k = 0;
     do {
-        block.depth = MIN(BLOCK_DEPTH, whole->depth - k);
-        block.left = matrix_from(whole->left, row, k);
-        block.right = matrix_from(whole->right, k, column);
+        block.depth = MIN(BLOCK_DEPTH, part.depth - k);
+        block.left = matrix_from(part.left, 0, k);
+        block.right = matrix_from(part.right, k, 0);
         fastest_version()(&block, scratch);
         block.accumulate = true;
-    } while ((k += BLOCK_DEPTH) < whole->depth);
+    } while ((k += BLOCK_DEPTH) < part.depth);
 }
 
 /* The size of each of `parts` even parts. */

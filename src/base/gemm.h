@@ -24,6 +24,10 @@ typedef struct gemm_problem {
     bool accumulate; /* add to the result */
 } gemm_problem;
 
+/* The problem of making just these rows and columns of the result. */
+gemm_problem gemm_part(const gemm_problem *whole, size_t first_row, size_t rows,
+                       size_t first_column, size_t columns);
+
 /* False when memory runs out. */
 bool gemm(parallel_pool *pool, const gemm_problem *problem);
 

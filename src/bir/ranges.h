@@ -12,6 +12,7 @@ typedef struct bir_range {
     double least, most;
     bool either_sign; /* the bounds are those of the magnitude */
     const char *text; /* NULL if every operand is valid */
+    double slack;     /* how far past the bounds the result is known to stay right */
 } bir_range;
 
 /* Of the Activation opcode. The vector engine's Reciprocal and GpSimd's rsqrt have no such limit.
@@ -21,7 +22,7 @@ bir_range bir_func_range(bir_func func);
 /* NaN counts as inside: it was wrong before it got there. */
 static inline bool bir_range_holds(bir_range range, double operand) {
     double value = range.either_sign ? fabs(operand) : operand;
-    return !(value < range.least || value > range.most);
+    return !(value < range.least - range.slack || value > range.most + range.slack);
 }
 
 static inline bool bir_func_accepts(bir_func func, double operand) {

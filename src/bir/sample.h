@@ -14,16 +14,16 @@ typedef struct bir_element_range {
 typedef VEC(bir_element_range) bir_sample;
 
 /* Work is counted in the FLOPs of a matmul, and other instructions as the FLOPs that take as long
- * to interpret. A limit of 0 is none. */
+ * to interpret. */
 typedef struct bir_sample_request {
     uint64_t seed;
-    double work;
-    size_t stores;
+    double work;   /* the budget; 0 for none */
+    size_t stores; /* if not 0, all the elements of this many stores, whatever they cost */
 } bir_sample_request;
 
-/* Appends all the results if they are within the limits. Else it takes the elements of as many
- * stores as are, and at least one: first the last and the first store of each result, then one of
- * each source line and shape of tile, then any. */
+/* Replaces `sample`. It is all the results if they fit the budget. Else it is a few whole rows or
+ * columns of the results through each store, for as many stores as fit, and at least one. Stores
+ * rank thus: the last and the first of each result, one of each source line and shape, then any. */
 bool bir_sample_choose(const bir_program *program, const bir_sample_request *request,
                        bir_sample *sample, trn_error *error);
 

@@ -1,230 +1,248 @@
-/* Liveness, from the last instruction to the first. Each tensor has a bitmap of the units of it
- * that are wanted; on chip a unit is the same bytes of every partition. An instruction that writes
- * a wanted unit is needed, what it surely overwrites is no longer wanted, and what it reads is. */
+/* Walks from the last instruction to the first. One that writes a wanted element is needed, what it
+ * overwrites is no longer wanted, and the inputs of just those elements are. */
 #include "bir/interpret/demand.h"
 
-#include "base/numeric.h"
-#include "bir/footprint.h"
+#include "bir/interpret/bits.h"
+#include "bir/interpret/liveness.h"
 #include "bir/interpret/semantics.h"
 #include "bir/region.h"
 
 #include <string.h>
 
-enum { MOST_TILE_UNITS = 1 << 10, MOST_DRAM_UNITS = 1 << 22, MOST_RUNS = 1 << 12 };
-
-typedef struct place {
-    uint64_t *wanted; /* NULL while nothing is */
-    uint64_t bytes;
-    int unit_shift;
-    bool is_written;
-} place;
-
 struct demand {
     const bir_program *program;
-    /* One for each tensor. Tiles placed by hand may alias, so all of those in a space share one. */
-    place *places;
-    size_t place_count;
-    int64_t accumulator_rows[MEMORY_MOST_CORES][ENGINE_COUNT]; /* how many are wanted */
-    bool *needed;
-    bool failed;
+    liveness *live;
+    need *needs;
+    uint64_t accumulated[MEMORY_MOST_CORES][ENGINE_COUNT][TARGET_PARTITIONS / 64]; /* wanted rows */
+    selection output, input;
+    bool whole, failed;
 };
 
-static bool shares_place(const bir_tensor *tensor) {
-    return tensor->pinned && tensor->space != BIR_DRAM;
-}
-
-static place *place_of(const demand *self, uint32_t id) {
-    const bir_tensor *tensor = &self->program->tensors.items[id];
-    return &self->places[shares_place(tensor) ? self->program->tensors.count + tensor->space : id];
-}
-
-static void measure_places(demand *self) {
-    const bir_program *program = self->program;
-    for (uint32_t id = 0; id < program->tensors.count; id++) {
-        const bir_tensor *tensor = &program->tensors.items[id];
-        place *own = place_of(self, id);
-        uint64_t end = bir_row_bytes(tensor) + (shares_place(tensor) ? bir_tile_start(tensor) : 0);
-        uint64_t most_units = tensor->space == BIR_DRAM ? MOST_DRAM_UNITS : MOST_TILE_UNITS;
-        own->bytes = MAX(own->bytes, end);
-        while (own->bytes >> own->unit_shift > most_units)
-            own->unit_shift++;
-    }
-    VEC_FOREACH (instr, &program->instrs) {
-        for (const bir_operand *out = bir_outs(program, instr); out < bir_ins(program, instr);
-             out++) {
-            if (out->kind == BIR_ACCESS)
-                place_of(self, out->tensor)->is_written = true;
-        }
-    }
-}
-
-demand *demand_open(const bir_program *program) {
+demand *demand_open(const bir_program *program, bool whole) {
     demand *self = calloc(1, sizeof *self);
     if (!self)
         return NULL;
     self->program = program;
-    self->places = calloc(program->tensors.count + BIR_SPACE_COUNT, sizeof *self->places);
-    self->needed = calloc(program->instrs.count + 1, sizeof *self->needed);
-    if (!self->places || !self->needed) {
-        demand_close(self);
-        return NULL;
-    }
-    self->place_count = program->tensors.count + BIR_SPACE_COUNT;
-    measure_places(self);
-    return self;
-}
-
-static void forget(demand *self) {
-    for (place *own = self->places; own < self->places + self->place_count; own++) {
-        free(own->wanted);
-        own->wanted = NULL;
-    }
+    self->whole = whole;
+    self->live = liveness_open(program);
+    self->needs = calloc(program->instrs.count + 1, sizeof *self->needs);
+    if (self->live && self->needs)
+        return self;
+    demand_close(self);
+    return NULL;
 }
 
 void demand_close(demand *self) {
     if (!self)
         return;
-    if (self->places)
-        forget(self);
-    free(self->places);
-    free(self->needed);
+    liveness_close(self->live);
+    free(self->needs);
     free(self);
 }
 
-typedef enum marking { TEST, WANT, OVERWRITE } marking;
+static void clear(selection *part, uint64_t rows, uint64_t columns) {
+    part->rows = rows;
+    part->columns = columns;
+    bits_fill(part->row_bits, 0, rows, false);
+    bits_fill(part->column_bits, 0, columns, false);
+}
 
-/* Returns whether a test found a wanted unit. Only units that lie wholly inside are overwritten. */
-static bool act_on_bytes(place *own, marking action, uint64_t start, uint64_t end) {
-    uint64_t spare = (UINT64_C(1) << own->unit_shift) - 1;
-    end = MIN(end, own->bytes);
-    uint64_t first = (start + (action == OVERWRITE ? spare : 0)) >> own->unit_shift;
-    uint64_t last =
-        (end + (action != OVERWRITE || end == own->bytes ? spare : 0)) >> own->unit_shift;
-    for (uint64_t unit = first; start < end && unit < last; unit += 64 - unit % 64) {
-        uint64_t count = MIN(last - unit, 64 - unit % 64);
-        uint64_t bits = UINT64_MAX >> (64 - count) << unit % 64, *word = &own->wanted[unit / 64];
-        if (action == WANT)
-            *word |= bits;
-        else if (action == OVERWRITE)
-            *word &= ~bits;
-        else if (*word & bits)
-            return true;
+/* Sets bits of `to`, from `at` on, as `count` bits of `from` are set from `first` on. */
+static void add_bits(uint64_t *to, uint64_t at, const uint64_t *from, uint64_t first,
+                     uint64_t count) {
+    BITS_FOREACH_RUN (low, high, from, first, first + count)
+        bits_fill(to, at + low - first, at + high - first, true);
+}
+
+static void find_bounds(const uint64_t *bits, uint64_t count, uint32_t *first, uint32_t *length) {
+    *first = (uint32_t)bits_find(bits, 0, count, true);
+    *length = 0;
+    BITS_FOREACH_RUN (low, high, bits, *first, count)
+        *length = (uint32_t)high - *first;
+}
+
+/* The operand whose shape the first output is seen in: a store has that of its tile. */
+static const bir_operand *frame_of(const bir_program *program, const bir_instr *instr) {
+    const bir_operand *out = bir_outs(program, instr), *in = bir_ins(program, instr);
+    bool stores = bir_is_in(program, out, BIR_DRAM) && semantics_by_rows(program, instr) &&
+                  instr->in_count > 0 && bir_is_in(program, in, BIR_SBUF);
+    return stores ? in : out;
+}
+
+static bool select_access(demand *self, const bir_operand *access, selection *part, uint64_t rows,
+                          uint64_t columns) {
+    if (!liveness_can_select(self->live, access, rows, columns))
+        return false;
+    clear(part, rows, columns);
+    liveness_select(self->live, access, part);
+    return true;
+}
+
+/* Fills `self->output` with what is wanted of the first output, and of the rows that reductions
+ * come from. False if the instruction must be taken whole. */
+static bool select_output(demand *self, const bir_instr *instr, const uint64_t *accumulated) {
+    const bir_program *program = self->program;
+    if (self->whole || instr->out_count == 0 || bir_attrs_of(program, instr)->is_local)
+        return false;
+    const bir_operand *outs = bir_outs(program, instr);
+    const bir_pattern *frame = bir_pattern_of(program, frame_of(program, instr));
+    selection *output = &self->output, *other = &self->input;
+    if (!select_access(self, outs, output, (uint64_t)frame->partitions, (uint64_t)frame->elements))
+        return false;
+    for (uint32_t i = 1; i < instr->out_count; i++) {
+        uint64_t columns = (uint64_t)bir_pattern_of(program, &outs[i])->elements;
+        if (!select_access(self, &outs[i], other, output->rows, columns))
+            return false;
+        add_bits(output->row_bits, 0, other->row_bits, 0, output->rows);
     }
-    return false;
+    if (bir_attrs_of(program, instr)->acc != BIR_ACC_IDLE)
+        add_bits(output->row_bits, 0, accumulated, 0, MIN(output->rows, TARGET_PARTITIONS));
+    return true;
 }
 
-static bool act_on_runs(place *own, marking action, const bir_runs *runs, size_t rank,
-                        uint64_t start) {
-    if (rank == 0)
-        return act_on_bytes(own, action, start, start + runs->length);
-    for (uint64_t i = 0; i < runs->dims[rank - 1].count; i++) {
-        if (act_on_runs(own, action, runs, rank - 1, start + i * runs->dims[rank - 1].step))
-            return true;
+/* out[f, m, p] = in[p, m, f] */
+static void select_transposed(const selection *output, selection *input) {
+    for (uint64_t m = 0; m < output->columns / input->rows; m++) {
+        uint64_t first = m * input->rows, end = first + input->rows;
+        if (bits_find(output->column_bits, first, end, true) == end)
+            continue;
+        add_bits(input->row_bits, 0, output->column_bits, first, input->rows);
+        add_bits(input->column_bits, m * output->rows, output->row_bits, 0, output->rows);
     }
-    return false;
 }
 
-/* False if nothing writes there, so that there is nothing to trace. */
-static bool make_bitmap(demand *self, place *own) {
-    if (own->is_written && !own->wanted) {
-        own->wanted = calloc((own->bytes >> own->unit_shift) / 64 + 1, sizeof *own->wanted);
-        self->failed |= !own->wanted;
+/* The moving operand makes the output's columns, and the stationary one its rows. */
+static void select_factor(const selection *output, bool is_moving, selection *input) {
+    uint64_t width = is_moving ? output->columns : output->rows;
+    bits_fill(input->row_bits, 0, input->rows, true);
+    for (uint64_t at = 0; at + width <= input->columns; at += width)
+        add_bits(input->column_bits, at, is_moving ? output->column_bits : output->row_bits, 0,
+                 width);
+}
+
+static void select_alike(uint64_t *bits, uint64_t count, bool maps, const uint64_t *wanted) {
+    if (maps)
+        add_bits(bits, 0, wanted, 0, count);
+    else
+        bits_fill(bits, 0, count, true);
+}
+
+/* What `self->output` needs of an input; NULL for all of it. */
+static const selection *select_input(demand *self, const bir_instr *instr, uint32_t index) {
+    const bir_program *program = self->program;
+    const bir_operand *in = bir_ins(program, instr) + index;
+    const selection *output = &self->output;
+    selection *input = &self->input;
+    bool by_rows = semantics_by_rows(program, instr);
+    if (by_rows && bir_is_in(program, in, BIR_DRAM))
+        return semantics_by_columns(program, instr) &&
+                       liveness_can_select(self->live, in, output->rows, output->columns)
+                   ? output
+                   : NULL;
+    const bir_pattern *pattern = bir_pattern_of(program, in);
+    uint64_t rows = (uint64_t)pattern->partitions, columns = (uint64_t)pattern->elements;
+    if (!liveness_can_select(self->live, in, rows, columns))
+        return NULL;
+    clear(input, rows, columns);
+    if (semantics_multiplies(instr)) {
+        select_factor(output, index == 0, input);
+    } else if (semantics_transposes(program, instr)) {
+        if (rows * columns != output->rows * output->columns || output->columns % rows != 0)
+            return NULL;
+        select_transposed(output, input);
+    } else {
+        select_alike(input->row_bits, rows, by_rows && rows == output->rows, output->row_bits);
+        select_alike(input->column_bits, columns,
+                     semantics_by_columns(program, instr) && columns == output->columns,
+                     output->column_bits);
     }
-    return own->wanted;
+    return input;
 }
 
-static bool act(demand *self, marking action, const bir_operand *access) {
-    if (access->kind != BIR_ACCESS)
-        return false;
-    place *own = place_of(self, access->tensor);
-    if (!(action == WANT ? make_bitmap(self, own) : own->wanted != NULL))
-        return false;
-    bir_runs runs;
-    bir_runs_of(self->program, access, shares_place(bir_tensor_of(self->program, access)),
-                MOST_RUNS, &runs);
-    return act_on_runs(own, action, &runs, runs.rank, runs.start);
-}
-
-/* Whether nothing that its units held before can be read after it. Program order says nothing
- * about a place that several cores use. */
-static bool surely_overwrites(const bir_program *program, const bir_operand *out) {
-    if (out->kind != BIR_ACCESS)
-        return false;
-    const bir_tensor *tensor = bir_tensor_of(program, out);
-    const bir_pattern *pattern = bir_pattern_of(program, out);
-    if (pattern->run == 0 || pattern->index_kind || pattern->symbolic ||
-        (program->functions.count > 1 && (tensor->space == BIR_DRAM || tensor->pinned)))
-        return false;
-    if (tensor->space == BIR_DRAM)
-        return pattern->partitions <= MOST_RUNS;
-    return pattern->partitions == (tensor->pinned ? TARGET_PARTITIONS : tensor->partitions) &&
-           (pattern->partitions == 1 || pattern->dims[0].step != 0);
-}
-
-static void trace_accumulator(const bir_program *program, const bir_instr *instr, int64_t *wanted) {
-    if (instr->out_count == 0)
-        return;
-    int64_t rows = bir_pattern_of(program, bir_outs(program, instr))->partitions;
+static void trace_accumulator(const demand *self, const bir_instr *instr, bool selected,
+                              uint64_t *accumulated) {
+    const bir_program *program = self->program;
+    int64_t partitions = bir_pattern_of(program, bir_outs(program, instr))->partitions;
+    uint64_t rows = (uint64_t)MIN(partitions, TARGET_PARTITIONS);
     if (semantics_reads_accumulator(program, instr))
-        *wanted = MAX(*wanted, rows);
-    else if (bir_attrs_of(program, instr)->acc != BIR_ACC_IDLE && rows >= *wanted)
-        *wanted = 0;
+        select_alike(accumulated, rows, selected, self->output.row_bits);
+    else if (bir_attrs_of(program, instr)->acc != BIR_ACC_IDLE)
+        bits_fill(accumulated, 0, rows, false);
 }
 
-/* Returns whether the instruction is needed. */
-static bool trace_instr(demand *self, uint32_t id) {
+static bool is_needed(demand *self, const bir_instr *instr, const uint64_t *accumulated) {
+    const bir_program *program = self->program;
+    const bir_attrs *attrs = bir_attrs_of(program, instr);
+    if (instr->opcode == BIR_OP_DECLARE || instr->opcode == BIR_OP_CORE_BARRIER)
+        return false;
+    /* An exchange between cores passes values outside tensors. */
+    bool needed = attrs->is_local;
+    if (attrs->acc != BIR_ACC_IDLE && instr->out_count > 0) {
+        int64_t partitions = bir_pattern_of(program, bir_outs(program, instr))->partitions;
+        uint64_t rows = (uint64_t)MIN(partitions, TARGET_PARTITIONS);
+        needed |= bits_find(accumulated, 0, rows, true) < rows;
+    }
+    for (uint32_t i = 0; !needed && i < instr->out_count; i++)
+        needed = liveness_touches(self->live, bir_outs(program, instr) + i);
+    return needed;
+}
+
+static need trace_instr(demand *self, uint32_t id) {
     const bir_program *program = self->program;
     const bir_instr *instr = &program->instrs.items[id];
-    const bir_attrs *attrs = bir_attrs_of(program, instr);
-    const bir_operand *outs = bir_outs(program, instr);
     uint32_t core = program->functions.items[bir_block_of(program, id)->function].core;
-    int64_t *accumulated =
-        &self->accumulator_rows[core % MEMORY_MOST_CORES][semantics_accumulator(instr)];
-    /* An exchange between cores passes values outside tensors. */
-    bool needed = self->needed[id] || attrs->is_local || (attrs->acc && *accumulated > 0);
-    for (uint32_t i = 0; !needed && i < instr->out_count; i++)
-        needed = act(self, TEST, &outs[i]);
-    if (!needed || instr->opcode == BIR_OP_DECLARE || instr->opcode == BIR_OP_CORE_BARRIER)
-        return false;
-    trace_accumulator(program, instr, accumulated);
-    for (uint32_t i = 0; i < instr->out_count && !semantics_keeps_output(program, instr); i++) {
-        if (surely_overwrites(program, &outs[i]))
-            act(self, OVERWRITE, &outs[i]);
+    uint64_t *accumulated =
+        self->accumulated[core % MEMORY_MOST_CORES][semantics_accumulator(instr)];
+    if (!is_needed(self, instr, accumulated))
+        return (need){0};
+    bool selected = select_output(self, instr, accumulated);
+    window wanted = {0};
+    if (selected) {
+        find_bounds(self->output.row_bits, self->output.rows, &wanted.first_row, &wanted.rows);
+        find_bounds(self->output.column_bits, self->output.columns, &wanted.first_column,
+                    &wanted.columns);
+        if (wanted.rows == 0)
+            return (need){0};
+        wanted = window_around(program, instr, wanted);
     }
-    for (uint32_t i = instr->out_count; i < bir_operand_count(instr); i++)
-        act(self, WANT, &outs[i]);
-    return true;
+    if (instr->out_count > 0)
+        trace_accumulator(self, instr, selected, accumulated);
+    for (uint32_t i = 0; i < instr->out_count && !semantics_keeps_output(program, instr); i++)
+        liveness_overwrite(self->live, bir_outs(program, instr) + i);
+    for (uint32_t i = 0; i < (uint32_t)instr->in_count + instr->index_count; i++) {
+        const selection *part =
+            selected && i < instr->in_count ? select_input(self, instr, i) : NULL;
+        self->failed |= !liveness_want(self->live, bir_ins(program, instr) + i, part);
+    }
+    return (need){wanted, true};
 }
 
 static void want_sample(demand *self, const bir_sample *sample) {
     const bir_program *program = self->program;
     for (uint32_t id = 0; id < program->tensors.count; id++) {
         const bir_tensor *tensor = &program->tensors.items[id];
-        if (!tensor->output || !make_bitmap(self, place_of(self, id)))
+        if (!tensor->output)
             continue;
         uint64_t size = bir_dtypes[tensor->dtype].bytes, count = bir_row_bytes(tensor) / size;
         VEC_FOREACH (range, sample) {
             if (range->result == tensor->output - 1 && range->first < count)
-                act_on_bytes(place_of(self, id), WANT, range->first * size,
-                             (range->first + MIN(range->count, count)) * size);
+                self->failed |=
+                    !liveness_want_bytes(self->live, id, range->first * size,
+                                         (range->first + MIN(range->count, count)) * size);
         }
     }
 }
 
-const bool *demand_trace(demand *self, const bir_sample *sample) {
-    const bir_program *program = self->program;
-    forget(self);
-    memset(self->needed, false, program->instrs.count);
-    memset(self->accumulator_rows, 0, sizeof self->accumulator_rows);
+const need *demand_trace(demand *self, const bir_sample *sample) {
+    liveness_reset(self->live);
+    memset(self->accumulated, 0, sizeof self->accumulated);
     want_sample(self, sample);
     /* A core can read what a core later in the program writes. */
-    bool grew;
-    do {
-        grew = false;
-        for (uint32_t id = (uint32_t)program->instrs.count; id-- > 0;) {
-            if (trace_instr(self, id) && !self->needed[id])
-                grew = self->needed[id] = true;
-        }
-    } while (grew && program->functions.count > 1);
-    return self->failed ? NULL : self->needed;
+    for (liveness_shared_grew(self->live); !self->failed;) {
+        for (uint32_t id = (uint32_t)self->program->instrs.count; id-- > 0;)
+            self->needs[id] = trace_instr(self, id);
+        if (!liveness_shared_grew(self->live))
+            break;
+    }
+    return self->failed ? NULL : self->needs;
 }

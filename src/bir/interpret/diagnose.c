@@ -34,7 +34,7 @@ static bool differ(const bir_result *a, const bir_result *b) {
 static bool garbling_shows(const bir_program *program, const bir_run *run, const bir_fault *only,
                            const bir_results *results, bool *shows, trn_error *error) {
     bir_results again = {0};
-    bool ok = run_program(program, run, (watch){.garbles = true, .only = only}, &again, error);
+    bool ok = run_once(program, run, (watch){.garbles = true, .only = only}, &again, error);
     *shows = false;
     for (size_t i = 0; ok && i < results->count; i++)
         *shows = *shows || differ(&results->items[i], &again.items[i]);
@@ -109,7 +109,7 @@ static bool add_non_finite(const bir_program *program, const bir_run *run, bir_r
     bir_run narrowed = *run;
     narrowed.sample = &(bir_sample){found.nan.count ? &found.nan : &found.infinite, 1, 1};
     bir_results again = {0};
-    bool ok = run_program(program, &narrowed, (watch){.non_finite = true}, &again, error);
+    bool ok = run_once(program, &narrowed, (watch){.non_finite = true}, &again, error);
     VEC_FOREACH (fault, &again.faults) {
         if (fault->kind == BIR_FAULT_INFINITY || (fault->kind == BIR_FAULT_NAN && found.nan.count))
             ok = ok && (VEC_PUSH(&results->faults, *fault) || error_no_memory(error));

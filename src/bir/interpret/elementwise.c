@@ -75,7 +75,8 @@ static void combine(tile data, bir_alu op, bool reverse, tile other, arithmetic 
 static double *start_totals(machine *chip, size_t rows) {
     const bir_attrs *attrs = chip->attrs;
     bool fresh = attrs->acc == BIR_ACC_IDLE && attrs->reduce_op != BIR_ALU_BYPASS;
-    double *totals = chip->core->accumulators[semantics_accumulator(chip->instr)] + chip->first_row;
+    double *totals =
+        chip->core->accumulators[semantics_accumulator(chip->instr)] + chip->window.first_row;
     if (fresh || rows > TARGET_PARTITIONS) {
         totals = machine_scratch(chip, rows * sizeof *totals);
         fresh = true;
@@ -249,7 +250,7 @@ static tile iota_of(machine *chip, const bir_operand *base) {
     const int64_t *pairs = bir_list(chip->program, chip->attrs->list, &length);
     for (size_t column = 0; column < result.columns; column++) {
         double sum = 0;
-        size_t rest = column;
+        size_t rest = chip->window.first_column + column;
         for (size_t i = length / 2; i-- > 0 && pairs[2 * i + 1] > 0;) {
             sum += (double)pairs[2 * i] * (double)(rest % (size_t)pairs[2 * i + 1]);
             rest /= (size_t)pairs[2 * i + 1];
@@ -257,8 +258,8 @@ static tile iota_of(machine *chip, const bir_operand *base) {
         result.numbers[column] = sum;
     }
     for (size_t row = result.rows; row-- > 0;) {
-        double start = tile_at(bases, row, 0) +
-                       (double)(chip->first_row + row) * (double)chip->attrs->channel_multiplier;
+        double start = tile_at(bases, row, 0) + (double)(chip->window.first_row + row) *
+                                                    (double)chip->attrs->channel_multiplier;
         for (size_t column = 0; column < result.columns; column++)
             tile_row(result, row)[column] = start + result.numbers[column];
     }
@@ -290,7 +291,7 @@ void run_range_select(machine *chip) {
     tile bound0 = read_input(chip, 1, in_float), bound1 = read_input(chip, 2, in_float);
     tile fill = read_input(chip, 4, in_float);
     FOR_EACH_ELEMENT(data) {
-        double index = tile_at(start, row, 0) + (double)column;
+        double index = tile_at(start, row, 0) + (double)(chip->window.first_column + column);
         if (alu_apply(chip->attrs->op0, BIR_FLOAT32, index, tile_at(bound0, row, 0)) == 0 ||
             alu_apply(chip->attrs->op1, BIR_FLOAT32, index, tile_at(bound1, row, 0)) == 0)
             tile_row(data, row)[column] = tile_at(fill, row, 0);

@@ -3,7 +3,6 @@
 
 #include "base/numeric.h"
 #include "bir/interpret/semantics.h"
-#include "bir/region.h"
 
 #include <math.h>
 
@@ -28,6 +27,7 @@ bool executor_begin(executor *self, uint32_t id) {
     chip->attrs = bir_attrs_of(program, instr);
     chip->outs = bir_outs(program, instr);
     chip->ins = bir_ins(program, instr);
+    chip->window = (window){0};
     chip->has_fault = false;
     chip->garbles = self->watch.garbles &&
                     (!self->watch.only || same_line(program, instr->source, self->watch.only));
@@ -68,73 +68,37 @@ bool executor_end(executor *self) {
     return !chip->has_fault || note(self, chip->fault);
 }
 
-/* Whether no two steps of the first dim share an element. */
-static bool rows_are_apart(const bir_pattern *pattern) {
-    int64_t span = 0;
-    for (size_t i = 1; i < pattern->rank; i++)
-        span += llabs(pattern->dims[i].step) * (pattern->dims[i].count - 1);
-    return llabs(pattern->dims[0].step) > span;
-}
-
-/* Whether row i of any output can meet only row i of the other operands: tiles all lie on the same
- * partitions, and an output in DRAM is the only operand there. */
-static bool has_bands(const machine *chip) {
-    const bir_program *program = chip->program;
-    if (!semantics_by_rows(program, chip->instr) || chip->instr->index_count)
-        return false;
-    int64_t rows = bir_pattern_of(program, chip->outs)->partitions, first_row = -1;
-    size_t in_dram = 0, written_in_dram = 0;
-    for (uint32_t i = 0; i < bir_operand_count(chip->instr); i++) {
-        const bir_operand *operand = &chip->outs[i];
-        if (operand->kind != BIR_ACCESS)
-            continue;
-        const bir_pattern *pattern = bir_pattern_of(program, operand);
-        const bir_tensor *tensor = bir_tensor_of(program, operand);
-        bool is_output = i < chip->instr->out_count;
-        if (pattern->partitions != rows || (is_output && !rows_are_apart(pattern)))
-            return false;
-        if (tensor->space == BIR_DRAM) {
-            in_dram++;
-            written_in_dram += is_output;
-            continue;
-        }
-        bir_region region;
-        bir_locate(program, operand, &region);
-        int64_t row = region.row + (tensor->allocated ? tensor->base_partition : 0);
-        if (region.row_step != 1 || (first_row >= 0 && row != first_row))
-            return false;
-        first_row = row;
-    }
-    return rows > 1 && rows <= TARGET_PARTITIONS && (written_in_dram == 0 || in_dram == 1);
-}
-
 typedef struct bands {
     const machine *whole;
-    size_t rows, rows_each;
+    uint32_t rows_each;
     machine *chips;
 } bands;
 
 static void run_band(void *context, size_t index, void *scratch) {
     const bands *cut = context;
     machine band = *cut->whole;
+    uint32_t before = (uint32_t)index * cut->rows_each;
     band.pool = NULL;
-    band.first_row = index * cut->rows_each;
-    band.rows = MIN(cut->rows_each, cut->rows - band.first_row);
+    band.window.first_row += before;
+    band.window.rows = MIN(cut->rows_each, band.window.rows - before);
     band.scratch = scratch;
     semantics_of(band.instr->opcode)(&band);
     cut->chips[index] = band;
 }
 
 static void run_in_bands(machine *chip) {
-    size_t rows = (size_t)bir_pattern_of(chip->program, chip->outs)->partitions, widest = 1;
+    machine whole = *chip, chips[TARGET_PARTITIONS];
+    if (whole.window.rows == 0)
+        whole.window.rows = (uint32_t)bir_pattern_of(chip->program, chip->outs)->partitions;
+    size_t rows = whole.window.rows, widest = 1;
     for (uint32_t i = 0; i < bir_operand_count(chip->instr); i++)
-        widest = MAX(widest, (size_t)bir_pattern_of(chip->program, &chip->outs[i])->elements);
+        widest = MAX(widest, machine_count(&whole, &chip->outs[i]) / rows);
     size_t size = bir_class_of(chip->instr) == BIR_IS_DMA ? bir_dtypes[chip->outs->dtype].bytes
                                                           : sizeof(double);
-    machine band = *chip, chips[TARGET_PARTITIONS];
-    band.rows = MIN(rows, MAX(BAND_BYTES / size / widest, 1));
-    bands cut = {chip, rows, band.rows, chips};
-    size_t count = (rows + band.rows - 1) / band.rows;
+    machine band = whole;
+    band.window.rows = (uint32_t)MIN(rows, MAX(BAND_BYTES / size / widest, 1));
+    bands cut = {&whole, band.window.rows, chips};
+    size_t count = (rows + cut.rows_each - 1) / cut.rows_each;
     if (!parallel_for(chip->pool, count, machine_scratch_bytes(&band), run_band, &cut)) {
         chip->failure = "out of memory";
         return;
@@ -209,10 +173,11 @@ static bool can_make_values(const machine *chip) {
            !(copies && chip->ins->dtype == chip->outs->dtype);
 }
 
-bool executor_run(executor *self, uint32_t id) {
+bool executor_run(executor *self, uint32_t id, window part) {
     if (!executor_begin(self, id))
         return false;
-    bool by_rows = has_bands(&self->chip);
+    self->chip.window = part;
+    bool by_rows = window_has_bands(self->chip.program, self->chip.instr);
     if (self->watch.non_finite && can_make_values(&self->chip))
         return run_watched(self, by_rows) && executor_end(self);
     run_semantics(&self->chip, by_rows);

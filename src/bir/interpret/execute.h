@@ -19,7 +19,7 @@ typedef struct executor {
     trn_error *error;
 } executor;
 
-bool executor_run(executor *self, uint32_t instr);
+bool executor_run(executor *self, uint32_t instr, window part);
 
 /* For an instruction that the caller carries out on `chip`, between these two. */
 bool executor_begin(executor *self, uint32_t instr);

@@ -17,12 +17,20 @@ enum {
 };
 
 static size_t rows_of(const machine *chip, const bir_pattern *pattern) {
-    return chip->rows ? chip->rows : (size_t)pattern->partitions;
+    return chip->window.rows ? chip->window.rows : (size_t)pattern->partitions;
+}
+
+static bool is_narrowed(const machine *chip, const bir_pattern *pattern) {
+    return chip->window.columns && pattern->elements > 1;
+}
+
+static size_t columns_of(const machine *chip, const bir_pattern *pattern) {
+    return is_narrowed(chip, pattern) ? chip->window.columns : (size_t)pattern->elements;
 }
 
 size_t machine_count(const machine *chip, const bir_operand *access) {
     const bir_pattern *pattern = bir_pattern_of(chip->program, access);
-    return rows_of(chip, pattern) * (size_t)pattern->elements;
+    return rows_of(chip, pattern) * columns_of(chip, pattern);
 }
 
 size_t machine_scratch_bytes(const machine *chip) {
@@ -64,8 +72,11 @@ static machine_view locate(const machine *chip, const bir_operand *access) {
     int64_t step = region.row_step * row_bytes;
     if (bir_is_in(chip->program, access, BIR_DRAM) && pattern->partitions > 1)
         step = pattern->dims[0].step * bir_dtypes[access->dtype].bytes;
-    return (machine_view){
-        origin + region.row * row_bytes + region.byte + (int64_t)chip->first_row * step, step};
+    if (is_narrowed(chip, pattern))
+        origin += (size_t)chip->window.first_column * bir_dtypes[access->dtype].bytes;
+    return (machine_view){origin + region.row * row_bytes + region.byte +
+                              (int64_t)chip->window.first_row * step,
+                          step};
 }
 
 bool machine_view_of(const machine *chip, const bir_operand *access, machine_view *view) {
@@ -189,8 +200,10 @@ static void move_access(machine *chip, const bir_operand *access, transfer move)
         move_innermost(&move, view.first, view.row_bytes, rows);
         return;
     }
+    bir_dim run = {.step = 1, .count = (int64_t)columns_of(chip, pattern)};
     for (int64_t row = 0; row < rows; row++)
-        move_dims(&move, view.first + row * view.row_bytes, pattern->dims + 1, pattern->rank - 1U);
+        move_dims(&move, view.first + row * view.row_bytes, pattern->run ? &run : pattern->dims + 1,
+                  pattern->run ? 1 : pattern->rank - 1U);
 }
 
 void machine_gather(machine *chip, const bir_operand *access, void *elements) {
@@ -206,7 +219,7 @@ tile machine_blank(machine *chip, const bir_operand *operand) {
     tile blank = {.rows = 1, .columns = 1};
     if (operand->kind == BIR_ACCESS) {
         blank.rows = rows_of(chip, pattern);
-        blank.columns = (size_t)pattern->elements * bir_numbers_per_element(operand->dtype);
+        blank.columns = columns_of(chip, pattern) * bir_numbers_per_element(operand->dtype);
     }
     blank.numbers = machine_scratch(chip, blank.rows * blank.columns * sizeof(double));
     return blank;
@@ -239,7 +252,7 @@ tile machine_read(machine *chip, const bir_operand *operand) {
 
 void machine_write(machine *chip, const bir_operand *access, tile values) {
     const bir_pattern *pattern = bir_pattern_of(chip->program, access);
-    size_t count = machine_count(chip, access), columns = (size_t)pattern->elements;
+    size_t count = machine_count(chip, access), columns = columns_of(chip, pattern);
     machine_view view;
     if (columns >= LEAST_VIEWED_COLUMNS && machine_view_of(chip, access, &view)) {
         size_t row_numbers = columns * bir_numbers_per_element(access->dtype);

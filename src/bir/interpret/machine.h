@@ -8,6 +8,7 @@
 #include "base/parallel.h"
 #include "bir/fault.h"
 #include "bir/interpret/memory.h"
+#include "bir/interpret/window.h"
 
 typedef struct machine {
     const bir_program *program;
@@ -19,9 +20,8 @@ typedef struct machine {
     const bir_attrs *attrs;
     const bir_operand *outs, *ins;
     memory_core *core;
-    /* An instruction whose rows do not mix runs as *bands* of them, each of which fits the cache.
-     * Every operand then seems to have only these rows. No rows means the whole instruction. */
-    size_t first_row, rows;
+    /* Every operand seems to have only these rows and, unless it is a scalar, these columns. */
+    window window;
     unsigned char *scratch; /* what is left of it: enough for a few copies of each operand */
 
     const char *failure;

@@ -92,6 +92,9 @@ void run_matmul(machine *chip) {
         run_transpose(chip);
         return;
     }
+    /* Its operands' rows and columns are not the output's, so it applies the window itself. */
+    window part = chip->window;
+    chip->window = (window){0};
     const bir_pattern *shape = bir_pattern_of(chip->program, chip->outs);
     gemm_matrix stationary = read_matrix(chip, &chip->ins[1], shape->partitions);
     size_t packed = chip->instr->opcode == BIR_OP_MATMULT_MX ? MX_PACKED : 1;
@@ -107,7 +110,10 @@ void run_matmul(machine *chip) {
     bool in_place = sum_in_place(chip, &problem);
     if (!in_place)
         problem.result = read_floats(chip, chip->outs);
-    if (!gemm(chip->pool, &problem))
+    gemm_problem narrowed =
+        part.rows ? gemm_part(&problem, part.first_row, part.rows, part.first_column, part.columns)
+                  : problem;
+    if (!gemm(chip->pool, &narrowed))
         chip->failure = "out of memory";
     else if (!in_place)
         write_sums(chip, problem.result);

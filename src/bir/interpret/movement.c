@@ -70,11 +70,11 @@ void run_transpose(machine *chip) {
 /* The rows of a band can go straight to their places: none is in the way of another. */
 static bool copy_directly(machine *chip) {
     machine_view from, to;
-    if (!chip->rows || chip->ins->dtype != chip->outs->dtype ||
+    if (!chip->window.rows || chip->ins->dtype != chip->outs->dtype ||
         !machine_view_of(chip, chip->ins, &from) || !machine_view_of(chip, chip->outs, &to))
         return false;
-    size_t bytes = machine_count(chip, chip->outs) / chip->rows * output_size(chip);
-    for (ptrdiff_t row = 0; row < (ptrdiff_t)chip->rows; row++)
+    size_t bytes = machine_count(chip, chip->outs) / chip->window.rows * output_size(chip);
+    for (ptrdiff_t row = 0; row < (ptrdiff_t)chip->window.rows; row++)
         memmove(to.first + row * to.row_bytes, from.first + row * from.row_bytes, bytes);
     return true;
 }
@@ -92,7 +92,7 @@ static void reduce_inputs(machine *chip) {
 void run_copy(machine *chip) {
     if (chip->instr->in_count > 1)
         reduce_inputs(chip);
-    else if (chip->attrs->dma_mode == BIR_DMA_TRANSPOSE && bir_class_of(chip->instr) == BIR_IS_DMA)
+    else if (semantics_transposes(chip->program, chip->instr))
         run_transpose(chip);
     else if (!copy_directly(chip))
         machine_scatter(chip, chip->outs, read_converted(chip));

@@ -23,7 +23,7 @@ typedef struct links {
 typedef struct runner {
     executor *executor;
     const bir_program *program;
-    const bool *needed;
+    const need *needs;
     bool in_order;
     links *links;
     core_state cores[MEMORY_MOST_CORES];
@@ -95,8 +95,9 @@ static void retire(runner *state, uint32_t id) {
 
 static bool execute(runner *state, uint32_t id) {
     bool runs = state->program->instrs.items[id].opcode != BIR_OP_DECLARE &&
-                (!state->needed || state->needed[id]);
-    if (runs && !executor_run(state->executor, id))
+                (!state->needs || state->needs[id].is_needed);
+    if (runs &&
+        !executor_run(state->executor, id, state->needs ? state->needs[id].window : (window){0}))
         return false;
     retire(state, id);
     return true;
@@ -204,12 +205,12 @@ static bool run_all(runner *state) {
     return true;
 }
 
-bool run_instructions(executor *self, const bool *needed, bool in_order) {
+bool run_instructions(executor *self, const need *needs, bool in_order) {
     const bir_program *program = self->chip.program;
     runner state = {
         .executor = self,
         .program = program,
-        .needed = needed,
+        .needs = needs,
         .in_order = in_order,
         .links = malloc((program->instrs.count + 1) * sizeof(links)),
         .left = program->instrs.count,

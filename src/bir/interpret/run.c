@@ -1,15 +1,15 @@
 /* One run of a program that is known to be runnable. */
 #include "base/numeric.h"
-#include "bir/interpret/demand.h"
 #include "bir/interpret/steps.h"
 
 enum { MOST_THREADS = 8 }; /* one instruction has too little work for more */
 
 static bool run_sample(executor *self, const bir_run *run, bir_results *results) {
-    demand *wanted = demand_open(self->chip.program);
-    const bool *needed = wanted ? demand_trace(wanted, run->sample) : NULL;
-    bool ok = (needed || error_no_memory(self->error)) &&
-              run_instructions(self, needed, run->in_order) &&
+    /* What is left out of an input holds anything, and would hide who makes a NaN. */
+    demand *wanted = demand_open(self->chip.program, self->watch.non_finite);
+    const need *needs = wanted ? demand_trace(wanted, run->sample) : NULL;
+    bool ok = (needs || error_no_memory(self->error)) &&
+              run_instructions(self, needs, run->in_order) &&
               collect_results(self->chip.memory, results, self->error) &&
               mark_computed(run->sample, results, self->error);
     demand_close(wanted);
@@ -21,8 +21,8 @@ static bool run_whole(executor *self, const bir_run *run, bir_results *results) 
            collect_results(self->chip.memory, results, self->error);
 }
 
-bool run_program(const bir_program *program, const bir_run *run, watch watched,
-                 bir_results *results, trn_error *error) {
+bool run_once(const bir_program *program, const bir_run *run, watch watched, bir_results *results,
+              trn_error *error) {
     size_t threads = run->threads ? run->threads : parallel_cores();
     executor self = {
         .chip = {.program = program,

@@ -7,51 +7,52 @@ static void run_nothing(machine *chip) {
     (void)chip;
 }
 
-typedef enum manner {
-    WHOLE,
-    BY_ROWS, /* each row of its outputs comes from the same row of its inputs */
-    IN_PART  /* it leaves some of its outputs as they were */
-} manner;
+enum {
+    BY_ROWS = 1,    /* each row of its outputs comes from the same row of its inputs */
+    BY_COLUMNS = 2, /* and so for columns */
+    BY_ELEMENTS = BY_ROWS | BY_COLUMNS,
+    IN_PART = 4 /* it leaves some of its outputs as they were */
+};
 
 static const struct {
     semantics *run;
-    manner manner;
+    unsigned manner;
 } table[BIR_OPCODE_COUNT] = {
-    [BIR_OP_LOAD] = {run_copy, BY_ROWS},
-    [BIR_OP_SAVE] = {run_copy, BY_ROWS},
-    [BIR_OP_DMA_COPY] = {run_copy, BY_ROWS},
-    [BIR_OP_TENSOR_COPY] = {run_copy, BY_ROWS},
-    [BIR_OP_TENSOR_COPY_DYNAMIC_SRC] = {run_copy, BY_ROWS},
-    [BIR_OP_TENSOR_COPY_DYNAMIC_DST] = {run_copy, BY_ROWS},
+    [BIR_OP_LOAD] = {run_copy, BY_ELEMENTS},
+    [BIR_OP_SAVE] = {run_copy, BY_ELEMENTS},
+    [BIR_OP_DMA_COPY] = {run_copy, BY_ELEMENTS},
+    [BIR_OP_TENSOR_COPY] = {run_copy, BY_ELEMENTS},
+    [BIR_OP_TENSOR_COPY_DYNAMIC_SRC] = {run_copy, BY_ELEMENTS},
+    [BIR_OP_TENSOR_COPY_DYNAMIC_DST] = {run_copy, BY_ELEMENTS},
     [BIR_OP_STREAM_TRANSPOSE] = {run_block_transpose},
-    [BIR_OP_STREAM_SHUFFLE] = {run_shuffle, IN_PART},
+    [BIR_OP_STREAM_SHUFFLE] = {run_shuffle, BY_COLUMNS | IN_PART},
     [BIR_OP_GATHER] = {run_gather, BY_ROWS},
     [BIR_OP_INDIRECT_COPY] = {run_group_gather},
     [BIR_OP_COLLECTIVE_COMPUTE] = {run_collective},
     [BIR_OP_MATMULT] = {run_matmul},
     [BIR_OP_MATMULT_MX] = {run_matmul},
     [BIR_OP_QUANTIZE_MX] = {run_quantize, IN_PART},
-    [BIR_OP_ACTIVATION] = {run_activation, BY_ROWS},
-    [BIR_OP_EXPONENTIAL] = {run_exponential, BY_ROWS},
-    [BIR_OP_RECIPROCAL] = {run_reciprocal, BY_ROWS},
-    [BIR_OP_TENSOR_SCALAR] = {run_tensor_scalar, BY_ROWS},
-    [BIR_OP_TENSOR_SCALAR_PTR] = {run_tensor_scalar, BY_ROWS},
+    [BIR_OP_ACTIVATION] = {run_activation, BY_ELEMENTS},
+    [BIR_OP_EXPONENTIAL] = {run_exponential, BY_ELEMENTS},
+    [BIR_OP_RECIPROCAL] = {run_reciprocal, BY_ELEMENTS},
+    [BIR_OP_TENSOR_SCALAR] = {run_tensor_scalar, BY_ELEMENTS},
+    [BIR_OP_TENSOR_SCALAR_PTR] = {run_tensor_scalar, BY_ELEMENTS},
     [BIR_OP_TENSOR_SCALAR_CACHE] = {run_cumulative, BY_ROWS},
-    [BIR_OP_TENSOR_TENSOR] = {run_tensor_tensor, BY_ROWS},
-    [BIR_OP_TENSOR_REDUCE] = {run_reduce, BY_ROWS},
-    [BIR_OP_MEMSET] = {run_memset, BY_ROWS},
-    [BIR_OP_IOTA] = {run_iota, BY_ROWS},
-    [BIR_OP_TENSOR_SCALAR_AFFINE_SELECT] = {run_affine_select, BY_ROWS},
-    [BIR_OP_RANGE_SELECT] = {run_range_select, BY_ROWS},
-    [BIR_OP_SELECT] = {run_select, BY_ROWS},
-    [BIR_OP_COPY_PREDICATED] = {run_copy_predicated, BY_ROWS},
+    [BIR_OP_TENSOR_TENSOR] = {run_tensor_tensor, BY_ELEMENTS},
+    [BIR_OP_TENSOR_REDUCE] = {run_reduce, BY_ELEMENTS},
+    [BIR_OP_MEMSET] = {run_memset, BY_ELEMENTS},
+    [BIR_OP_IOTA] = {run_iota, BY_ELEMENTS},
+    [BIR_OP_TENSOR_SCALAR_AFFINE_SELECT] = {run_affine_select, BY_ELEMENTS},
+    [BIR_OP_RANGE_SELECT] = {run_range_select, BY_ELEMENTS},
+    [BIR_OP_SELECT] = {run_select, BY_ELEMENTS},
+    [BIR_OP_COPY_PREDICATED] = {run_copy_predicated, BY_ELEMENTS},
     [BIR_OP_DROPOUT] = {run_dropout},
     [BIR_OP_RNG] = {run_random},
     [BIR_OP_RAND_GET_STATE] = {run_random},
-    [BIR_OP_REGISTER_MOVE] = {run_memset, BY_ROWS},
-    [BIR_OP_REGISTER_ALU] = {run_tensor_tensor, BY_ROWS},
-    [BIR_OP_TENSOR_LOAD] = {run_memset, BY_ROWS},
-    [BIR_OP_TENSOR_SAVE] = {run_memset, BY_ROWS},
+    [BIR_OP_REGISTER_MOVE] = {run_memset, BY_ELEMENTS},
+    [BIR_OP_REGISTER_ALU] = {run_tensor_tensor, BY_ELEMENTS},
+    [BIR_OP_TENSOR_LOAD] = {run_memset, BY_ELEMENTS},
+    [BIR_OP_TENSOR_SAVE] = {run_memset, BY_ELEMENTS},
     [BIR_OP_RAND2] = {run_random},
     [BIR_OP_BN_STATS] = {run_stats, BY_ROWS},
     [BIR_OP_BN_STATS_AGGREGATE] = {run_aggregate, BY_ROWS},
@@ -85,14 +86,34 @@ semantics *semantics_of(bir_opcode opcode) {
     return table[opcode].run;
 }
 
+bool semantics_multiplies(const bir_instr *instr) {
+    return instr->opcode == BIR_OP_MATMULT && instr->in_count == 2;
+}
+
+bool semantics_transposes(const bir_program *program, const bir_instr *instr) {
+    if (instr->in_count != 1)
+        return false;
+    return instr->opcode == BIR_OP_MATMULT ||
+           (bir_class_of(instr) == BIR_IS_DMA &&
+            bir_attrs_of(program, instr)->dma_mode == BIR_DMA_TRANSPOSE);
+}
+
 bool semantics_by_rows(const bir_program *program, const bir_instr *instr) {
-    bool transposes = bir_class_of(instr) == BIR_IS_DMA &&
-                      bir_attrs_of(program, instr)->dma_mode == BIR_DMA_TRANSPOSE;
-    return table[instr->opcode].manner == BY_ROWS && !transposes;
+    return table[instr->opcode].manner & BY_ROWS && !semantics_transposes(program, instr);
+}
+
+bool semantics_by_columns(const bir_program *program, const bir_instr *instr) {
+    const bir_attrs *attrs = bir_attrs_of(program, instr);
+    bool reduces = instr->out_count != 1 || attrs->acc != BIR_ACC_IDLE;
+    if (instr->opcode == BIR_OP_TENSOR_REDUCE && !reduces && instr->in_count > 0)
+        reduces = bir_pattern_of(program, bir_outs(program, instr))->elements !=
+                  bir_pattern_of(program, bir_ins(program, instr))->elements;
+    return table[instr->opcode].manner & BY_COLUMNS && !reduces && !attrs->is_tensor_tensor_scan &&
+           !semantics_transposes(program, instr);
 }
 
 bool semantics_keeps_output(const bir_program *program, const bir_instr *instr) {
-    return table[instr->opcode].manner == IN_PART || bir_reads_output(program, instr);
+    return table[instr->opcode].manner & IN_PART || bir_reads_output(program, instr);
 }
 
 engine semantics_accumulator(const bir_instr *instr) {

@@ -10,8 +10,14 @@ typedef void semantics(machine *chip);
 /* NULL if the opcode's values cannot be computed. */
 semantics *semantics_of(bir_opcode opcode);
 
-/* Whether rows stay apart, provided that every operand has as many. */
+/* A plain matmul, and a transpose by the tensor engine or by DMA. */
+bool semantics_multiplies(const bir_instr *instr);
+bool semantics_transposes(const bir_program *program, const bir_instr *instr);
+
+/* Whether each row of its outputs comes from the same row of the inputs that have as many; and so
+ * for columns. */
 bool semantics_by_rows(const bir_program *program, const bir_instr *instr);
+bool semantics_by_columns(const bir_program *program, const bir_instr *instr);
 
 /* Whether what its outputs held before can matter afterwards. */
 bool semantics_keeps_output(const bir_program *program, const bir_instr *instr);

@@ -3,6 +3,7 @@
 #define TRNTUNE_BIR_INTERPRET_STEPS_H
 
 #include "bir/interpret.h"
+#include "bir/interpret/demand.h"
 #include "bir/interpret/execute.h"
 
 /* arrays.c: fills the parameters' storage, takes that of the results, and marks a sample in them.
@@ -11,13 +12,13 @@ bool bind_inputs(memory *state, const bir_run *run, trn_error *error);
 bool collect_results(memory *state, bir_results *results, trn_error *error);
 bool mark_computed(const bir_sample *sample, bir_results *results, trn_error *error);
 
-/* order.c: runs the instructions, or only those in `needed` if that is not NULL. */
-bool run_instructions(executor *self, const bool *needed, bool in_order);
+/* order.c: runs the instructions, or only what `needs` holds if that is not NULL. */
+bool run_instructions(executor *self, const need *needs, bool in_order);
 
 /* run.c: joins those into one run, which lists every fault that it sees. The caller frees
  * `results`, even on failure. */
-bool run_program(const bir_program *program, const bir_run *run, watch watched,
-                 bir_results *results, trn_error *error);
+bool run_once(const bir_program *program, const bir_run *run, watch watched, bir_results *results,
+              trn_error *error);
 
 /* diagnose.c: makes further runs, to leave just the faults that bear on the results. */
 bool diagnose(const bir_program *program, const bir_run *run, bir_results *results,
