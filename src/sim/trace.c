@@ -1,6 +1,6 @@
 /* The layout is that of the vendor's perf_sim.*.json: a bare array, names of tracks first, then the
- * events track by track, in raw nanoseconds. Each core is a process. We add the spans of the DMA
- * queues, and arrows where the critical path changes track. */
+ * events track by track. Times are in microseconds, as viewers read them. Each core is a process.
+ * We add the spans of the DMA queues, and arrows where the critical path changes track. */
 #include "sim/trace.h"
 
 #include "base/json_emit.h"
@@ -27,6 +27,17 @@ typedef struct tracer {
     VEC(bir_edge) edges;
     bool started, failed;
 } tracer;
+
+typedef struct microseconds {
+    char text[24];
+} microseconds;
+
+/* Exact to the nanosecond, in any locale. */
+static microseconds from_ns(uint64_t ns) {
+    microseconds time;
+    snprintf(time.text, sizeof time.text, "%" PRIu64 ".%03u", ns / 1000, (unsigned)(ns % 1000));
+    return time;
+}
 
 /* Writes `"key":"text",` from the scratch text, and clears it. */
 static void put_text(tracer *t, const char *key) {
@@ -104,8 +115,8 @@ static void put_deps(tracer *t, uint32_t step, const sim_segment *segment) {
         output_add(t->out, edge > t->edges.items ? ",{" : "{");
         put_string(t, "bir_name",
                    bir_instr_name(sim->program, sim_instr_at(&sim->order, edge->producer)).text);
-        output_format(t->out, "\"edge_type\":\"%s\",\"end_time\":%" PRIu64 "}",
-                      edge_names[edge->kind], sim_event_end(&sim->events[edge->producer]));
+        output_format(t->out, "\"edge_type\":\"%s\",\"end_time\":%s}", edge_names[edge->kind],
+                      from_ns(sim_event_end(&sim->events[edge->producer])).text);
     }
     output_add(t->out, "]");
 }
@@ -119,10 +130,10 @@ static void put_event(tracer *t, uint32_t step, const sim_segment *segment) {
     open_record(t);
     put_string(t, "name", name.text);
     output_format(t->out,
-                  "\"ph\":\"X\",\"ts\":%" PRIu64 ",\"dur\":%u,\"pid\":%u,\"tid\":%u,"
+                  "\"ph\":\"X\",\"ts\":%s,\"dur\":%s,\"pid\":%u,\"tid\":%u,"
                   "\"args\":{\"bir_id\":%u,\"critical\":%s,",
-                  event->start, event->duration, segment->core, track_of(event), index,
-                  sim_is_critical(t->why, step) ? "true" : "false");
+                  from_ns(event->start).text, from_ns(event->duration).text, segment->core,
+                  track_of(event), index, sim_is_critical(t->why, step) ? "true" : "false");
     put_string(t, "bir_name", name.text);
     put_string(t, "opcode", sim_opcode_name(program, instr));
     put_string(t, "nki_source_location", bir_source_place(program, instr->source).text);
@@ -142,9 +153,10 @@ static void put_mark(tracer *t, const char *name, char phase, size_t id, uint64_
                      uint32_t core, size_t track) {
     open_record(t);
     output_format(t->out,
-                  "\"name\":\"%s\",\"cat\":\"%s\",\"ph\":\"%c\",%s\"id\":%zu,\"ts\":%" PRIu64
+                  "\"name\":\"%s\",\"cat\":\"%s\",\"ph\":\"%c\",%s\"id\":%zu,\"ts\":%s"
                   ",\"pid\":%u,\"tid\":%zu}",
-                  name, name, phase, phase == 'f' ? "\"bp\":\"e\"," : "", id, time, core, track);
+                  name, name, phase, phase == 'f' ? "\"bp\":\"e\"," : "", id, from_ns(time).text,
+                  core, track);
 }
 
 /* Transfers in one queue overlap, so they are asynchronous spans. */

@@ -181,7 +181,7 @@ def test_the_trace_has_tracks_events_and_arrows(trntune):
     events = [r for r in trace if r["ph"] == "X"]
     assert [(r["name"], r["tid"]) for r in events] == [("act", 2), ("mm", 3), ("ld", 4), ("st", 4)]
     matmul = events[1]["args"]
-    assert matmul["deps"] == [{"bir_name": "ld", "edge_type": "Flow", "end_time": 1745}]
+    assert matmul["deps"] == [{"bir_name": "ld", "edge_type": "Flow", "end_time": 1.745}]
     assert matmul["input_shapes"] == "bf16[128,512], bf16[128,128]"
     assert (matmul["bir_id"], matmul["nki_source_location"]) == (1, "relu.py:2")
     arrows = [(r["ph"], r["tid"]) for r in trace if r.get("cat") == "critical path"]
@@ -194,7 +194,7 @@ def test_the_trace_has_a_track_for_each_queue(trntune):
     simulate(trntune, s)
     trace = json.loads((trntune.folder / "trace.json").read_text())
     assert "DMA queue 10" in [r["args"]["name"] for r in trace if r["ph"] == "M"]
-    assert [r["ts"] for r in trace if r["ph"] == "b"] == [0, 0, 0, 0, 356]
+    assert [r["ts"] for r in trace if r["ph"] == "b"] == [0, 0, 0, 0, 0.356]
 
 
 def test_an_unwritable_trace_is_an_error(trntune):

@@ -116,4 +116,6 @@ def simulate(trntune, sketch, *flags, model="vendor"):
     path = sketch.save(trntune.folder)
     result = trntune.json("sim", path, "--model", model, "--trace", trace, *flags)
     events = [event for event in json.loads(trace.read_text()) if event["ph"] == "X"]
-    return result, {event["name"]: (event["ts"], event["dur"]) for event in events}
+    return result, {
+        event["name"]: (round(event["ts"] * 1000), round(event["dur"] * 1000)) for event in events
+    }
