@@ -77,6 +77,7 @@ static const pass passes[] = {
 const char *const pass_names[] = {
 #define PASS(name, ...) name,
 #include "driver/passes.def"
+#include "tune/job.h"
 #undef PASS
     NULL};
 
@@ -108,6 +109,7 @@ static bool open_tuner(compilation *job, trn_error *error) {
     if (job->graph)
         trn_tuner_add_input(job->tuner, &job->graph->fingerprint, sizeof job->graph->fingerprint);
     trn_tuner_add_input(job->tuner, job->chip->codename, strlen(job->chip->codename));
+    tune_set_source(job->tuner, job->input, job->chip->name);
     return own_command_lend(job->tuner, job->input, job->options, error);
 }
 

@@ -2,14 +2,21 @@
 #include "tune/design_file.h"
 
 #include "base/hash.h"
+#include "base/path.h"
 #include "tune/protocol.h"
 
-/* The point's name is left out: it may come from a dump's numbering of the same graph. */
-static json_t *offer_fingerprint(const json_t *point) {
+json_t *tune_offer_fingerprint(const json_t *point) {
     char *text = tune_json_text(json_object_get(point, "ids"));
     json_t *fingerprint = text ? tune_fingerprint_json(hash_string(0, text)) : NULL;
     free(text);
     return fingerprint;
+}
+
+json_t *tune_source_fingerprint(const char *path, const char *target) {
+    uint64_t hash = 0;
+    return path && target && path_hash_file(path, &hash)
+               ? tune_fingerprint_json(hash_string(hash, target))
+               : NULL;
 }
 
 json_t *tune_design_file_make(json_t *design, const json_t *points, const json_t *dumps,
@@ -19,9 +26,10 @@ json_t *tune_design_file_make(json_t *design, const json_t *points, const json_t
     for (size_t depth = 0; file && depth < json_array_size(design); depth++) {
         const json_t *point = json_array_get(points, depth);
         json_t *dump = json_array_get(dumps, depth);
-        json_t *plan = json_pack("{sO,sO,so,sO*}", "point", json_object_get(point, "name"), "id",
-                                 json_array_get(design, depth), "offer", offer_fingerprint(point),
-                                 "dump", json_is_null(dump) ? NULL : dump);
+        json_t *plan =
+            json_pack("{sO,sO,so,sO*}", "point", json_object_get(point, "name"), "id",
+                      json_array_get(design, depth), "offer", tune_offer_fingerprint(point), "dump",
+                      json_is_null(dump) ? NULL : dump);
         if (json_array_append_new(json_object_get(file, "plans"), plan) != 0) {
             json_decref(file);
             return NULL;
@@ -53,19 +61,4 @@ bool tune_design_file_check_input(const json_t *file, uint64_t fingerprint, trn_
     return same || error_set(error, "the design was tuned for another input or target (its "
                                     "fingerprint differs); tune again, or delete its \"input\" "
                                     "key to apply it anyway");
-}
-
-bool tune_design_file_check_point(const json_t *file, size_t depth, const json_t *point,
-                                  bool *edited, trn_error *error) {
-    const json_t *plan = json_array_get(json_object_get(file, "plans"), depth);
-    const json_t *saved = json_object_get(plan, "offer");
-    json_t *ours = offer_fingerprint(point);
-    bool same = !saved || json_equal(saved, ours);
-    json_decref(ours);
-    *edited = !json_equal(json_object_get(plan, "id"),
-                          json_array_get(json_object_get(file, "design"), depth));
-    return same || error_set(error,
-                             "other plans were on offer at depth %zu when the design was tuned; "
-                             "tune again, or delete its \"plans\" key to apply it anyway",
-                             depth);
 }

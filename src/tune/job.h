@@ -61,6 +61,9 @@ bool tune_run_compiler(const tune_setup *setup, const tune_compiler *compiler, t
 /* Gives the main role a compile command: the program, and the words after "compile". */
 bool tune_set_compile_command(trn_tuner *tuner, const char *const *argv, trn_error *error);
 
+/* Names the input's file and the target, for a saved design's "source". Both must last. */
+void tune_set_source(trn_tuner *tuner, const char *path, const char *target);
+
 typedef struct tune_command {
     tune_space *space;              /* flat */
     const char *const *argv;        /* in which {NAME} stands for that parameter's value */

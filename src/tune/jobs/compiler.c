@@ -4,6 +4,7 @@
  * and replay.sh. Each child's folder gets hard links to them, and so is a whole bundle itself. */
 #include "base/output.h"
 #include "base/suggest.h"
+#include "tune/design_file.h"
 #include "tune/failure.h"
 #include "tune/jobs/compile_command.h"
 #include "tune/jobs/fingerprint.h"
@@ -162,6 +163,9 @@ static bool resume_children(compiler_client *client, const tune_config *config, 
     json_t *info = passes ? read_from_bundle(client, TUNE_COMPILATION_INFO_FILE, error) : NULL;
     const char *ir = json_string_value(json_object_get(info, "ir"));
     size_t start = (size_t)json_integer_value(json_object_get(info, "start_index"));
+    json_decref(client->base.source);
+    client->base.source = tune_source_fingerprint(
+        client->command.input.text, json_string_value(json_object_get(info, "target")));
     ir = ir ? ir : "penguin.py";
     bool ok = info && ((start < json_array_size(passes) && bundle_has(client, ir)) ||
                        error_set(error, "the saved IR or the tuned pass is missing from %s",
@@ -257,6 +261,7 @@ bool tune_run_compiler(const tune_setup *setup, const tune_compiler *compiler, t
                               .compiler = compiler};
     bool ok = tune_space_init(&space, error) && describe(&client, error) &&
               tune_session_run(setup, &client.base, result, error);
+    json_decref(client.base.source);
     tune_compile_command_free(&client.command);
     words_free(&client.argv);
     words_free(&client.bundle_files);

@@ -1,4 +1,5 @@
 /* The client's side of the tuner: passes, plans and scopes. */
+#include "tune/job.h"
 #include "tune/roles/tuner.h"
 
 #include <string.h>
@@ -16,13 +17,9 @@ void trn_tuner_add_input(trn_tuner *tuner, const void *bytes, size_t size) {
         tuner->input_fingerprint = hash_bytes(tuner->input_fingerprint, bytes, size);
 }
 
-bool trn_tuner_set_command(trn_tuner *tuner, const char *const *argv, trn_error *error) {
-    if (!argv || !argv[0])
-        return error_usage(error, "the tuner's command is empty");
-    tuner->is_compile_command = false;
-    words_free(&tuner->command);
-    words_add_all(&tuner->command, argv);
-    return !tuner->command.failed || error_no_memory(error);
+void tune_set_source(trn_tuner *tuner, const char *path, const char *target) {
+    tuner->source_path = path;
+    tuner->source_target = target;
 }
 
 bool trn_tuner_build(trn_tuner *tuner, const char *pass, trn_error *error) {
@@ -34,11 +31,32 @@ bool trn_tuner_build(trn_tuner *tuner, const char *pass, trn_error *error) {
     return tuner->pass || error_no_memory(error);
 }
 
+/* What has to happen once, when the input is known and before anything is chosen. */
+static bool prepare(trn_tuner *tuner, trn_error *error) {
+    if (tuner->released)
+        return error_set(error, "the tuner was offered plans after its release");
+    if (tuner->role == TRN_ROLE_MAIN && !tuner->searched) {
+        tuner->searched = true;
+        return tune_main_search(tuner, error);
+    }
+    return json_array_size(tuner->taken) > 0 || tune_check_saved_input(tuner, error);
+}
+
+static bool choose(trn_tuner *tuner, const tune_offer *offer, size_t *chosen, trn_error *error) {
+    bool active = trn_tuner_is_active(tuner);
+    if (active && !prepare(tuner, error))
+        return false;
+    bool ok =
+        tune_offer_check(offer, error) && (active ? tune_choose(tuner, offer, chosen, error)
+                                                  : tune_offer_baseline(offer, chosen, error));
+    return ok || (offer->point && error_prefix(error, "tuning point %s", offer->point));
+}
+
 bool trn_tuner_tune(trn_tuner *tuner, const char *point, const trn_plan *plans, size_t count,
                     trn_baseline baseline, size_t *chosen, trn_error *error) {
     if (tuner && (tuner->plans.count > 0 || tuner->make_plans))
         return error_set(error, "autotuner already has plans");
-    return tune_choose(tuner, &(tune_offer){point, plans, count, baseline}, chosen, error);
+    return choose(tuner, &(tune_offer){point, plans, count, baseline}, chosen, error);
 }
 
 static bool copy_text(arena *memory, const char **text) {
@@ -78,8 +96,8 @@ const trn_plan *trn_tuner_begin(trn_tuner *tuner, const char *point, trn_baselin
     size_t chosen = 0;
     tuner->in_scope =
         (!tuner->make_plans || tuner->make_plans(tuner->make_plans_context, tuner, error)) &&
-        tune_choose(tuner, &(tune_offer){point, tuner->plans.items, tuner->plans.count, baseline},
-                    &chosen, error);
+        choose(tuner, &(tune_offer){point, tuner->plans.items, tuner->plans.count, baseline},
+               &chosen, error);
     if (tuner->in_scope)
         return &tuner->plans.items[chosen];
     trn_tuner_end(tuner);

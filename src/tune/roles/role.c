@@ -58,8 +58,7 @@ static bool follow_listed_ids(trn_tuner *tuner, const char *ids, trn_error *erro
 }
 
 static bool become_child(trn_tuner *tuner, const tune_config *config, trn_error *error) {
-    const char *ids = option_text(tuner->options, "internal-autotune-subprocess");
-    tuner->is_child = true;
+    const char *ids = tuner->settings.child_ids;
     tuner->role = TRN_ROLE_BASELINE;
     if (ids && *ids)
         return follow_listed_ids(tuner, ids, error);
@@ -67,54 +66,46 @@ static bool become_child(trn_tuner *tuner, const tune_config *config, trn_error 
     bool ok = !path_exists(TUNE_COMMAND_FILE) ||
               ((command = tune_object_read(TUNE_COMMAND_FILE, error)) &&
                follow_command(tuner, command, error));
-    if (ok && (tuner->role == TRN_ROLE_GENERATOR ||
-               option_given(tuner->options, "internal-autotune-extraction")))
+    if (ok && (tuner->role == TRN_ROLE_GENERATOR || tuner->settings.lists_designs))
         ok = start_generator(tuner, config, command, error);
     json_decref(command);
     return ok;
 }
 
 static bool follow_design_file(trn_tuner *tuner, const char *path, trn_error *error) {
-    tuner->saved = tune_design_file_read(path, error);
-    if (!tuner->saved)
+    json_t *file = tuner->design_file = tune_design_file_read(path, error);
+    if (!file || !tune_saved_open(&tuner->saved, file, error))
         return false;
     tuner->role = TRN_ROLE_DESIGNED;
-    tuner->design = json_incref(json_object_get(tuner->saved, "design"));
+    if (!tuner->saved.plans) /* with no names, the ids go in order */
+        tuner->design = json_incref(json_object_get(file, "design"));
     json_decref(tuner->passes);
-    tuner->passes = json_incref(json_object_get(tuner->saved, "passes"));
+    tuner->passes = json_incref(json_object_get(file, "passes"));
     return true;
 }
 
 static bool take_role(trn_tuner *tuner, const tune_config *config, trn_error *error) {
-    const trn_options *options = tuner->options;
+    const tune_role_settings *settings = &tuner->settings;
     tuner->passes = json_incref(config->passes);
-    if (option_given(options, "internal-autotune-subprocess") ||
-        option_given(options, "internal-autotune-extraction"))
+    if (settings->is_child)
         return become_child(tuner, config, error);
-
-    bool searches =
-        (option_given(options, "autotune") || option_given(options, "internal-autotune")) &&
-        !option_given(options, "no-internal-autotune");
-    bool samples = option_given(options, "random-design");
-    const char *design_path = option_text(options, "design");
-    if (searches + samples + (design_path != NULL) > 1)
-        return error_usage(error, "give only one of --design, --random-design and --autotune");
-    if (design_path)
-        return follow_design_file(tuner, design_path, error);
-    tuner->role = searches ? TRN_ROLE_MAIN : samples ? TRN_ROLE_SAMPLER : TRN_ROLE_BYPASSED;
-    int64_t seed = 0;
-    bool ok = option_integer(options, "random-design", 0, INT64_MAX, &seed, error);
-    tuner->random.state = hash_mix(0, (uint64_t)seed);
-    return ok;
+    if (settings->design_path)
+        return follow_design_file(tuner, settings->design_path, error);
+    tuner->role = settings->searches  ? TRN_ROLE_MAIN
+                  : settings->samples ? TRN_ROLE_SAMPLER
+                                      : TRN_ROLE_BYPASSED;
+    tuner->random.state = hash_mix(0, (uint64_t)settings->seed);
+    return true;
 }
 
 static void free_tuner(trn_tuner *tuner) {
     trn_tuner_end(tuner);
     VEC_FREE(&tuner->plans);
-    json_t *owned[] = {tuner->passes, tuner->design, tuner->preferred, tuner->saved,
+    json_t *owned[] = {tuner->passes, tuner->design, tuner->preferred, tuner->design_file,
                        tuner->taken,  tuner->points, tuner->dumps,     tuner->name_uses};
     for (size_t i = 0; i < COUNT_OF(owned); i++)
         json_decref(owned[i]);
+    tune_saved_free(&tuner->saved);
     words_free(&tuner->command);
     free(tuner->pass);
     trn_options_free(tuner->options);
@@ -135,6 +126,7 @@ trn_tuner *trn_tuner_new(const trn_options *options, trn_error *error) {
                          .name_uses = json_object()};
     tune_config config = {0};
     bool ok = tuner->options && tune_config_read(&config, options, error) &&
+              tune_role_settings_read(&tuner->settings, tuner->options, error) &&
               take_role(tuner, &config, error);
     tune_config_free(&config);
     if (ok)
@@ -143,21 +135,13 @@ trn_tuner *trn_tuner_new(const trn_options *options, trn_error *error) {
     return NULL;
 }
 
-bool tune_output_folder(const trn_options *options, const char *otherwise, path_buffer *folder,
-                        trn_error *error) {
-    const char *output = option_text(options, "output");
-    if (output && path_has_suffix(output, ".neff")) /* the vendor's flag names a file in it */
-        return path_format(folder, error, "%.*s.", (int)(path_name(output) - output), output);
-    return path_format(folder, error, "%s", output ? output : otherwise);
-}
-
 /* A child answers beside its request. One started by hand has none, and uses its output folder. */
 static bool find_answer_path(const trn_tuner *tuner, const char *name, path_buffer *path,
                              trn_error *error) {
-    if (path_exists(TUNE_COMMAND_FILE))
+    const char *folder = tuner->settings.folder.text;
+    if (!*folder || path_exists(TUNE_COMMAND_FILE))
         return path_format(path, error, "%s", name);
-    return tune_output_folder(tuner->options, ".", path, error) && folder_make(path->text, error) &&
-           path_join(path, path->text, name, error);
+    return folder_make(folder, error) && path_join(path, folder, name, error);
 }
 
 /* A metric of zero is none. */
@@ -190,12 +174,15 @@ bool trn_tuner_release(trn_tuner *tuner, trn_error *error) {
                          "the design has %zu plan ids, but the input has %zu tuning points: it "
                          "was tuned for something else",
                          wanted, used);
+    if (used == 0 && tuner->saved.plans && !tune_check_saved_input(tuner, error))
+        return false;
+    tune_saved_warn_of_unapplied(&tuner->saved, tuner->settings.design_path, tuner->options);
     tuner->released = true;
-    return !tuner->is_child || write_output(tuner, 0, error);
+    return !tuner->settings.is_child || write_output(tuner, 0, error);
 }
 
 bool trn_tuner_report(trn_tuner *tuner, double value, trn_error *error) {
-    if (!tuner || !tuner->is_child)
+    if (!tuner || !tuner->settings.is_child)
         return true;
     if (!trn_tuner_release(tuner, error))
         return false;
@@ -219,7 +206,7 @@ void trn_tuner_free(trn_tuner *tuner) {
         return;
     if (tuner->role == TRN_ROLE_GENERATOR)
         tune_generator_finish(tuner->generator, NULL);
-    if (tuner->is_child && !tuner->released)
+    if (tuner->settings.is_child && !tuner->released)
         write_output(tuner, 0, NULL);
     free_tuner(tuner);
 }

@@ -10,24 +10,29 @@
 #include "base/words.h"
 #include "trntune/tuner.h"
 #include "tune/roles/generator.h"
+#include "tune/roles/saved.h"
+#include "tune/roles/settings.h"
 
 struct trn_tuner {
     trn_options *options;
+    tune_role_settings settings;
     trn_role role;
-    bool is_child, released;
+    bool released;
     uint64_t input_fingerprint;
+    const char *source_path, *source_target;
 
     char *pass;
     bool pass_enabled;
     json_t *passes; /* pass name -> enabled; NULL enables all */
 
     /* What the role follows, in this order of precedence, before the baseline. */
+    tune_saved_choices saved;
     json_t *design;
     json_t *preferred; /* point name -> id, taken where it is on offer */
     rng random;
 
-    json_t *saved; /* the design file, whose fingerprints are checked on the way */
-    bool left_saved_path, warned_incomplete;
+    json_t *design_file;
+    bool warned_incomplete;
     words command; /* of the main role's children */
     bool is_compile_command, searched;
     tune_generator *generator;
@@ -46,19 +51,11 @@ struct trn_tuner {
     bool in_scope;
 };
 
-typedef struct tune_offer {
-    const char *point;
-    const trn_plan *plans;
-    size_t count;
-    trn_baseline baseline;
-} tune_offer;
-
-/* Picks one of the plans, and records it if the tuner is active. */
+/* Picks one of the plans as an active tuner's role says, and records it. */
 bool tune_choose(trn_tuner *tuner, const tune_offer *offer, size_t *chosen, trn_error *error);
 
-/* The folder that the option "output" names, or `otherwise`. */
-bool tune_output_folder(const trn_options *options, const char *otherwise, path_buffer *folder,
-                        trn_error *error);
+/* Refuses a design file that was tuned for another input. */
+bool tune_check_saved_input(const trn_tuner *tuner, trn_error *error);
 
 /* The main role's search, which leaves the winner in `tuner->design`. */
 bool tune_main_search(trn_tuner *tuner, trn_error *error);

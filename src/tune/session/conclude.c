@@ -136,6 +136,7 @@ static bool make_design_file(tune_session *session, tune_winner kept, const char
     *file = tune_design_file_make(json_object_get(summary, "design"), points,
                                   json_object_get(details, "dumps"),
                                   json_object_get(details, "input"), session->config.passes);
+    json_object_set(*file, "source", session->client->source);
     const char *const copied[] = {"params", "baseline", "best", "unit"};
     for (size_t i = 0; i < sizeof copied / sizeof *copied; i++)
         json_object_set(*file, copied[i], json_object_get(summary, copied[i]));

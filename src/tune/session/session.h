@@ -26,6 +26,7 @@ typedef struct tune_client tune_client;
 struct tune_client {
     tune_space *space;
     uint64_t fingerprint;
+    json_t *source; /* for the saved design; may be NULL */
     const char *unit;
     const char *const *environment; /* of children, as in process_spec */
     tune_reward_maker *make_reward; /* NULL for the configured metric */
