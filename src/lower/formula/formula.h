@@ -125,6 +125,11 @@ static inline bool alu_is_bitwise(int op) {
     return op >= BIR_ALU_BITWISE_AND && op <= BIR_ALU_SHIFT_RIGHT_SIGNED;
 }
 
+/* The integers that an f32 does not hold. */
+static inline bool dtype_is_word(bir_dtype dtype) {
+    return dtype == BIR_INT32 || dtype == BIR_UINT32;
+}
+
 /* term.c: making terms. These fold and simplify as they go. */
 term *term_intern(formula *f, term wanted);
 term *term_constant(formula *f, bir_dtype dtype, double value);

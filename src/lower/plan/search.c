@@ -27,8 +27,8 @@ typedef struct climber {
 candidate search_try(planner *p, const space *all, const settings *s, nest_pricer *pricer) {
     schedule plan = space_schedule(all, s);
     scratch_clear(&p->trial);
-    nest_block nest =
-        tile_formula(all->arrangements[s->of[KNOB_ARRANGEMENT]].formula, &plan, &p->trial);
+    nest_block nest = tile_formula(all->arrangements[s->of[KNOB_ARRANGEMENT]].formula, &plan,
+                                   p->oracle->target, &p->trial);
     candidate made = {.settings = *s};
     made.estimate = nest_measure(&nest, p->oracle->target, pricer, ENGINES_EARLIEST, &p->trial);
     made.time_ns = made.estimate.fits ? made.estimate.time_ns : INFINITY;

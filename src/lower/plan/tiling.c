@@ -262,7 +262,7 @@ bool planner_tile_part(planner *p, const part *which, nest_exporter *to) {
     const formula *f = t.all.arrangements[made->settings.of[KNOB_ARRANGEMENT]].formula;
     schedule plan = space_schedule(&t.all, &made->settings);
     scratch_clear(&p->trial);
-    nest_block nest = tile_formula(f, &plan, &p->trial);
+    nest_block nest = tile_formula(f, &plan, p->oracle->target, &p->trial);
     nest_estimate estimate =
         nest_measure(&nest, p->oracle->target, p->pricer, made->engines, &p->trial);
     log_message(p->options, TRN_LOG_INFO,

@@ -168,11 +168,13 @@ const value *tiler_value_as(tiler *t, term *x, int partition, bir_dtype dtype) {
     return cast;
 }
 
-nest_block tile_formula(const formula *f, const schedule *plan, scratch_arena *memory) {
+nest_block tile_formula(const formula *f, const schedule *plan, const target *chip,
+                        scratch_arena *memory) {
     nest_block nest = {0};
     scope top = {.block = &nest};
     tiler t = {.formula = f,
                .plan = plan,
+               .chip = chip,
                .memory = memory,
                .scope = &top,
                .node = f->stores[f->store_count - 1].node,

@@ -14,6 +14,7 @@ typedef struct schedule {
     bool dma_transpose;     /* rather than load, and transpose on the tensor engine */
 } schedule;
 
-nest_block tile_formula(const formula *f, const schedule *plan, scratch_arena *memory);
+nest_block tile_formula(const formula *f, const schedule *plan, const target *chip,
+                        scratch_arena *memory);
 
 #endif

@@ -69,6 +69,7 @@ typedef struct known_value {
 typedef struct tiler {
     const formula *formula;
     const schedule *plan;
+    const target *chip;
     scratch_arena *memory;
     scope *scope;
     graph_id node; /* that new statements come from */
@@ -108,6 +109,11 @@ bool tiler_folds_evenly(const tiler *t, int axis);
 const linear *tiler_lanes(tiler *t, const layout *shape);
 value *tiler_new_value(tiler *t, const layout *shape, bir_space space, bir_dtype dtype,
                        const char *role);
+
+/* The same, with the rows along the layout's last `row_rank` axes padded to a multiple of `bytes`.
+ */
+value *tiler_new_aligned_value(tiler *t, const layout *shape, bir_space space, bir_dtype dtype,
+                               const char *role, int row_rank, int64_t bytes);
 value tiler_affine_value(tiler *t, int partition, axis_set axes, const affine *function);
 
 /* Enters the loops after which one instruction can cover `shape`, and the loops over `looped`. */

@@ -27,7 +27,7 @@ static int64_t run_along(const tiler *t, const int64_t *step, axis_set axes) {
 
 int tiler_transfer_axis(const tiler *t, const affine *address, axis_set axes, bir_dtype dtype,
                         int wanted) {
-    bool survives_transpose = dtype != BIR_INT32 && dtype != BIR_UINT32;
+    bool survives_transpose = !dtype_is_word(dtype);
     int64_t step = axis_in(wanted, axes) ? llabs(address->step[wanted]) : 0;
     if (!step || step * bir_dtypes[dtype].bytes > TINY_RUN_BYTES || !survives_transpose ||
         tiler_most(t, wanted) == 1)

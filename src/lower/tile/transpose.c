@@ -5,6 +5,9 @@
 /* The elements in each partition of a strip: what is computed before it is transposed. */
 enum { STRIP_ELEMENTS = 2048 };
 
+/* In bytes: where a write to PSUM may start, and where a row that a DMA transposes may. */
+enum { PSUM_ALIGNMENT = 4, DMA_ALIGNMENT = 32 };
+
 layout tiler_transposed_layout(axis_set axes, int old, int partition) {
     layout shape = layout_of(NO_AXIS, axes & ~axis_bit(old) & ~axis_bit(partition));
     shape.partition = partition;
@@ -52,7 +55,9 @@ void tiler_transpose(tiler *t, const value *dst, const value *src) {
     axis_set axes = dst->layout.axes;
     int gathered = gathered_axis(t, axes, old, partition);
     int64_t width = axis_in(old, axes) ? MIN(tiler_most(t, old), LANES) : 1;
-    int64_t in_bank = TARGET_PSUM_BANK_BYTES / bir_dtypes[src->dtype].bytes / width;
+    bir_dtype written = t->chip->core == CORE_V2 ? BIR_FLOAT32 : src->dtype;
+    int64_t in_bank =
+        TARGET_PSUM_BANK_BYTES / round_up(width * bir_dtypes[written].bytes, PSUM_ALIGNMENT);
     in_bank = (int64_t)1 << (63 - __builtin_clzll((uint64_t)in_bank));
 
     scope *outer = t->scope;
@@ -61,7 +66,8 @@ void tiler_transpose(tiler *t, const value *dst, const value *src) {
         tiler_loop(t, loops.order[i], unit_along(loops.order[i], old, partition));
     tiler_loop(t, gathered, in_bank * unit_along(gathered, old, partition));
     layout shape = tiler_transposed_layout(axes, old, partition);
-    const value *bank = tiler_new_value(t, &shape, BIR_PSUM, src->dtype, "t_psum");
+    const value *bank = tiler_new_aligned_value(t, &shape, BIR_PSUM, written, "t_psum",
+                                                axis_in(old, axes), PSUM_ALIGNMENT);
     bank->tile->buffer = src->tile->buffer;
     bank->tile->is_loaded = src->tile->is_loaded;
     scope *filling = t->scope;
@@ -70,6 +76,41 @@ void tiler_transpose(tiler *t, const value *dst, const value *src) {
     tiler_leave(t, filling);
     tiler_copy(t, dst, bank);
     tiler_leave(t, outer);
+}
+
+/* Whether `x` is an integer that has not been through an f32 already. */
+static bool outgrows_f32(const term *x) {
+    if (!dtype_is_word(x->dtype) || x->kind == TERM_CAST || x->kind >= TERM_TOP_VALUES)
+        return false;
+    return x->kind != TERM_REDUCE || x->unit || alu_is_bitwise(x->op);
+}
+
+static const value *like(tiler *t, const layout *shape, bir_dtype dtype) {
+    return tiler_new_value(t, shape, BIR_SBUF, dtype, "half");
+}
+
+static void apply_to_bits(tiler *t, const value *dst, const value *src, bir_alu op, double number) {
+    layout corner = layout_of(dst->layout.partition, 0);
+    const value *constant = like(t, &corner, dst->dtype);
+    tiler_fill(t, constant, number);
+    action act = action_combine(op, constant, src);
+    tiler_apply(t, &act, dst);
+}
+
+/* The tensor engine takes no integers, and an f32 holds just half of a word. */
+static void transpose_by_halves(tiler *t, const value *dst, const value *src) {
+    const value *turned[] = {dst, like(t, &dst->layout, dst->dtype)};
+    for (int high = 0; high < 2; high++) {
+        const value *half = like(t, &src->layout, src->dtype);
+        const value *number = like(t, &src->layout, BIR_FLOAT32);
+        apply_to_bits(t, half, src, high ? BIR_ALU_SHIFT_RIGHT : BIR_ALU_BITWISE_AND,
+                      high ? 16 : 0xFFFF);
+        tiler_copy(t, number, half);
+        tiler_transpose(t, turned[high], number);
+    }
+    apply_to_bits(t, turned[1], turned[1], BIR_ALU_SHIFT_LEFT, 16);
+    action join = action_combine(BIR_ALU_BITWISE_OR, dst, turned[1]);
+    tiler_apply(t, &join, dst);
 }
 
 static bool transposes_on_load(const tiler *t, const term *x, int old, int partition) {
@@ -94,16 +135,22 @@ const value *tiler_relayout(tiler *t, term *x, int old, int partition) {
     layout shape = tiler_transposed_layout(x->axes, old, partition);
     bool is_wide_float = !bir_dtype_is_integer(x->dtype) && bir_dtypes[x->dtype].bytes >= 2;
     scope *outer = t->scope;
-    value *result = tiler_new_value(t, &shape, BIR_SBUF, x->dtype, "t");
+    bool by_dma = transposes_on_load(t, x, old, partition);
+    value *result =
+        tiler_new_aligned_value(t, &shape, BIR_SBUF, x->dtype, "t", 1, by_dma ? DMA_ALIGNMENT : 1);
     result->tile->buffer = x->buffer;
     result->tile->is_loaded = x->kind == TERM_LOAD;
-    if (transposes_on_load(t, x, old, partition)) {
+    if (by_dma) {
         tiler_load_transposed(t, x, old, result);
         return result;
     }
     if (!tiler_recall(t, x, old))
         enter_strips(t, x, old);
-    tiler_transpose(t, result, tiler_value_as(t, x, old, is_wide_float ? x->dtype : BIR_FLOAT32));
+    if (outgrows_f32(x))
+        transpose_by_halves(t, result, tiler_value_as(t, x, old, x->dtype));
+    else
+        tiler_transpose(t, result,
+                        tiler_value_as(t, x, old, is_wide_float ? x->dtype : BIR_FLOAT32));
     tiler_leave(t, outer);
     return result;
 }

@@ -49,12 +49,19 @@ static int64_t free_size(const tiler *t, const layout *shape, int axis) {
 
 value *tiler_new_value(tiler *t, const layout *shape, bir_space space, bir_dtype dtype,
                        const char *role) {
+    return tiler_new_aligned_value(t, shape, space, dtype, role, 0, 1);
+}
+
+value *tiler_new_aligned_value(tiler *t, const layout *shape, bir_space space, bir_dtype dtype,
+                               const char *role, int row_rank, int64_t bytes) {
     value *v = SCRATCH_NEW(t->memory, value, 1);
     nest_tile *tile = SCRATCH_NEW(t->memory, nest_tile, 1);
     int64_t pitch = 1;
     for (int i = shape->rank - 1; i >= 0; i--) {
         int axis = (uint8_t)shape->order[i];
         int64_t size = free_size(t, shape, axis);
+        if (i == shape->rank - 1 - row_rank)
+            pitch = round_up(pitch, ceil_div(bytes, bir_dtypes[dtype].bytes));
         v->step[axis] = pitch;
         v->origin[axis] = tiler_range(t, axis);
         pitch *= size;
