@@ -3,7 +3,7 @@
     python3 bench/graphs/conformance.py TESTDATA [--only NAME]
 
 TESTDATA is stablehlo/testdata in a checkout of https://github.com/openxla/stablehlo. Programs with
-complex numbers, f64 or empty arrays are left out. Each input is made a parameter, so that the
+complex numbers are left out. Each input is made a parameter, so that the
 values come from the compiled program and not from folded constants.
 """
 
@@ -23,7 +23,7 @@ from conftest import Command
 from graphs.commands import tolerance_for
 from graphs.hlo_interpreter import STORED, from_stored, is_float, relative_error, to_stored
 
-LEFT_OUT = re.compile(r"tensor<[^>]*(complex|f64|(?<!\d)0x)")
+LEFT_OUT = re.compile(r"tensor<[^>]*complex")
 
 
 def hlo_type(tensor: str) -> str:
@@ -88,9 +88,12 @@ def outcome(program: str, folder: Path) -> tuple[str, str]:
     for number, (text, tensor) in enumerate(expected):
         dtype = hlo_type(tensor)
         got = from_stored(np.load(folder / f"values/out{number}.npy"), dtype)
-        error = relative_error(got, from_stored(constant(text, tensor), dtype))
+        want = from_stored(constant(text, tensor), dtype)
+        if not is_float(dtype) and not np.array_equal(got, want):
+            return "wrong", f"result {number} differs"
+        error = relative_error(got, want)
         types = [dtype, *(hlo_type(tensor) for _, tensor in inputs)]
-        if error > (tolerance_for(types) if is_float(dtype) else 0):
+        if error > tolerance_for(types):
             return "wrong", f"result {number} is off by {error:.2g}"
     return "right", ""
 

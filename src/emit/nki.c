@@ -63,16 +63,20 @@ static void write_header(outline *o, const char *origin) {
     const bir_program *program = w->program;
     emit_line(w, "\"\"\"%s as an NKI kernel for one %s NeuronCore, written by trntune.\n",
               emit_plain(w, path_name(origin)), program->target->name);
-    bool is_narrowed = false, has_ocp_type = false;
+    bool is_narrowed = false, is_paired = false, has_ocp_type = false;
     VEC_FOREACH (tensor, &program->tensors) {
-        is_narrowed |= emit_narrowed(tensor->dtype) != tensor->dtype;
+        bool has_pairs = w->tensors[tensor - program->tensors.items].is_paired;
+        is_paired |= has_pairs;
+        is_narrowed |= !has_pairs && emit_narrowed(tensor->dtype) != tensor->dtype;
         has_ocp_type |= tensor->dtype == BIR_FLOAT8_E4M3FN;
     }
     if (has_ocp_type && !program->target->microscaling)
         emit_line(w, "This chip lacks float8_e4m3fn. Put in float8_e4m3, whose range ends at 240.");
     if (is_narrowed)
+        emit_line(w, "A 64-bit result whose values fit 32 bits is returned in those.");
+    if (is_paired)
         emit_line(
-            w, "NKI has no 64-bit integers, so it takes and returns 32-bit ones in their place.");
+            w, "NKI has no 64-bit integers: a last dimension of 2 holds their words, low first.");
     emit_line(
         w, "It has been checked in simulation, and not on a chip. To predict it after an edit:\n");
     buffer_format(w->out, "    trntune sim kernel.py::kernel --target %s", program->target->name);

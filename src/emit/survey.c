@@ -101,6 +101,12 @@ static void survey_tensor(emit_writer *w, const bir_tensor *from, emit_tensor *t
         tensor->shape.rank = (int)MAX(rank, 1);
         tensor->shape.sizes[0] = from->partitions * pitch;
         memcpy(tensor->shape.sizes, shape, rank * sizeof *shape);
+        if (tensor->uses && emit_narrowed(from->dtype) != from->dtype &&
+            tensor->uses->operand->dtype != from->dtype && rank < BIR_MAX_RANK) {
+            tensor->is_paired = true;
+            tensor->shape.rank = (int)rank + 1;
+            tensor->shape.sizes[rank] = 2;
+        }
         return;
     }
     tensor->shape.rank = 2;

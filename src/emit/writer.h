@@ -29,6 +29,7 @@ typedef struct emit_tensor {
     const char *name;
     const char *ring; // the name of its buffers, if they are made before its loops
     emit_shape shape; // as the kernel declares it
+    bool is_paired;   // its 64-bit integers are two words each, along one more dimension
     emit_alias *aliases;
     emit_use *uses;
     uint32_t declared_at; // an instruction, or BIR_NONE

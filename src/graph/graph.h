@@ -83,6 +83,11 @@ typedef struct {
     int64_t dims[GRAPH_MAX_RANK]; // entries past `rank` are 0
 } graph_shape;
 
+// The bounds of the elements that are not NaN.
+typedef struct {
+    double low, high;
+} graph_range;
+
 // One dimension of a sliding window. Padding may be negative.
 typedef struct {
     int64_t size, stride, pad_low, pad_high;
@@ -138,11 +143,15 @@ typedef struct {
     const char *source_file; // the user's own code, from metadata
     int source_line;
     int line; // in graph.file (0 for binary protobuf)
+    // The node that a design knows this one as. A rewritten graph keeps those of its source.
+    graph_opcode opcode;
+    graph_id number;
 } graph_origin;
 
 typedef struct {
     graph_opcode opcode;
     graph_shape shape;
+    graph_range range;
     uint32_t operand_count;
     const graph_id *operands;
 
@@ -154,7 +163,7 @@ typedef struct {
     // An iota has rank 1. Dynamic-slice takes (array, a scalar start per dimension), and
     // dynamic-update-slice (array, update, starts); both clamp. The top-k opcodes give the largest
     // shape.dims[rank-1] of the last dimension, descending, the lower index first among equals;
-    // k is at least 2.
+    // k is at least 2. Floats go in IEEE 754's total order: -NaN, -inf, -0, 0, inf, NaN.
     union {
         int64_t parameter;         // its number, which is also its id
         const double *values;      // constant: one per element, rounded to the type
@@ -187,7 +196,8 @@ typedef struct graph {
     uint32_t elided_constant_count;
     const graph_id *outputs; // may repeat, and may name a parameter or a constant
     uint32_t output_count;
-    uint64_t fingerprint; // of what is computed; names and origins do not count
+    uint64_t fingerprint;       // of what is computed; names and origins do not count
+    const struct graph *source; // the graph as it was read, if this is a rewriting of it
     struct arena *memory;
 } graph;
 
@@ -200,6 +210,7 @@ const char *graph_type_name(graph_type type); // HLO's: "bf16", "s32", "pred"
 int graph_type_bytes(graph_type type);
 bool graph_type_is_float(graph_type type);
 bool graph_type_is_signed(graph_type type); // a signed integer
+bool graph_type_is_long(graph_type type);   // a 64-bit integer
 
 int64_t graph_shape_elements(const graph_shape *shape);
 bool graph_dims_contain(const graph_dims *dims, int64_t value);

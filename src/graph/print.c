@@ -52,7 +52,7 @@ static void print_number(buffer *out, graph_type type, double value) {
     else if (!graph_type_is_float(type))
         buffer_format(out, "%.0f", value);
     else if (isnan(value))
-        buffer_add(out, "nan");
+        buffer_add(out, signbit(value) ? "-nan" : "nan");
     else
         buffer_format(out, "%.*g", type == GRAPH_F64 ? 17 : 9, value);
 }

@@ -46,6 +46,10 @@ bool graph_type_is_signed(graph_type type) {
     return types[type].kind == SIGNED;
 }
 
+bool graph_type_is_long(graph_type type) {
+    return type == GRAPH_S64 || type == GRAPH_U64;
+}
+
 graph_type graph_type_find(const char *name) {
     graph_type type = 0;
     while (type < GRAPH_TYPE_COUNT && strcmp(types[type].name, name) != 0)
@@ -113,7 +117,7 @@ double graph_round(graph_type type, double value) {
     if (!graph_type_is_float(type)) // adding 0 turns -0 into 0
         return isnan(value) ? 0 : fmin(fmax(trunc(value), lowest(type)), highest(type)) + 0.0;
     if (isnan(value))
-        return NAN;
+        return copysign(NAN, value);
     if (isfinite(value) && value != 0) {
         int exponent = (int)fmax(ilogb(value), 1 - exponent_bias(type)) - mantissa_bits(type);
         value = ldexp(nearbyint(ldexp(value, -exponent)), exponent);
@@ -142,12 +146,11 @@ double graph_from_bits(graph_type type, uint64_t bits) {
     double value = ldexp(exponent ? mantissa + ldexp(1, places) : mantissa,
                          (exponent ? exponent : 1) - exponent_bias(type) - places);
     if (value > highest(type) && (mantissa != 0 || types[type].kind == FINITE_FLOAT))
-        return NAN;
+        return negative ? -NAN : NAN;
     return copysign(value > highest(type) ? INFINITY : value, negative ? -1 : 1);
 }
 
-// Integers come sign-extended.
-static uint64_t to_bits(graph_type type, double value) {
+uint64_t graph_to_bits(graph_type type, double value) {
     if (!graph_type_is_float(type)) {
         if (value >= highest(type))
             return low_bits(UINT64_MAX, types[type].bits - graph_type_is_signed(type)) &
@@ -158,7 +161,7 @@ static uint64_t to_bits(graph_type type, double value) {
     uint64_t sign = (uint64_t)(signbit(value) != 0) << (types[type].bits - 1);
     uint64_t infinity = low_bits(UINT64_MAX, types[type].exponent_bits) << places;
     if (isnan(value))
-        return types[type].kind == FLOAT ? infinity | UINT64_C(1) << (places - 1) : 0x7F;
+        return sign | (types[type].kind == FLOAT ? infinity | UINT64_C(1) << (places - 1) : 0x7F);
     if (isinf(value) || value == 0)
         return sign | (value == 0 ? 0 : infinity);
     int exponent = (int)fmax(ilogb(value), 1 - exponent_bias(type));
@@ -170,13 +173,13 @@ static uint64_t integer_power(uint64_t base, double exponent) {
     if (exponent < 0)
         return base == 1 ? 1 : base != UINT64_MAX ? 0 : fmod(exponent, 2) == 0 ? 1 : base;
     uint64_t result = 1;
-    for (uint64_t left = to_bits(GRAPH_U64, exponent); left; left >>= 1, base *= base)
+    for (uint64_t left = graph_to_bits(GRAPH_U64, exponent); left; left >>= 1, base *= base)
         result *= left & 1 ? base : 1;
     return result;
 }
 
 static double evaluate_integer(graph_opcode opcode, graph_type type, double x, double y) {
-    uint64_t a = to_bits(type, x), b = to_bits(type, y);
+    uint64_t a = graph_to_bits(type, x), b = graph_to_bits(type, y);
     int width = types[type].bits;
     bool too_far = b >= (uint64_t)width;
     uint64_t fill = (a >> (width - 1) & 1) ? UINT64_MAX : 0;
@@ -194,7 +197,9 @@ static double evaluate_integer(graph_opcode opcode, graph_type type, double x, d
     case GRAPH_MULTIPLY:
         return graph_from_bits(type, a * b);
     case GRAPH_DIVIDE:
-        return y == 0 ? graph_from_bits(type, UINT64_MAX) : graph_round(type, x / y);
+        if (y == -1)
+            return graph_from_bits(type, -a);
+        return y == 0 ? graph_from_bits(type, UINT64_MAX) : graph_round(type, (x - fmod(x, y)) / y);
     case GRAPH_REMAINDER:
         return y == 0 ? x : graph_round(type, fmod(x, y));
     case GRAPH_POWER:
@@ -253,9 +258,9 @@ double graph_evaluate_typed(const graph_node *node, graph_type from, const doubl
     case GRAPH_CONVERT:
         if (graph_type_is_float(from) || graph_type_is_float(type) || type == GRAPH_PRED)
             return graph_round(type, x);
-        return graph_from_bits(type, to_bits(from, x));
+        return graph_from_bits(type, graph_to_bits(from, x));
     case GRAPH_BITCAST_CONVERT:
-        return graph_from_bits(type, to_bits(from, x));
+        return graph_from_bits(type, graph_to_bits(from, x));
     case GRAPH_COMPARE:
         return compare(node->direction, x, y);
     case GRAPH_SELECT:

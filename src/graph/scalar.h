@@ -14,6 +14,7 @@ bool graph_type_holds(graph_type to, graph_type from);
 double graph_round(graph_type type, double value);
 
 double graph_from_bits(graph_type type, uint64_t bits);
+uint64_t graph_to_bits(graph_type type, double value); // an integer's are sign-extended
 
 // `from` is the type of the node's first operand.
 double graph_evaluate_typed(const graph_node *node, graph_type from, const double *operands);

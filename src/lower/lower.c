@@ -2,6 +2,7 @@
 #include "lower/lower.h"
 
 #include "bir/build.h"
+#include "lower/legalize/legalize.h"
 #include "lower/plan/planner.h"
 
 const option_spec lower_options[] = {
@@ -12,27 +13,7 @@ const option_spec lower_options[] = {
     {0},
 };
 
-/* The most elements that the vector engine finds the largest of. */
-enum { WIDEST_TOP_K = 16384 };
-
-static bool check_node(const planner *p, graph_id id) {
-    const graph_node *node = &p->graph->nodes[id];
-    if (node->shape.type == GRAPH_F64 && (id < p->graph->parameter_count || node->is_output))
-        return planner_refuse(p, id, "the chip has no f64; convert it to f32");
-    if (node->opcode == GRAPH_BITCAST_CONVERT && graph_type_bytes(node->shape.type) == 8)
-        return planner_refuse(p, id, "the chip has no 64-bit types");
-    bool is_top_k = node->opcode == GRAPH_TOP_K_VALUES || node->opcode == GRAPH_TOP_K_INDICES;
-    if (is_top_k &&
-        graph_operand(p->graph, node, 0)->shape.dims[node->shape.rank - 1] > WIDEST_TOP_K)
-        return planner_refuse(p, id, "its rows are longer than 16384");
-    return true;
-}
-
 static bool plan_and_export(planner *p, bir_program *program, bool by_mcts) {
-    const graph *g = p->graph;
-    for (graph_id id = 0; id < g->node_count; id++)
-        if (!check_node(p, id))
-            return false;
     planner_start(p);
     if (!planner_choose_fusion(p) || !planner_choose_layouts(p, by_mcts))
         return false;
@@ -67,16 +48,22 @@ bir_program *lower_graph(const graph *g, const cost_oracle *oracle, trn_tuner *t
     int heuristic = 0;
     if (!option_choice(options, "layout-transform-heuristic", heuristics, &heuristic, error))
         return NULL;
+    graph *legal = legalize_graph(g, error);
+    if (!legal)
+        return NULL;
     bir_program *program = bir_program_new(oracle->target);
     if (!program) {
+        graph_free(legal);
         error_no_memory(error);
         return NULL;
     }
-    planner p = {.graph = g, .oracle = oracle, .tuner = tuner, .options = options, .error = error};
+    planner p = {
+        .graph = legal, .oracle = oracle, .tuner = tuner, .options = options, .error = error};
     bool done = run_guarded(&p, program, heuristic == 1);
     scratch_free(&p.lasting);
     scratch_free(&p.reading);
     scratch_free(&p.trial);
+    graph_free(legal);
     if (!done)
         bir_program_free(program);
     return done ? program : NULL;

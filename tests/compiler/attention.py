@@ -46,7 +46,7 @@ SKIPPING_MASKS = {
         *CAUSAL,
         "tril = f32[S] convert(causal)",
         *splat("one", "f32", 1),
-        *splat("fill", "f32", -10000),
+        *splat("fill", "f32", "-1e9"),
         "later = f32[S] subtract(one, tril)",
         "penalty = f32[S] multiply(later, fill)",
         "masked = f32[S] add(scaled, penalty)",
@@ -72,6 +72,7 @@ SKIPPING_MASKS = {
 }
 
 OTHER_MASKS = {
+    "a fill that scores can pass": [*CAUSAL, *where("causal", -10000)],
     "none": ["masked = f32[S] copy(scaled)"],
     "padding": ["padded = pred[S] broadcast(keep), dimensions={J}", *where("padded")],
     "padding and causal": [

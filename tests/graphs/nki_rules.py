@@ -145,7 +145,8 @@ class Isa:
         assert types != {"float8_e4m3", "float8_e4m3fn"}
 
     def nc_transpose(self, dst, data, engine):
-        assert dst.extent == data.extent[::-1] and dst.dtype == data.dtype, (dst, data)
+        written = "float32" if engine == "tensor" and self.core == 2 else data.dtype
+        assert dst.extent == data.extent[::-1] and dst.dtype == written, (dst, data)
         assert max(data.extent) <= {"tensor": 128, "vector": 32}[engine]
         assert engine == "vector" or (data.buffer, dst.buffer) == ("sbuf", "psum")
 

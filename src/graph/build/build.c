@@ -2,6 +2,7 @@
 #include "graph/build/build.h"
 
 #include "base/limits.h"
+#include "graph/range.h"
 #include "graph/scalar.h"
 
 #include <string.h>
@@ -136,6 +137,7 @@ graph_id graph_add(graph_build *b, graph_node node) {
                   "the graph has more than %d nodes", LIMIT_GRAPH_NODES);
     graph_node_copy_parts(context, &node, &context->scratch);
     node.origin = b->origin;
+    node.range = graph_range_of(&b->graph, &node);
     *known = b->graph.node_count;
     GRAPH_PUSH(context, b->graph.nodes, b->graph.node_count, node);
     return *known;
@@ -162,6 +164,18 @@ graph_id graph_build_constant(graph_build *b, const graph_shape *shape, const do
         return graph_build_splat(b, shape, values[0]);
     graph_node node = {.opcode = GRAPH_CONSTANT, .shape = graph_squeezed(shape), .values = values};
     return graph_build_reshape(b, graph_add(b, node), shape);
+}
+
+graph_id graph_build_long_constant(graph_build *b, const graph_shape *shape, const uint64_t *bits) {
+    size_t count = (size_t)graph_shape_elements(shape);
+    double *highs = GRAPH_NEW(b->context, double, count),
+           *lows = GRAPH_NEW(b->context, double, count);
+    for (size_t i = 0; i < count; i++) {
+        highs[i] = graph_from_bits(shape->type, bits[i] >> 32 << 32);
+        lows[i] = (double)(uint32_t)bits[i];
+    }
+    graph_id high = graph_build_constant(b, shape, highs);
+    return graph_build_binary(b, GRAPH_OR, high, graph_build_constant(b, shape, lows));
 }
 
 graph_id graph_build_splat(graph_build *b, const graph_shape *shape, double value) {

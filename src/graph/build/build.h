@@ -17,8 +17,9 @@ typedef struct graph_build {
     graph_map *known;
     graph_id *parameters;
     uint32_t placeholder_count;
-    uint32_t draw_count; // of random arrays, so that each has its own seed
-    graph_origin origin; // given to new nodes
+    uint32_t draw_count;    // of random arrays, so that each has its own seed
+    uint32_t numbers_taken; // by the origins of the graph that is being rewritten
+    graph_origin origin;    // given to new nodes
 } graph_build;
 
 // build.c
@@ -52,6 +53,8 @@ graph_id graph_build_parameter(graph_build *b, const graph_shape *shape);
 // An unknown value, for finding out what a computation does. It must not reach an output.
 graph_id graph_build_placeholder(graph_build *b, const graph_shape *shape);
 graph_id graph_build_constant(graph_build *b, const graph_shape *shape, const double *values);
+// Of 64-bit integers that a double cannot hold.
+graph_id graph_build_long_constant(graph_build *b, const graph_shape *shape, const uint64_t *bits);
 graph_id graph_build_splat(graph_build *b, const graph_shape *shape, double value);
 graph_id graph_build_splat_like(graph_build *b, graph_id like, double value);
 graph_id graph_build_iota(graph_build *b, const graph_shape *shape, int64_t dimension);
@@ -87,6 +90,11 @@ graph_id graph_build_binary(graph_build *b, graph_opcode opcode, graph_id x, gra
 graph_id graph_build_with(graph_build *b, graph_opcode opcode, graph_id x, double y);
 graph_id graph_build_compare(graph_build *b, graph_direction direction, graph_id x, graph_id y);
 graph_id graph_build_select(graph_build *b, graph_id condition, graph_id yes, graph_id no);
+graph_id graph_build_compare_with(graph_build *b, graph_direction direction, graph_id x, double y);
+// `x`, but `number` where the condition holds.
+graph_id graph_build_replace(graph_build *b, graph_id x, graph_id condition, double number);
+// Integers that are in the total order of the floats `x`.
+graph_id graph_build_total_order(graph_build *b, graph_id x);
 graph_id graph_build_convert(graph_build *b, graph_id x, graph_type type);
 graph_id graph_build_bitcast_convert(graph_build *b, graph_id x, graph_type type);
 
@@ -105,6 +113,9 @@ graph_id graph_build_transpose(graph_build *b, graph_id x, const graph_dims *per
 graph_id graph_build_move_dimension(graph_build *b, graph_id x, int from, int to);
 graph_id graph_build_reverse(graph_build *b, graph_id x, const graph_dims *dimensions);
 graph_id graph_build_slice(graph_build *b, graph_id x, const graph_slice *slice);
+// A slice that is whole but along one dimension.
+graph_id graph_build_stretch(graph_build *b, graph_id x, int dimension, int64_t start,
+                             int64_t count);
 graph_id graph_build_concatenate(graph_build *b, const graph_id *parts, uint32_t count,
                                  int64_t dimension);
 graph_id graph_build_pad(graph_build *b, graph_id x, graph_id value, const graph_pad *pad);
@@ -141,7 +152,13 @@ graph_id graph_build_reduce_in_place(graph_build *b, graph_opcode combiner, grap
                                      const graph_dims *dimensions);
 graph_id graph_build_reduce_window(graph_build *b, graph_opcode combiner, graph_id x,
                                    const graph_window *window);
-// The least of `indices` among the places where `x` has its MAXIMUM or MINIMUM.
+// `x` as its windows see it, and the elements of that which lie at one place in their windows.
+// Places are counted row-major.
+graph_id graph_build_window_padding(graph_build *b, graph_id x, graph_id value,
+                                    const graph_window *window);
+graph_id graph_build_window_place(graph_build *b, graph_id padded, const graph_window *window,
+                                  const graph_shape *result, int64_t place);
+// The least of `indices` among the places where `x` has its MAXIMUM or MINIMUM. A NaN is both.
 graph_id graph_build_arg_extreme(graph_build *b, graph_opcode extreme, graph_id x, graph_id indices,
                                  const graph_dims *dimensions);
 // Along the last dimension. The indices are s32.

@@ -3,6 +3,8 @@
 #include "graph/opcodes.h"
 #include "graph/scalar.h"
 
+#include <math.h>
+
 static bool is_splat_of(graph_build *b, graph_id id, double wanted) {
     double value;
     return graph_splat(&b->graph, id, &value) && value == wanted;
@@ -24,6 +26,11 @@ static graph_id operand_if(graph_build *b, graph_id id, graph_opcode opcode) {
     return node->opcode == opcode ? node->operands[0] : GRAPH_NONE;
 }
 
+// A double stands for a 64-bit integer exactly only up to 2^53.
+static bool may_be_rounded(graph_type type, double value) {
+    return !graph_type_is_float(type) && fabs(value) >= 0x1p53;
+}
+
 // `node` has its opcode, attributes and operands.
 static graph_id add_elementwise(graph_build *b, graph_node node, graph_type type) {
     graph_shape shape = graph_retyped(graph_shape_of(b, node.operands[0]), type);
@@ -33,12 +40,14 @@ static graph_id add_elementwise(graph_build *b, graph_node node, graph_type type
     bool known = true;
     for (uint32_t i = 0; i < node.operand_count; i++) {
         operands[i] = graph_build_squeeze(b, node.operands[i]);
-        known = known && graph_splat(&b->graph, operands[i], &values[i]);
+        known = known && graph_splat(&b->graph, operands[i], &values[i]) &&
+                !may_be_rounded(graph_shape_of(b, operands[i])->type, values[i]);
     }
     node.operands = operands;
     graph_type from = graph_shape_of(b, operands[0])->type;
-    if (known)
-        return graph_build_splat(b, &shape, graph_evaluate_typed(&node, from, values));
+    double folded = known ? graph_evaluate_typed(&node, from, values) : 0;
+    if (known && !may_be_rounded(type, folded))
+        return graph_build_splat(b, &shape, folded);
     return graph_build_reshape(b, graph_add(b, node), &shape);
 }
 
@@ -154,6 +163,20 @@ graph_id graph_build_select(graph_build *b, graph_id condition, graph_id yes, gr
     return add_elementwise(b,
                            (graph_node){.opcode = GRAPH_SELECT, GRAPH_OPERANDS(condition, yes, no)},
                            graph_shape_of(b, yes)->type);
+}
+
+graph_id graph_build_compare_with(graph_build *b, graph_direction direction, graph_id x, double y) {
+    return graph_build_compare(b, direction, x, graph_build_splat_like(b, x, y));
+}
+
+graph_id graph_build_replace(graph_build *b, graph_id x, graph_id condition, double number) {
+    return graph_build_select(b, condition, graph_build_splat_like(b, x, number), x);
+}
+
+graph_id graph_build_total_order(graph_build *b, graph_id x) {
+    graph_id bits = graph_build_bitcast_convert(b, graph_build_convert(b, x, GRAPH_F32), GRAPH_S32);
+    return graph_build_select(b, graph_build_compare_with(b, GRAPH_LT, bits, 0),
+                              graph_build_with(b, GRAPH_XOR, bits, INT32_MAX), bits);
 }
 
 graph_id graph_build_convert(graph_build *b, graph_id x, graph_type type) {

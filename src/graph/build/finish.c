@@ -127,8 +127,14 @@ graph *graph_build_finish(graph_build *b, const graph_id *outputs, size_t count)
     g->file = keep_string(context, context->file);
     g->nodes = KEEP(context, graph_node, order.count);
     g->node_count = order.count;
-    for (graph_id id = 0; id < order.count; id++)
-        g->nodes[id] = keep_node(context, *graph_node_of(b, order.old_ids[id]), &order);
+    for (graph_id id = 0; id < order.count; id++) {
+        graph_node *node = &g->nodes[id];
+        *node = keep_node(context, *graph_node_of(b, order.old_ids[id]), &order);
+        if (!g->source || node->origin.number == GRAPH_NONE) {
+            node->origin.opcode = node->opcode;
+            node->origin.number = (g->source ? b->numbers_taken : 0) + id;
+        }
+    }
 
     graph_id *new_outputs = KEEP(context, graph_id, count);
     for (size_t i = 0; i < count; i++) {

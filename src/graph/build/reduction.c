@@ -5,9 +5,6 @@
 
 #include <inttypes.h>
 
-// The chips search rows of a limited length, and a vocabulary is longer.
-enum { TOP_K_CHUNK = 4096 };
-
 // Sums and products of narrow integers wrap, where the engines would saturate.
 static bool needs_32_bits(graph_opcode combiner, graph_type type) {
     return (combiner == GRAPH_ADD || combiner == GRAPH_MULTIPLY) && type != GRAPH_PRED &&
@@ -61,31 +58,39 @@ graph_id graph_build_reduce_window(graph_build *b, graph_opcode combiner, graph_
                                      .window = window});
 }
 
-// A bound on `indices` that is small where they are an iota, so that it is exact in an f32 too.
-static double index_bound(graph_build *b, graph_id indices) {
-    const graph_node *node = graph_node_of(b, indices);
-    while (node->opcode == GRAPH_BROADCAST || node->opcode == GRAPH_RESHAPE)
-        node = graph_node_of(b, node->operands[0]);
-    return node->opcode == GRAPH_IOTA ? (double)(node->shape.dims[0] - 1)
-                                      : graph_identity(GRAPH_MINIMUM, node->shape.type);
+graph_id graph_build_window_padding(graph_build *b, graph_id x, graph_id value,
+                                    const graph_window *window) {
+    int rank = graph_shape_of(b, x)->rank;
+    graph_pad padding = {{.count = rank}, {.count = rank}, {.count = rank}};
+    for (int d = 0; d < rank; d++) {
+        padding.low.at[d] = window[d].pad_low;
+        padding.high.at[d] = window[d].pad_high;
+        padding.interior.at[d] = window[d].base_dilation - 1;
+    }
+    return graph_build_pad(b, x, value, &padding);
+}
+
+graph_id graph_build_window_place(graph_build *b, graph_id padded, const graph_window *window,
+                                  const graph_shape *result, int64_t place) {
+    graph_slice ranges = {
+        {.count = result->rank}, {.count = result->rank}, {.count = result->rank}};
+    for (int d = result->rank; d-- > 0; place /= window[d].size) {
+        ranges.start.at[d] = place % window[d].size * window[d].window_dilation;
+        ranges.limit.at[d] = ranges.start.at[d] + (result->dims[d] - 1) * window[d].stride + 1;
+        ranges.stride.at[d] = window[d].stride;
+    }
+    return graph_build_slice(b, padded, &ranges);
 }
 
 graph_id graph_build_arg_extreme(graph_build *b, graph_opcode extreme, graph_id x, graph_id indices,
                                  const graph_dims *dimensions) {
     graph_id best = graph_build_reduce_in_place(b, extreme, x, dimensions);
     graph_id is_best = graph_build_compare(b, GRAPH_EQ, x, best);
-    graph_id beyond = graph_build_splat_like(b, indices, index_bound(b, indices));
+    if (graph_type_is_float(graph_shape_of(b, x)->type))
+        is_best = graph_build_binary(b, GRAPH_OR, is_best, graph_build_compare(b, GRAPH_NE, x, x));
+    graph_id beyond = graph_build_splat_like(b, indices, graph_node_of(b, indices)->range.high);
     return graph_build_reduce(b, GRAPH_MINIMUM, graph_build_select(b, is_best, indices, beyond),
                               dimensions);
-}
-
-// The chips compare in f32, which the complement of a small unsigned integer does not fit.
-static graph_id comparable(graph_build *b, graph_id x, bool largest) {
-    graph_type type = graph_shape_of(b, x)->type;
-    bool is_wide_unsigned = type == GRAPH_U32 || type == GRAPH_U64;
-    return type == GRAPH_PRED || (is_wide_unsigned && !largest)
-               ? graph_build_convert(b, x, GRAPH_F32)
-               : x;
 }
 
 // Maps the least value to the largest, and is its own inverse.
@@ -94,34 +99,7 @@ static graph_id flip_order(graph_build *b, graph_id x) {
     return graph_build_unary(b, is_float ? GRAPH_NEGATE : GRAPH_NOT, x);
 }
 
-// The best k of each chunk of a row, and then the best k of those. Equals keep their order.
-static graph_top_k top_k_by_chunks(graph_build *b, graph_id x, int64_t k) {
-    const graph_shape *shape = graph_shape_of(b, x);
-    int64_t length = shape->dims[shape->rank - 1], rows = graph_shape_elements(shape) / length;
-    int64_t chunks = ceil_div(length, TOP_K_CHUNK);
-    graph_id lowest = graph_build_splat(b, &(graph_shape){.type = shape->type},
-                                        graph_identity(GRAPH_MAXIMUM, shape->type));
-    graph_pad padding = {{.count = 2}, {2, {0, chunks * TOP_K_CHUNK - length}}, {.count = 2}};
-    x = graph_build_reshape(b, x, &(graph_shape){.rank = 2, .dims = {rows, length}});
-    x = graph_build_pad(b, x, lowest, &padding);
-    x = graph_build_reshape(b, x, &(graph_shape){.rank = 3, .dims = {rows, chunks, TOP_K_CHUNK}});
-
-    graph_top_k inner = graph_build_top_k(b, x, k, true);
-    graph_id chunk = graph_build_iota(b, graph_shape_of(b, inner.indices), 1);
-    graph_id places = graph_build_binary(b, GRAPH_ADD, inner.indices,
-                                         graph_build_with(b, GRAPH_MULTIPLY, chunk, TOP_K_CHUNK));
-    graph_shape candidates = {.rank = 2, .dims = {rows, chunks * k}};
-    graph_top_k top =
-        graph_build_top_k(b, graph_build_reshape(b, inner.values, &candidates), k, true);
-    top.indices =
-        graph_build_take_along_last(b, graph_build_reshape(b, places, &candidates), top.indices);
-    return top;
-}
-
 static graph_top_k add_top_k(graph_build *b, graph_id x, const graph_shape *result) {
-    int last = result->rank - 1;
-    if (graph_shape_of(b, x)->dims[last] > 2 * TOP_K_CHUNK && result->dims[last] <= TOP_K_CHUNK / 4)
-        return top_k_by_chunks(b, x, result->dims[last]);
     x = graph_build_squeeze(b, x);
     graph_node node = {
         .opcode = GRAPH_TOP_K_VALUES, .shape = graph_squeezed(result), GRAPH_OPERANDS(x)};
@@ -131,14 +109,22 @@ static graph_top_k add_top_k(graph_build *b, graph_id x, const graph_shape *resu
     return (graph_top_k){values, graph_add(b, node)};
 }
 
+static graph_top_k first_of(graph_build *b, graph_top_k top) {
+    int last = graph_shape_of(b, top.values)->rank - 1;
+    graph_id value = graph_build_stretch(b, top.values, last, 0, 1);
+    return (graph_top_k){value, graph_build_stretch(b, top.indices, last, 0, 1)};
+}
+
 graph_top_k graph_build_top_k(graph_build *b, graph_id x, int64_t k, bool largest) {
     graph_shape result = *graph_shape_of(b, x);
     int last = result.rank - 1;
     GRAPH_REQUIRE(b, last >= 0 && k > 0 && k <= result.dims[last],
                   "cannot take the top %" PRId64 " of %s", k, graph_describe(b, x));
     graph_shape index_shape = graph_retyped(&result, GRAPH_S32);
+    if (k == 1 && result.dims[last] > 1 && graph_type_is_float(result.type))
+        return first_of(b, graph_build_top_k(b, x, 2, largest)); // a maximum has another order
     result.dims[last] = k;
-    x = comparable(b, x, largest);
+    x = result.type == GRAPH_PRED ? graph_build_convert(b, x, GRAPH_U8) : x;
     graph_top_k top;
     if (k == 1) {
         graph_opcode extreme = largest ? GRAPH_MAXIMUM : GRAPH_MINIMUM;

@@ -1,9 +1,17 @@
 // The opcodes that graph/build has itself, but that have attributes to be read.
 #include "graph/hlo/step.h"
 #include "graph/opcodes.h"
+#include "graph/scalar.h"
 
 #include <inttypes.h>
 #include <string.h>
+
+static bool outgrows_doubles(const hlo_instruction *constant, graph_type type) {
+    for (size_t i = 0; constant->long_literal && i < constant->literal_count; i++)
+        if (graph_to_bits(type, constant->literal[i]) != constant->long_literal[i])
+            return true;
+    return false;
+}
 
 static graph_id constant(hlo_step *step) {
     graph_build *b = step->b;
@@ -16,13 +24,20 @@ static graph_id constant(hlo_step *step) {
         }
         return instruction->stand_in - 1;
     }
+    bool is_long = outgrows_doubles(instruction, shape->type);
+    if (instruction->literal_count == 1 && is_long) {
+        graph_shape scalar = {.type = shape->type};
+        return graph_build_spread(
+            b, graph_build_long_constant(b, &scalar, instruction->long_literal), shape);
+    }
     if (instruction->literal_count == 1)
         return graph_build_splat(b, shape, instruction->literal[0]);
     GRAPH_REQUIRE(b, (int64_t)instruction->literal_count == graph_shape_elements(shape),
                   "%s has %" PRId64 " elements, but %zu are given",
                   graph_describe_shape(b->context, shape), graph_shape_elements(shape),
                   instruction->literal_count);
-    return graph_build_constant(b, shape, instruction->literal);
+    return is_long ? graph_build_long_constant(b, shape, instruction->long_literal)
+                   : graph_build_constant(b, shape, instruction->literal);
 }
 
 static graph_id iota(hlo_step *step) {
@@ -33,12 +48,21 @@ static graph_id convert(hlo_step *step) {
     return graph_build_convert(step->b, hlo_operand(step, 0), hlo_declared(step, 0)->type);
 }
 
+static graph_id compared(hlo_step *step, uint32_t operand) {
+    graph_id x = hlo_operand(step, operand);
+    graph_type type = graph_shape_of(step->b, x)->type;
+    if (!graph_type_is_float(type) || strcmp(hlo_text(step, "type", ""), "TOTALORDER") != 0)
+        return x;
+    GRAPH_REQUIRE(step->b, type != GRAPH_F64, "the chip has no f64; convert it to f32");
+    return graph_build_total_order(step->b, x);
+}
+
 static graph_id compare(hlo_step *step) {
     const char *name = hlo_text(step, "direction", "");
+    graph_id x = compared(step, 0), y = compared(step, 1);
     for (graph_direction direction = GRAPH_EQ; direction <= GRAPH_GE; direction++)
         if (strcmp(name, graph_direction_name(direction)) == 0)
-            return graph_build_compare(step->b, direction, hlo_operand(step, 0),
-                                       hlo_operand(step, 1));
+            return graph_build_compare(step->b, direction, x, y);
     graph_fail(step->b->context, "the direction must be EQ, NE, LT, LE, GT or GE, not '%s'", name);
 }
 

@@ -1,14 +1,9 @@
-// Shorthand for writing an operation as a formula of others. The macros use the graph_build `b`.
+// What an operation that is written as a formula of others starts and ends with.
 #ifndef TRNTUNE_GRAPH_HLO_FORMULA_H
 #define TRNTUNE_GRAPH_HLO_FORMULA_H
 
+#include "graph/build/shorthand.h"
 #include "graph/hlo/step.h"
-
-#define UNARY(opcode, x) graph_build_unary(b, GRAPH_##opcode, x)
-#define BINARY(opcode, x, y) graph_build_binary(b, GRAPH_##opcode, x, y)
-#define WITH(opcode, x, number) graph_build_with(b, GRAPH_##opcode, x, number)
-#define COMPARE(direction, x, number) \
-    graph_build_compare(b, GRAPH_##direction, x, graph_build_splat_like(b, x, number))
 
 // An operand in f32 or wider, so that a formula of several steps rounds once, like the operation
 // that it stands for.

@@ -3,6 +3,9 @@
 #include "base/numeric.h"
 #include "graph/hlo/formula.h"
 
+#include <float.h>
+#include <math.h>
+
 #define PI 3.141592653589793
 
 // The highest power's coefficient comes first.
@@ -54,18 +57,26 @@ static graph_id cube_root(hlo_step *step) {
     return hlo_narrowed(step, BINARY(MULTIPLY, root, UNARY(SIGN, x)));
 }
 
+// Half of `twice`. Far from 0 that is exp(|x|) / 2, which overflows later than exp does.
+static graph_id half_or_tail(graph_build *b, graph_id twice, graph_id x) {
+    graph_id size = UNARY(ABS, x), root = UNARY(EXPONENTIAL, WITH(MULTIPLY, size, 0.5));
+    graph_id tail =
+        BINARY(MULTIPLY, BINARY(MULTIPLY, WITH(MULTIPLY, UNARY(SIGN, twice), 0.5), root), root);
+    return SELECT(COMPARE(GT, size, 80), tail, WITH(MULTIPLY, twice, 0.5));
+}
+
 static graph_id hyperbolic_sine(hlo_step *step) {
     graph_build *b = step->b;
     graph_id x = hlo_wide_operand(step, 0);
     graph_id twice = BINARY(SUBTRACT, exp_minus_one(b, x), exp_minus_one(b, UNARY(NEGATE, x)));
-    return hlo_narrowed(step, WITH(MULTIPLY, twice, 0.5));
+    return hlo_narrowed(step, half_or_tail(b, twice, x));
 }
 
 static graph_id hyperbolic_cosine(hlo_step *step) {
     graph_build *b = step->b;
     graph_id x = hlo_wide_operand(step, 0);
     graph_id twice = BINARY(ADD, UNARY(EXPONENTIAL, x), UNARY(EXPONENTIAL, UNARY(NEGATE, x)));
-    return hlo_narrowed(step, WITH(MULTIPLY, twice, 0.5));
+    return hlo_narrowed(step, half_or_tail(b, twice, x));
 }
 
 static graph_id inverse_tanh(hlo_step *step) {
@@ -75,35 +86,48 @@ static graph_id inverse_tanh(hlo_step *step) {
     return hlo_narrowed(step, WITH(MULTIPLY, twice, 0.5));
 }
 
+// `near`, but log(2 x) for an x whose square might overflow.
+static graph_id or_far_logarithm(graph_build *b, graph_id near, graph_id x) {
+    return SELECT(COMPARE(GT, x, 0x1p20), WITH(ADD, UNARY(LOG, x), log(2)), near);
+}
+
 // log(|x| + sqrt(x^2 + 1)), in a form that does not cancel near 0.
 static graph_id inverse_sinh(hlo_step *step) {
     graph_build *b = step->b;
     graph_id x = hlo_wide_operand(step, 0), square = BINARY(MULTIPLY, x, x);
     graph_id excess = BINARY(DIVIDE, square, WITH(ADD, UNARY(SQRT, WITH(ADD, square, 1)), 1));
     graph_id size = log_one_plus(b, BINARY(ADD, UNARY(ABS, x), excess));
-    return hlo_narrowed(step, BINARY(MULTIPLY, size, UNARY(SIGN, x)));
+    return hlo_narrowed(step,
+                        BINARY(MULTIPLY, or_far_logarithm(b, size, UNARY(ABS, x)), UNARY(SIGN, x)));
 }
 
 static graph_id inverse_cosh(hlo_step *step) {
     graph_build *b = step->b;
     graph_id x = hlo_wide_operand(step, 0), above = WITH(ADD, x, -1);
     graph_id root = UNARY(SQRT, BINARY(MULTIPLY, above, WITH(ADD, x, 1)));
-    return hlo_narrowed(step, log_one_plus(b, BINARY(ADD, above, root)));
+    graph_id result = or_far_logarithm(b, log_one_plus(b, BINARY(ADD, above, root)), x);
+    return hlo_narrowed(step, REPLACE(result, COMPARE(LT, x, 1), NAN));
+}
+
+// It tells -0 from 0.
+static graph_id has_minus_sign(graph_build *b, graph_id x) {
+    return COMPARE(LT, BITCAST(S32, CONVERT(F32, x)), 0);
 }
 
 // The angle of (x, y), from one in the first octant: Abramowitz and Stegun, 4.4.49.
 static graph_id angle(graph_build *b, graph_id y, graph_id x) {
     graph_id width = UNARY(ABS, x), height = UNARY(ABS, y);
-    graph_id longer = WITH(MAXIMUM, BINARY(MAXIMUM, width, height), 1e-37);
-    graph_id slope = BINARY(DIVIDE, BINARY(MINIMUM, width, height), longer);
+    graph_id longer = WITH(MAXIMUM, BINARY(MAXIMUM, width, height), FLT_MIN);
+    graph_id shorter = BINARY(MINIMUM, width, height);
+    graph_id slope = REPLACE(BINARY(DIVIDE, shorter, longer), COMPARE(EQ, shorter, INFINITY), 1);
     graph_id a = BINARY(MULTIPLY, slope,
                         POLYNOMIAL(BINARY(MULTIPLY, slope, slope), 0.0028662257, -0.0161657367,
                                    0.0429096138, -0.0752896400, 0.1065626393, -0.1420889944,
                                    0.1999355085, -0.3333314528, 1));
     graph_id is_steep = graph_build_compare(b, GRAPH_GT, height, width);
     a = graph_build_select(b, is_steep, taken_from(b, PI / 2, a), a);
-    a = graph_build_select(b, COMPARE(LT, x, 0), taken_from(b, PI, a), a);
-    return graph_build_select(b, COMPARE(LT, y, 0), UNARY(NEGATE, a), a);
+    a = graph_build_select(b, has_minus_sign(b, x), taken_from(b, PI, a), a);
+    return graph_build_select(b, has_minus_sign(b, y), UNARY(NEGATE, a), a);
 }
 
 static graph_id inverse_tangent_of_two(hlo_step *step) {
@@ -156,6 +180,7 @@ static graph_id inverse_erf(hlo_step *step) {
                                0.000100950558, 0.00134934322, -0.00367342844, 0.00573950773,
                                -0.0076224613, 0.00943887047, 1.00167406, 2.83297682);
     graph_id ratio = graph_build_select(b, COMPARE(LT, w, 5), middle, tail);
+    ratio = REPLACE(ratio, COMPARE(EQ, w, INFINITY), INFINITY);
     return hlo_narrowed(step, BINARY(MULTIPLY, ratio, x));
 }
 

@@ -148,29 +148,13 @@ hlo_value hlo_reduce_by_steps(hlo_step *step, const graph_dims *dimensions) {
     return declared_results(step, mapped(step, pairs, step->count, count), count);
 }
 
-// The elements of the padded array that lie at `place` in their windows, counted row-major.
-static graph_slice at_place(const graph_window *window, const graph_shape *result, int64_t place) {
-    graph_slice ranges = {
-        {.count = result->rank}, {.count = result->rank}, {.count = result->rank}};
-    for (int d = result->rank; d-- > 0; place /= window[d].size) {
-        ranges.start.at[d] = place % window[d].size * window[d].window_dilation;
-        ranges.limit.at[d] = ranges.start.at[d] + (result->dims[d] - 1) * window[d].stride + 1;
-        ranges.stride.at[d] = window[d].stride;
-    }
-    return ranges;
-}
-
 hlo_value hlo_reduce_window_by_steps(hlo_step *step, const graph_window *window) {
     graph_build *b = step->b;
     uint32_t count = array_count(step);
     graph_shape result = *graph_shape_of(b, hlo_operand(step, 0));
-    graph_pad padding = {{.count = result.rank}, {.count = result.rank}, {.count = result.rank}};
     int64_t places = 1;
     for (int d = 0; d < result.rank; d++) {
         result.dims[d] = graph_windowed_size(b, result.dims[d], &window[d]);
-        padding.low.at[d] = window[d].pad_low;
-        padding.high.at[d] = window[d].pad_high;
-        padding.interior.at[d] = window[d].base_dilation - 1;
         places *= window[d].size;
         GRAPH_REQUIRE(b, places <= LARGEST_WINDOW,
                       "a window of more than %d elements is supported only for one array, and a "
@@ -180,14 +164,13 @@ hlo_value hlo_reduce_window_by_steps(hlo_step *step, const graph_window *window)
     graph_id *padded = GRAPH_NEW(b->context, graph_id, count);
     graph_id *pairs = GRAPH_NEW(b->context, graph_id, step->count);
     for (uint32_t i = 0; i < count; i++) {
-        padded[i] =
-            graph_build_pad(b, hlo_operand(step, i), hlo_operand(step, count + i), &padding);
+        padded[i] = graph_build_window_padding(b, hlo_operand(step, i),
+                                               hlo_operand(step, count + i), window);
         pairs[i] = graph_build_spread(b, hlo_operand(step, count + i), &result);
     }
     for (int64_t place = 0; place < places; place++) {
-        graph_slice ranges = at_place(window, &result, place);
         for (uint32_t i = 0; i < count; i++)
-            pairs[count + i] = graph_build_slice(b, padded[i], &ranges);
+            pairs[count + i] = graph_build_window_place(b, padded[i], window, &result, place);
         const graph_id *combined = mapped(step, pairs, step->count, count);
         for (uint32_t i = 0; i < count; i++)
             pairs[i] = combined[i];

@@ -4,6 +4,7 @@
 #include "base/limits.h"
 #include "graph/scalar.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 hlo_module *hlo_module_new(graph_context *context) {
@@ -112,4 +113,27 @@ void hlo_add(graph_context *context, hlo_instruction *instruction, const char *n
              int64_t value) {
     hlo_attribute *attribute = attribute_for(context, instruction, name);
     GRAPH_PUSH(context, attribute->values, attribute->count, value);
+}
+
+void hlo_add_element(graph_context *context, hlo_instruction *constant, uint64_t bits) {
+    graph_type type = constant->shape.array.type;
+    size_t count = constant->literal_count;
+    if (graph_type_is_long(type))
+        GRAPH_PUSH(context, constant->long_literal, count, bits);
+    GRAPH_PUSH(context, constant->literal, constant->literal_count, graph_from_bits(type, bits));
+}
+
+void hlo_scan_element(scanner *s, hlo_instruction *constant) {
+    graph_type type = constant->shape.array.type;
+    const char *start = scan_mark(s);
+    double value = scan_keyword(s, "true") ? 1 : scan_keyword(s, "false") ? 0 : scan_number(s);
+    value = graph_round(type, value);
+    if (!graph_type_is_long(type)) {
+        GRAPH_PUSH(s->context, constant->literal, constant->literal_count, value);
+        return;
+    }
+    char *end;
+    uint64_t digits =
+        type == GRAPH_S64 ? (uint64_t)strtoll(start, &end, 10) : strtoull(start, &end, 10);
+    hlo_add_element(s->context, constant, end == s->at ? digits : graph_to_bits(type, value));
 }

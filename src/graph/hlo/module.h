@@ -13,6 +13,7 @@
 #define TRNTUNE_GRAPH_HLO_MODULE_H
 
 #include "graph/context.h"
+#include "graph/scanner.h"
 
 typedef enum { HLO_ARRAY, HLO_TUPLE, HLO_TOKEN, HLO_UNSUPPORTED } hlo_shape_kind;
 
@@ -42,7 +43,8 @@ typedef struct hlo_instruction {
     uint32_t operand_count, callee_count;
     hlo_computation **callees; // a while has its body, then its condition
     hlo_attribute *attributes;
-    double *literal; // a constant's elements, or just one if they are all the same
+    double *literal;        // a constant's elements, or just one if they are all the same
+    uint64_t *long_literal; // and their bits, if they are 64-bit integers
     size_t literal_count;
     bool is_elided;    // a constant that the dump left out
     bool is_captured;  // a nested StableHLO region reads it, by a "capture" instruction
@@ -108,6 +110,10 @@ void hlo_set_text(graph_context *context, hlo_instruction *instruction, const ch
                   const char *text);
 // Appends to the named list of integers.
 void hlo_add(graph_context *context, hlo_instruction *instruction, const char *name, int64_t value);
+
+// These append an element to a constant: the one that the scanner is at, or one with those bits.
+void hlo_scan_element(scanner *s, hlo_instruction *constant);
+void hlo_add_element(graph_context *context, hlo_instruction *constant, uint64_t bits);
 
 // The readers, and what makes a graph of their result.
 typedef hlo_module *hlo_reader(graph_context *context);

@@ -1,7 +1,9 @@
 // Top-k, and sorts, which become top-ks.
 #include "base/numeric.h"
+#include "graph/build/shorthand.h"
 #include "graph/hlo/probe.h"
 
+#include <math.h>
 #include <string.h>
 
 enum { MOST_SORTED_ARRAYS = 64 }; // the time to find the keys grows with its square
@@ -14,18 +16,23 @@ static hlo_value top_k(hlo_step *step) {
         step, (hlo_value[]){hlo_array(top.values), hlo_as_declared(step, top.indices, 1)}, 2);
 }
 
-// Whether, of elements that are equal in every other operand, the callee puts first those with the
-// lesser `sign` * operand `key`. A sign of 0 asks whether it ignores that operand.
-static bool orders_by(hlo_step *step, uint32_t key, double sign) {
+// Whether the callee puts `left` before `right` in operand `key`, where the others are equal.
+static bool puts_before(hlo_step *step, uint32_t key, double left, double right) {
     hlo_value *pairs = GRAPH_NEW(step->b->context, hlo_value, 2 * (size_t)step->count);
-    for (uint32_t i = 0; i < step->count; i++)
-        pairs[2 * i] = pairs[2 * i + 1] = hlo_probe(step, i, 0);
-    hlo_value *left = &pairs[2 * key], *right = left + 1;
+    for (uint32_t i = 0; i < step->count; i++) {
+        pairs[2 * i] = hlo_probe(step, i, i == key ? left : 0);
+        pairs[2 * i + 1] = hlo_probe(step, i, i == key ? right : 0);
+    }
+    return hlo_known(step, hlo_call(step, 0, pairs, 2 * step->count)) != 0;
+}
+
+// Whether it puts first the lesser `sign` * operand `key`. A sign of 0 asks whether it ignores
+// that.
+static bool orders_by(hlo_step *step, uint32_t key, double sign) {
     for (size_t i = 0; i < PROBE_COUNT * PROBE_COUNT; i++) {
-        *left = hlo_probe(step, key, hlo_probes[i / PROBE_COUNT]);
-        *right = hlo_probe(step, key, hlo_probes[i % PROBE_COUNT]);
-        bool before = sign * hlo_known(step, *left) < sign * hlo_known(step, *right);
-        if (hlo_known(step, hlo_call(step, 0, pairs, 2 * step->count)) != before)
+        double left = hlo_known(step, hlo_probe(step, key, hlo_probes[i / PROBE_COUNT]));
+        double right = hlo_known(step, hlo_probe(step, key, hlo_probes[i % PROBE_COUNT]));
+        if (puts_before(step, key, left, right) != (sign * left < sign * right))
             return false;
     }
     return true;
@@ -57,6 +64,25 @@ static const int *key_signs(hlo_step *step) {
     return signs;
 }
 
+static bool ranks_below(hlo_step *step, uint32_t key, int sign, double left, double right) {
+    return sign > 0 ? puts_before(step, key, left, right) : puts_before(step, key, right, left);
+}
+
+// A key with one zero and one NaN where the callee tells none apart, so that its total order is the
+// callee's. A NaN that the callee gives no place is the largest, as in NumPy.
+static graph_id canonical(hlo_step *step, uint32_t key, int sign, graph_id x) {
+    graph_build *b = step->b;
+    if (!graph_type_is_float(graph_shape_of(b, x)->type))
+        return x;
+    if (!ranks_below(step, key, sign, -0.0, 0))
+        x = REPLACE(x, COMPARE(EQ, x, 0), 0);
+    if (!ranks_below(step, key, sign, -NAN, 0))
+        return REPLACE(x, RELATE(NE, x, x), NAN);
+    if (ranks_below(step, key, sign, NAN, 0))
+        return UNARY(NEGATE, REPLACE(UNARY(NEGATE, x), RELATE(NE, x, x), NAN));
+    return x;
+}
+
 // `x` in the order `places`. Frameworks carry an iota to get just those.
 static graph_id reordered(graph_build *b, graph_id x, graph_id places) {
     graph_shape shape = *graph_shape_of(b, x);
@@ -81,7 +107,8 @@ static graph_id *sorted(hlo_step *step, int dimension, int64_t kept) {
         if (signs[key] == 0)
             continue;
         int64_t k = key == 0 ? kept : shape.dims[dimension];
-        graph_top_k top = graph_build_top_k(b, rows[key], k, signs[key] < 0);
+        graph_top_k top =
+            graph_build_top_k(b, canonical(step, key, signs[key], rows[key]), k, signs[key] < 0);
         for (uint32_t i = 0; i < step->count; i++)
             rows[i] = i == key ? top.values : reordered(b, rows[i], top.indices);
     }

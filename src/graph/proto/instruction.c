@@ -140,6 +140,8 @@ void proto_read_attributes(graph_context *context, const Hlopb__Instruction *fro
         hlo_set_text(context, to, "distribution", "rng_normal");
     if (from->epsilon != 0)
         hlo_set_text(context, to, "epsilon", GRAPH_FORMAT(context, "%.9g", from->epsilon));
+    if (*from->comparison_type)
+        hlo_set_text(context, to, "type", from->comparison_type);
     if (*from->comparison_direction)
         hlo_set_text(context, to, "direction", from->comparison_direction);
     if (*from->custom_call_target) {
@@ -205,14 +207,12 @@ void proto_read_literal(graph_context *context, const Hlopb__Literal *from, hlo_
     if ((double)count != wanted || (count && !storage_strides(from, shape, strides)))
         graph_fail(context, "the literal's %zu elements or their layout do not fit %s", count,
                    graph_describe_shape(context, shape));
-    to->literal = GRAPH_NEW(context, double, count);
-    to->literal_count = count;
     for (size_t i = 0; i < count; i++) {
         size_t place = 0, rest = i;
         for (int d = shape->rank; d-- > 0; rest /= (size_t)shape->dims[d])
             place += rest % (size_t)shape->dims[d] * strides[d];
         uint64_t bits = 0;
         memcpy(&bits, stored.data + place * width, width);
-        to->literal[i] = graph_from_bits(shape->type, bits);
+        hlo_add_element(context, to, bits);
     }
 }

@@ -48,6 +48,7 @@ static const struct {
     {NULL, "window_reversal", "window_rhs_reversal"},
     {NULL, "reverse", "window_rhs_reversal"},
     {NULL, "comparison_direction", "direction"},
+    {NULL, "compare_type", "type"},
     {NULL, "rng_algorithm", "algorithm"},
     {NULL, "rng_distribution", "distribution"},
     {NULL, "call_target_name", "custom_call_target"},
@@ -131,8 +132,8 @@ static void dialect_value(mlir_reader *r, hlo_instruction *operation, const char
         scan_expect(s, "<");
         convolution_labels(r, operation);
         scan_expect(s, ">");
-    } else if (!kind &&
-               (is(name, "direction") || is(name, "algorithm") || is(name, "distribution"))) {
+    } else if (!kind && (is(name, "direction") || is(name, "type") || is(name, "algorithm") ||
+                         is(name, "distribution"))) {
         scan_expect(s, "<");
         scan_word(s, "an enumeration");
         hlo_set_text(r->context, operation, name, scan_word(s, "one of its values"));
@@ -147,6 +148,7 @@ static void dense_value(mlir_reader *r, hlo_instruction *operation, const char *
     const graph_shape *shape = &dense->shape.array;
     if (is(name, "value")) {
         operation->literal = dense->literal;
+        operation->long_literal = dense->long_literal;
         operation->literal_count = dense->literal_count;
         operation->is_elided = dense->is_elided;
     } else if (is(name, "replica_groups")) {

@@ -72,8 +72,9 @@ static void word_clause(operation *op) {
         scan_expect(s, ":");
     else if (strcmp(word, "applies") == 0)
         op->applies = scan_word(s, "an operation");
-    else if (is(op, "compare") && !hlo_find(op->instruction, "direction"))
-        hlo_set_text(s->context, op->instruction, "direction", word);
+    else if (is(op, "compare"))
+        hlo_set_text(s->context, op->instruction,
+                     hlo_find(op->instruction, "direction") ? "type" : "direction", word);
 }
 
 static void operand_clause(operation *op) {

@@ -73,10 +73,6 @@ hlo_shape mlir_types(scanner *s) {
     return tuple;
 }
 
-static void add_element(scanner *s, hlo_instruction *constant, double value) {
-    GRAPH_PUSH(s->context, constant->literal, constant->literal_count, value);
-}
-
 // "0x..." is the array's memory. Booleans take a byte each, or a bit each in older MLIR.
 static void hexadecimal_elements(scanner *s, hlo_instruction *constant) {
     const graph_shape *shape = &constant->shape.array;
@@ -96,26 +92,23 @@ static void hexadecimal_elements(scanner *s, hlo_instruction *constant) {
             bits = bits << 8 |
                    (uint64_t)(scan_hex_digit(at[2 * i]) * 16 + scan_hex_digit(at[2 * i + 1]));
         for (int i = 0; is_packed && i < 8 && (double)constant->literal_count < wanted; i++)
-            add_element(s, constant, (double)(bits >> i & 1));
+            hlo_add_element(s->context, constant, bits >> i & 1);
         if (!is_packed)
-            add_element(s, constant, graph_from_bits(shape->type, bits));
+            hlo_add_element(s->context, constant, bits);
     }
 }
 
 // A number, or lists of them. A float in hexadecimal is its bits.
 static void listed_elements(scanner *s, hlo_instruction *constant) {
-    graph_type type = constant->shape.array.type;
     if (scan_peek(s) == '[') {
         scan_enter(s);
         SCAN_FOREACH (s, "[", "]")
             listed_elements(s, constant);
         scan_leave(s);
     } else if (strncmp(s->at, "0x", 2) == 0) {
-        add_element(s, constant,
-                    graph_from_bits(type, strtoull(scan_word(s, "a number"), NULL, 16)));
+        hlo_add_element(s->context, constant, strtoull(scan_word(s, "a number"), NULL, 16));
     } else {
-        double value = scan_keyword(s, "true") ? 1 : scan_keyword(s, "false") ? 0 : scan_number(s);
-        add_element(s, constant, graph_round(type, value));
+        hlo_scan_element(s, constant);
     }
 }
 

@@ -61,9 +61,7 @@ static hlo_shape shape(scanner *s) {
 static void literal(scanner *s, hlo_instruction *constant, int dimension) {
     const graph_shape *array = &constant->shape.array;
     if (dimension == array->rank) {
-        double value = scan_keyword(s, "true") ? 1 : scan_keyword(s, "false") ? 0 : scan_number(s);
-        GRAPH_PUSH(s->context, constant->literal, constant->literal_count,
-                   graph_round(array->type, value));
+        hlo_scan_element(s, constant);
         return;
     }
     const char *start = scan_mark(s);

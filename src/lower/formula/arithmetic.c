@@ -1,12 +1,14 @@
 /* The graph's elementwise operators, in terms of what the engines have. They cannot divide, round
  * or shift a sign in, their sine holds only on [-pi, pi], and their casts round and saturate where
- * XLA's truncate and wrap. */
+ * XLA's truncate and wrap. What takes a long formula has been written out by lower/legalize. */
+#include "graph/range.h"
 #include "lower/formula/formula.h"
 
 #include <math.h>
 
 #define F32 BIR_FLOAT32
 #define S32 BIR_INT32
+#define U32 BIR_UINT32
 #define PI 3.14159265358979323846
 
 bir_dtype term_dtype_for(graph_type type) {
@@ -79,29 +81,32 @@ static term *round_to_zero(formula *f, term *x) {
     return with_sign_of(f, round_down(f, size, round_positive(f, size)), x);
 }
 
-/* A division is a product with a reciprocal, by which 41 / 41 falls just short of 1. If `x` is one,
- * this is the same with its whole values exact, so that it can be rounded in one direction. */
-static term *whole_where_exact(formula *f, term *x) {
-    if (!term_is_binary(x, BIR_ALU_MULTIPLY) || x->dtype != F32)
-        return x;
-    if (term_is_constant(x->arg[1], -1))
-        return scaled(f, whole_where_exact(f, x->arg[0]), -1);
-    int side = x->arg[1]->kind == TERM_RECIPROCAL;
-    if (x->arg[side]->kind != TERM_RECIPROCAL)
-        return x;
-    term *whole = round_even(f, x), *product = times(f, whole, x->arg[side]->arg[0]);
-    return term_select(f, F32, term_binary(f, BIR_UINT8, BIR_ALU_EQ, product, x->arg[!side]), whole,
-                       x);
+/* x less the nearest multiple of 2 pi. That is taken away in two parts, of which the first is
+ * exact. */
+static term *reduced_angle(formula *f, term *x) {
+    const double coarse = 6.28125, shifter = 0x1.8p23;
+    term *turns = plus(f, plus(f, scaled(f, x, 1 / (2 * PI)), shifter), -shifter);
+    term *angle = term_binary(f, F32, BIR_ALU_ADD, scaled(f, turns, -coarse), x);
+    return term_binary(f, F32, BIR_ALU_ADD, scaled(f, turns, coarse - 2 * PI), angle);
 }
 
-/* sin(x + quarters * pi/2). 2 pi is taken away in two parts, of which the first is exact. */
-static term *sine(formula *f, bir_dtype dtype, term *x, int quarters) {
-    const double coarse = 6.28125, shifter = 0x1.8p23;
-    term *turns = plus(f, scaled(f, x, 1 / (2 * PI)), quarters / 4.0);
-    turns = plus(f, plus(f, turns, shifter), -shifter);
-    term *angle = term_binary(f, F32, BIR_ALU_ADD, scaled(f, turns, -coarse), x);
-    angle = term_binary(f, F32, BIR_ALU_ADD, scaled(f, turns, coarse - 2 * PI), angle);
-    return term_function(f, dtype, BIR_FUNC_SIN, plus(f, angle, quarters * PI / 2));
+static term *mirrored(formula *f, term *angle, bir_alu keep, double half_turn) {
+    term *image = term_binary(f, F32, BIR_ALU_SUBTRACT, term_constant(f, F32, half_turn), angle);
+    return term_binary(f, F32, keep, image, angle);
+}
+
+/* Rounding may leave a reduced angle just past pi, so it is mirrored to within about pi/2. */
+static term *sine(formula *f, bir_dtype dtype, term *x, graph_range range) {
+    if (!graph_range_within(range, -PI, PI)) {
+        x = graph_range_within(range, -4, 4) ? x : reduced_angle(f, x);
+        x = mirrored(f, mirrored(f, x, BIR_ALU_MIN, PI), BIR_ALU_MAX, -PI);
+    }
+    return term_function(f, dtype, BIR_FUNC_SIN, x);
+}
+
+static term *cosine(formula *f, bir_dtype dtype, term *x, graph_range range) {
+    x = graph_range_within(range, -4, 4) ? x : reduced_angle(f, x);
+    return term_function(f, dtype, BIR_FUNC_SIN, plus(f, scaled(f, magnitude(f, x), -1), PI / 2));
 }
 
 static term *power(formula *f, bir_dtype dtype, term *x, term *y) {
@@ -109,22 +114,13 @@ static term *power(formula *f, bir_dtype dtype, term *x, term *y) {
         return term_function(f, dtype, BIR_FUNC_SQUARE, x);
     if (term_is_constant(y, 3))
         return term_binary(f, dtype, BIR_ALU_MULTIPLY, times(f, x, x), x);
-    if (term_is_constant(y, 0.5) || term_is_constant(y, -0.5))
-        return term_function(f, dtype, y->value > 0 ? BIR_FUNC_SQRT : BIR_FUNC_RSQRT, x);
     if (x->kind == TERM_CONSTANT && x->value > 0 && isfinite(x->value))
         return term_function(f, dtype, BIR_FUNC_EXP, scaled(f, y, log(x->value)));
     return term_binary(f, dtype, BIR_ALU_POW, x, y);
 }
 
-static term *float_remainder(formula *f, term *x, term *y) {
-    term *size = magnitude(f, x), *divisor = magnitude(f, y);
-    term *quotient = round_positive(f, times(f, size, term_reciprocal(f, divisor)));
-    term *rest = term_binary(f, F32, BIR_ALU_SUBTRACT, size, times(f, quotient, divisor));
-    term *overshoot = times(f, term_with(f, F32, BIR_ALU_LT, rest, 0), divisor);
-    return with_sign_of(f, term_binary(f, F32, BIR_ALU_ADD, rest, overshoot), x);
-}
-
-static term *float_operator(formula *f, graph_opcode opcode, bir_dtype dtype, term *x, term *y) {
+static term *float_operator(formula *f, graph_opcode opcode, bir_dtype dtype, term *x, term *y,
+                            graph_range range) {
     static const bir_func functions[GRAPH_OPCODE_COUNT] = {
         [GRAPH_ABS] = BIR_FUNC_ABS,         [GRAPH_SIGN] = BIR_FUNC_SIGN,
         [GRAPH_EXPONENTIAL] = BIR_FUNC_EXP, [GRAPH_LOG] = BIR_FUNC_LOG,
@@ -135,17 +131,15 @@ static term *float_operator(formula *f, graph_opcode opcode, bir_dtype dtype, te
     case GRAPH_NEGATE:
         return term_with(f, dtype, BIR_ALU_MULTIPLY, x, -1);
     case GRAPH_FLOOR:
-        x = whole_where_exact(f, x);
         return term_cast(f, dtype, round_down(f, x, round_even(f, x)));
     case GRAPH_ROUND_NEAREST_EVEN:
         return term_cast(f, dtype, round_even(f, x));
     case GRAPH_SINE:
+        return sine(f, dtype, x, range);
     case GRAPH_COSINE:
-        return sine(f, dtype, x, opcode == GRAPH_COSINE);
+        return cosine(f, dtype, x, range);
     case GRAPH_DIVIDE:
         return term_binary(f, dtype, BIR_ALU_MULTIPLY, x, term_reciprocal(f, y));
-    case GRAPH_REMAINDER:
-        return term_cast(f, dtype, float_remainder(f, x, y));
     case GRAPH_POWER:
         return power(f, dtype, x, y);
     case GRAPH_SUBTRACT:
@@ -162,19 +156,13 @@ static term *widen(formula *f, term *x) {
     return bir_dtypes[x->dtype].bytes == 4 ? x : term_cast(f, S32, x);
 }
 
-static term *bits_as(formula *f, bir_dtype dtype, term *x) {
-    if (x->dtype == dtype)
-        return x;
-    return term_intern(f, (term){.kind = TERM_BITCAST, .dtype = dtype, .arg = {x}});
-}
-
 /* The low bits of a 32-bit integer, as a `dtype`. */
 static term *wrap(formula *f, bir_dtype dtype, term *x) {
     int bits = 8 * (int)bir_dtypes[dtype].bytes;
     if (bits == 32)
-        return bits_as(f, dtype, x);
+        return term_bitcast(f, dtype, x);
     double half = bir_dtypes[dtype].class == BIR_CLASS_SIGNED ? ldexp(1, bits - 1) : 0;
-    x = term_with(f, S32, BIR_ALU_ADD, bits_as(f, S32, x), half);
+    x = term_with(f, S32, BIR_ALU_ADD, term_bitcast(f, S32, x), half);
     x = term_with(f, S32, BIR_ALU_BITWISE_AND, x, ldexp(1, bits) - 1);
     return term_cast(f, dtype, term_with(f, S32, BIR_ALU_SUBTRACT, x, half));
 }
@@ -187,54 +175,45 @@ static term *integer_times(formula *f, term *x, term *y) {
     return term_binary(f, x->dtype, BIR_ALU_MULTIPLY, x, y);
 }
 
-/* Two rounds of estimating in f32 what is left leave a quotient that is at most 1 too large. */
-static term *signed_quotient(formula *f, term *x, term *y) {
-    bir_dtype dtype = x->dtype;
-    term *sign = bits_as(f, S32, integer_times(f, integer_sign(f, x), integer_sign(f, y)));
-    term *rest = bits_as(f, S32, integer_times(f, x, integer_sign(f, x)));
-    term *divisor = bits_as(f, S32, integer_times(f, y, integer_sign(f, y)));
-    term *inverse = term_reciprocal(f, term_with(f, F32, BIR_ALU_MAX, divisor, 1));
-    term *quotient = term_constant(f, S32, 0);
+static term *integer_size(formula *f, term *x) {
+    return integer_times(f, x, integer_sign(f, x));
+}
+
+/* Of s32 that are not negative. Two rounds of estimating in f32 what is left leave a
+ * quotient that is at most 1 too large. */
+static term *natural_quotient(formula *f, term *x, term *y) {
+    term *inverse = term_reciprocal(f, term_with(f, F32, BIR_ALU_MAX, y, 1));
+    term *quotient = term_constant(f, S32, 0), *rest = x;
     for (int round = 0; round < 2; round++) {
         term *part = term_cast(f, S32, round_even(f, times(f, rest, inverse)));
         quotient = term_binary(f, S32, BIR_ALU_ADD, quotient, part);
-        rest = term_binary(f, S32, BIR_ALU_SUBTRACT, rest, integer_times(f, part, divisor));
+        rest = term_binary(f, S32, BIR_ALU_SUBTRACT, rest, integer_times(f, part, y));
     }
-    quotient =
-        term_binary(f, S32, BIR_ALU_SUBTRACT, quotient, term_with(f, S32, BIR_ALU_LT, rest, 0));
-    quotient = term_select(f, S32, term_with(f, BIR_UINT8, BIR_ALU_EQ, y, 0),
-                           term_constant(f, S32, -1), integer_times(f, quotient, sign));
-    return bits_as(f, dtype, quotient);
+    return term_binary(f, S32, BIR_ALU_SUBTRACT, quotient, term_with(f, S32, BIR_ALU_LT, rest, 0));
 }
 
 /* Half of an unsigned number fits a signed one, and twice its quotient is at most 1 too small. */
-static term *integer_quotient(formula *f, term *x, term *y) {
-    bir_dtype dtype = x->dtype;
-    if (dtype == S32)
-        return signed_quotient(f, x, y);
-    term *half = term_with(f, dtype, BIR_ALU_SHIFT_RIGHT, x, 1);
-    term *fits = term_cast(f, dtype, term_binary(f, BIR_UINT8, BIR_ALU_LE, y, half));
-    term *twice = integer_times(f, signed_quotient(f, half, y), fits);
-    twice = term_binary(f, dtype, BIR_ALU_ADD, twice, twice);
-    term *rest = term_binary(f, dtype, BIR_ALU_SUBTRACT, x, integer_times(f, twice, y));
-    term *more = term_cast(f, dtype, term_binary(f, BIR_UINT8, BIR_ALU_GE, rest, y));
-    return term_binary(f, dtype, BIR_ALU_ADD, twice, more);
+static term *unsigned_quotient(formula *f, term *x, term *y) {
+    term *half = term_with(f, U32, BIR_ALU_SHIFT_RIGHT, x, 1);
+    term *twice = natural_quotient(f, term_bitcast(f, S32, half), term_bitcast(f, S32, y));
+    twice = integer_times(f, term_bitcast(f, U32, twice), term_binary(f, U32, BIR_ALU_LE, y, half));
+    twice = term_binary(f, U32, BIR_ALU_ADD, twice, twice);
+    term *rest = term_binary(f, U32, BIR_ALU_SUBTRACT, x, integer_times(f, twice, y));
+    return term_binary(f, U32, BIR_ALU_ADD, twice, term_binary(f, U32, BIR_ALU_GE, rest, y));
 }
 
-/* Square and multiply, over the 5 bits that an exponent can have before the result overflows. */
-static term *integer_power(formula *f, term *x, term *y) {
-    bir_dtype dtype = x->dtype;
-    term *one = term_constant(f, dtype, 1), *result = one, *base = x;
-    for (int bit = 1; bit < 32; bit *= 2) {
-        term *set = term_with(f, dtype, BIR_ALU_BITWISE_AND, y, bit);
-        set = term_with(f, BIR_UINT8, BIR_ALU_NE, set, 0);
-        result = integer_times(f, result, term_select(f, dtype, set, base, one));
-        base = integer_times(f, base, base);
-    }
-    term *fraction =
-        term_binary(f, BIR_UINT8, BIR_ALU_LOGICAL_AND, term_with(f, BIR_UINT8, BIR_ALU_LT, y, 0),
-                    term_with(f, BIR_UINT8, BIR_ALU_NE, magnitude(f, x), 1));
-    return term_select(f, dtype, fraction, term_constant(f, dtype, 0), result);
+/* Dividing by 0 gives all ones. `size` bounds both operands. */
+static term *integer_quotient(formula *f, term *x, term *y, double size) {
+    bir_dtype dtype = x->dtype, unsigned_type = size <= INT32_MAX ? S32 : U32;
+    term *top = term_bitcast(f, unsigned_type, dtype == S32 ? integer_size(f, x) : x);
+    term *bottom = term_bitcast(f, unsigned_type, dtype == S32 ? integer_size(f, y) : y);
+    term *quotient = term_bitcast(
+        f, dtype, (unsigned_type == S32 ? natural_quotient : unsigned_quotient)(f, top, bottom));
+    if (dtype == S32)
+        quotient =
+            integer_times(f, quotient, integer_times(f, integer_sign(f, x), integer_sign(f, y)));
+    return term_select(f, dtype, term_with(f, BIR_UINT8, BIR_ALU_EQ, y, 0),
+                       term_constant(f, dtype, dtype == S32 ? -1.0 : UINT32_MAX), quotient);
 }
 
 /* A count outside 0..bits-1 shifts everything out. */
@@ -258,19 +237,20 @@ static term *shift_right(formula *f, bool is_signed, bir_dtype dtype, term *x, t
     if (!is_signed)
         return shift(f, BIR_ALU_SHIFT_RIGHT, bits, x, count);
     /* A negative number is inverted before and after. */
-    term *negative = term_with(f, S32, BIR_ALU_LT, bits_as(f, S32, x), 0);
-    term *flip = bits_as(f, wide, term_with(f, S32, BIR_ALU_MULTIPLY, negative, -1));
+    term *negative = term_with(f, S32, BIR_ALU_LT, term_bitcast(f, S32, x), 0);
+    term *flip = term_bitcast(f, wide, term_with(f, S32, BIR_ALU_MULTIPLY, negative, -1));
     x = term_binary(f, wide, BIR_ALU_BITWISE_XOR, x, flip);
     return term_binary(f, wide, BIR_ALU_BITWISE_XOR, shift(f, BIR_ALU_SHIFT_RIGHT, bits, x, count),
                        flip);
 }
 
-/* On and to 32 bits; `dtype` is the graph's type. */
-static term *integer_operator(formula *f, graph_opcode opcode, bir_dtype dtype, term *x, term *y) {
+/* On and to 32 bits; `dtype` is the graph's type, and `size` bounds the operands. */
+static term *integer_operator(formula *f, graph_opcode opcode, bir_dtype dtype, term *x, term *y,
+                              double size) {
     bir_dtype wide = x->dtype;
     switch (opcode) {
     case GRAPH_ABS:
-        return integer_times(f, x, integer_sign(f, x));
+        return integer_size(f, x);
     case GRAPH_SIGN:
         return integer_sign(f, x);
     case GRAPH_NEGATE:
@@ -282,12 +262,10 @@ static term *integer_operator(formula *f, graph_opcode opcode, bir_dtype dtype, 
     case GRAPH_SUBTRACT:
         return term_binary(f, wide, BIR_ALU_SUBTRACT, x, y);
     case GRAPH_DIVIDE:
-        return integer_quotient(f, x, y);
+        return integer_quotient(f, x, y, size);
     case GRAPH_REMAINDER:
         return term_binary(f, wide, BIR_ALU_SUBTRACT, x,
-                           integer_times(f, integer_quotient(f, x, y), y));
-    case GRAPH_POWER:
-        return integer_power(f, x, y);
+                           integer_times(f, integer_quotient(f, x, y, size), y));
     case GRAPH_SHIFT_LEFT:
         return shift(f, BIR_ALU_SHIFT_LEFT, 32, x, y);
     case GRAPH_SHIFT_RIGHT_LOGICAL:
@@ -306,14 +284,14 @@ static term *boolean_operator(formula *f, graph_opcode opcode, term *x, term *y)
     return term_binary(f, BIR_UINT8, both ? BIR_ALU_LOGICAL_AND : op, x, y);
 }
 
-static term *convert(formula *f, graph_type from, graph_type to, term *x) {
+term *term_convert(formula *f, graph_type from, graph_type to, term *x) {
     bir_dtype dtype = term_dtype_for(to);
     if (to == GRAPH_PRED)
         return term_with(f, BIR_UINT8, BIR_ALU_NE, x, 0);
     if (graph_type_is_float(to)) /* every engine widens a float for free */
         return graph_type_is_float(from) && dtype == F32 ? x : term_cast(f, dtype, x);
     if (graph_type_is_float(from))
-        return term_cast(f, dtype, round_to_zero(f, whole_where_exact(f, x)));
+        return term_cast(f, dtype, round_to_zero(f, x));
     if (from == GRAPH_PRED || x->dtype == dtype)
         return term_cast(f, dtype, x);
     return wrap(f, dtype, widen(f, x));
@@ -326,12 +304,18 @@ term *term_elementwise(formula *f, const graph *g, const graph_node *node, term 
     graph_type type = node->shape.type, from = graph_operand(g, node, 0)->shape.type;
     bir_dtype dtype = term_dtype_for(type);
     term *x = args[0], *y = args[node->operand_count > 1]; /* x again, if there is one operand */
+    graph_range left = graph_operand(g, node, 0)->range;
+    graph_range right = graph_operand(g, node, node->operand_count > 1)->range;
     switch (node->opcode) {
     case GRAPH_CONVERT:
-        return convert(f, from, type, x);
+        return term_convert(f, from, type, x);
     case GRAPH_BITCAST_CONVERT:
-        return bits_as(f, dtype, term_cast(f, term_dtype_for(from), x));
+        return term_bitcast(f, dtype, term_cast(f, term_dtype_for(from), x));
     case GRAPH_COMPARE:
+        /* Rounding to f32 takes no integer past, or onto, one that is small. */
+        if (dtype_is_word(term_dtype_for(from)) && !graph_range_suits_f32(left) &&
+            !graph_range_suits_f32(right))
+            return term_compare_words(f, comparisons[node->direction], x, y);
         return term_binary(f, BIR_UINT8, comparisons[node->direction], x, args[1]);
     case GRAPH_SELECT:
         return term_select(f, dtype, x, args[1], args[2]);
@@ -339,9 +323,10 @@ term *term_elementwise(formula *f, const graph *g, const graph_node *node, term 
         break;
     }
     if (graph_type_is_float(type))
-        return float_operator(f, node->opcode, dtype, x, y);
+        return float_operator(f, node->opcode, dtype, x, y, left);
     if (type == GRAPH_PRED)
         return boolean_operator(f, node->opcode, x, y);
     x = widen(f, x);
-    return wrap(f, dtype, integer_operator(f, node->opcode, dtype, x, widen(f, y)));
+    double size = fmax(graph_range_size(left), graph_range_size(right));
+    return wrap(f, dtype, integer_operator(f, node->opcode, dtype, x, widen(f, y), size));
 }

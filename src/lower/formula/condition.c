@@ -5,9 +5,6 @@
 
 #include <math.h>
 
-/* A score this low is out of a softmax, and adding an ordinary number to it changes nothing. */
-#define ABSORBING (-1e9)
-
 static bool fits_f32(const formula *f, const affine *function) {
     int64_t low, high;
     affine_bounds(function, f->extent, &low, &high);
@@ -147,8 +144,9 @@ static term *sink_into_mask(formula *f, bir_dtype dtype, bir_alu op, term *x, co
         affine opposite = opposite_of(y->index);
         return term_mask(f, dtype, &opposite, x, 1);
     }
-    bool absorbs = (op == BIR_ALU_LOGICAL_AND && y->value == 0) ||
-                   (op == BIR_ALU_ADD && y->value <= ABSORBING && term_is_masked_constant(y));
+    bool absorbs =
+        (op == BIR_ALU_LOGICAL_AND && y->value == 0) ||
+        (op == BIR_ALU_ADD && y->value <= BELOW_ALL_SCORES && term_is_masked_constant(y));
     if (!absorbs)
         return NULL;
     return term_mask(f, dtype, y->index, term_binary(f, dtype, op, x, y->arg[0]), y->value);

@@ -1,4 +1,5 @@
 /* The operators that bind axes: dots, reductions, and those that work along a whole row. */
+#include "graph/range.h"
 #include "lower/formula/reader.h"
 
 term *reader_element_under(reader *r, axis_set bound, graph_id id, const affine *index) {
@@ -36,12 +37,16 @@ term *reader_dot(reader *r, const graph_node *node, const affine *index) {
     axis_set bound = taken & ~outside;
     term *x = reader_element_under(r, bound, node->operands[0], left);
     term *y = reader_element_under(r, bound, node->operands[1], right);
-    return term_dot(r->formula, term_dtype_for(node->shape.type), bound, x, y);
+    return term_contraction(r->formula, r->graph, node, bound, x, y);
 }
 
 term *reader_combine(reader *r, const graph_node *node, axis_set bound, term *x) {
-    return term_reduce(r->formula, term_dtype_for(node->shape.type),
-                       term_combiner_for(node->combiner, node->shape.type), bound, x);
+    bir_dtype dtype = term_dtype_for(node->shape.type);
+    bir_alu op = term_combiner_for(node->combiner, node->shape.type);
+    if (!dtype_is_word(dtype))
+        return term_reduce(r->formula, dtype, op, bound, x);
+    return term_reduce_integers(r->formula, dtype, op, bound, x,
+                                graph_range_size(graph_operand(r->graph, node, 0)->range));
 }
 
 term *reader_reduce(reader *r, const graph_node *node, const affine *index) {

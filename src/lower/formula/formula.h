@@ -48,7 +48,7 @@ struct term {
     double value;
     const affine *index;
     uint32_t buffer;
-    int64_t unit;
+    int64_t unit; /* of an integer dot or reduction: the most terms that may be folded in f32 */
     int axis, parts[TERM_ARGS];
     axis_set bound;
 
@@ -130,17 +130,26 @@ static inline bool dtype_is_word(bir_dtype dtype) {
     return dtype == BIR_INT32 || dtype == BIR_UINT32;
 }
 
+/* A score this low is out of a softmax: an f32 has no fraction left there, so no real one is near.
+ * It takes in -1e9 as any type rounds it. */
+#define BELOW_ALL_SCORES (-0x1p29)
+
 /* term.c: making terms. These fold and simplify as they go. */
 term *term_intern(formula *f, term wanted);
 term *term_constant(formula *f, bir_dtype dtype, double value);
 term *term_iota(formula *f, bir_dtype dtype, const affine *index);
 term *term_cast(formula *f, bir_dtype dtype, term *x);
+term *term_bitcast(formula *f, bir_dtype dtype, term *x);
 term *term_function(formula *f, bir_dtype dtype, bir_func func, term *x);
 term *term_reciprocal(formula *f, term *x);
 term *term_binary(formula *f, bir_dtype dtype, bir_alu op, term *x, term *y);
+term *term_compare_words(formula *f, bir_alu op, term *x, term *y); /* on all 32 bits */
 term *term_with(formula *f, bir_dtype dtype, bir_alu op, term *x, double constant);
 term *term_reduce(formula *f, bir_dtype dtype, bir_alu op, axis_set bound, term *x);
 term *term_dot(formula *f, bir_dtype dtype, axis_set bound, term *x, term *y);
+
+double formula_size_of(const formula *f, axis_set axes);
+bool term_suits_vector_engine(const formula *f, axis_set bound, const term *x, const term *y);
 
 /* If `weights` is exp(s - max s), the term -max s; else NULL. */
 term *term_softmax_shift(const term *weights);
@@ -158,8 +167,17 @@ term *term_as_activation(formula *f, term *product);
 
 /* arithmetic.c: an elementwise node of the graph, in what the engines can do. */
 term *term_elementwise(formula *f, const graph *g, const graph_node *node, term *const *args);
+term *term_convert(formula *f, graph_type from, graph_type to, term *x);
 bir_dtype term_dtype_for(graph_type type);
 bir_alu term_combiner_for(graph_opcode combiner, graph_type type);
+
+/* integers.c. No element of a reduction's `x` is larger than `size`. */
+term *term_reduce_integers(formula *f, bir_dtype dtype, bir_alu op, axis_set bound, term *x,
+                           double size);
+
+/* The sum of x * y for a dot or a convolution of any types. */
+term *term_contraction(formula *f, const graph *g, const graph_node *node, axis_set bound, term *x,
+                       term *y);
 
 /* finish.c: a copy in `memory` with no dead terms, and with axes merged where they can be. */
 formula *formula_finish(const formula *draft, scratch_arena *memory);

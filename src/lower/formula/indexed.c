@@ -1,5 +1,6 @@
 /* The operators whose addresses are read from a tensor. Each is an access to a stored array, at an
  * affine address plus an integer term. */
+#include "graph/range.h"
 #include "lower/formula/reader.h"
 
 /* A window of an array, whose corner is known at run time. */
@@ -21,7 +22,7 @@ static term *clamped(formula *f, term *start, int64_t most) {
     start = as_index(f, start);
     if (start->dtype == BIR_INT32)
         start = term_with(f, BIR_INT32, BIR_ALU_MAX, start, 0);
-    return term_cast(f, BIR_INT32, term_with(f, start->dtype, BIR_ALU_MIN, start, (double)most));
+    return term_bitcast(f, BIR_INT32, term_with(f, start->dtype, BIR_ALU_MIN, start, (double)most));
 }
 
 /* The access to `window` in an array, with its starts clamped. The offset counts in the smallest
@@ -117,8 +118,13 @@ static term *lies_inside(formula *f, const graph_shape *shape, const moving_wind
         if (!window->start[d])
             continue;
         term *kept = clamped(f, window->start[d], shape->dims[d] - window->size[d]);
-        inside = term_binary(f, BIR_UINT8, BIR_ALU_LOGICAL_AND, inside,
-                             term_binary(f, BIR_UINT8, BIR_ALU_EQ, window->start[d], kept));
+        term *start = window->start[d];
+        term *is_kept =
+            shape->dims[d] < (int64_t)GRAPH_F32_WHOLE
+                ? term_binary(f, BIR_UINT8, BIR_ALU_EQ, start, kept)
+                : term_compare_words(f, BIR_ALU_EQ, term_bitcast(f, BIR_INT32, as_index(f, start)),
+                                     kept);
+        inside = term_binary(f, BIR_UINT8, BIR_ALU_LOGICAL_AND, inside, is_kept);
     }
     return inside;
 }

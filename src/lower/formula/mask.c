@@ -7,13 +7,10 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* Scores are taken to lie far above this, where exp has long been 0. */
-#define VERY_LOW (-5e3)
-
 /* Where there is no exponential, the values need not be scores, and may lie anywhere above this. */
 #define LOWEST (-1e30)
 
-/* A term's value behind the mask: 0, at most VERY_LOW, or NaN for anything else. */
+/* A term's value behind the mask: 0, at most BELOW_ALL_SCORES, or NaN for anything else. */
 static double behind(const term *t, const double *known, int axis) {
     double x = t->arg[0] ? known[t->arg[0]->id] : NAN;
     double y = t->arg[1] ? known[t->arg[1]->id] : NAN;
@@ -22,16 +19,16 @@ static double behind(const term *t, const double *known, int axis) {
     if (t->kind == TERM_CAST)
         return x;
     if (t->kind == TERM_MASK)
-        return x <= VERY_LOW && t->value <= VERY_LOW ? fmax(x, t->value) : NAN;
+        return x <= BELOW_ALL_SCORES && t->value <= BELOW_ALL_SCORES ? fmax(x, t->value) : NAN;
     if (term_is_function(t, BIR_FUNC_EXP))
-        return x <= VERY_LOW ? 0 : NAN;
+        return x <= BELOW_ALL_SCORES ? 0 : NAN;
     if (term_is_binary(t, BIR_ALU_ADD))
-        return x <= VERY_LOW ? x : y <= VERY_LOW ? y : NAN;
+        return x <= BELOW_ALL_SCORES ? x : y <= BELOW_ALL_SCORES ? y : NAN;
     if (!t->arg[1] || !term_is_binary(t, BIR_ALU_MULTIPLY))
         return NAN;
     if (x == 0 || y == 0)
         return 0;
-    bool stays_low = t->arg[1]->kind == TERM_CONSTANT && x * t->arg[1]->value <= VERY_LOW;
+    bool stays_low = t->arg[1]->kind == TERM_CONSTANT && x * t->arg[1]->value <= BELOW_ALL_SCORES;
     return stays_low ? x * t->arg[1]->value : NAN;
 }
 
@@ -39,12 +36,12 @@ static bool ignores(const term *binder, const double *known) {
     double x = known[binder->arg[0]->id];
     if (binder->kind == TERM_DOT)
         return x == 0 || known[binder->arg[1]->id] == 0;
-    return binder->kind == TERM_REDUCE &&
-           ((binder->op == BIR_ALU_ADD && x == 0) || (binder->op == BIR_ALU_MAX && x <= VERY_LOW));
+    return binder->kind == TERM_REDUCE && ((binder->op == BIR_ALU_ADD && x == 0) ||
+                                           (binder->op == BIR_ALU_MAX && x <= BELOW_ALL_SCORES));
 }
 
 static bool hides(const formula *f, const term *mask, int axis) {
-    if (mask->value > VERY_LOW || llabs(mask->index->step[axis]) != 1 ||
+    if (mask->value > BELOW_ALL_SCORES || llabs(mask->index->step[axis]) != 1 ||
         affine_axes(mask->index) & ~f->outputs & ~axis_bit(axis) ||
         affine_axes(mask->index) & f->summed & ~axis_bit(axis))
         return false;

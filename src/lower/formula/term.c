@@ -59,6 +59,17 @@ term *term_cast(formula *f, bir_dtype dtype, term *x) {
     return term_intern(f, (term){.kind = TERM_CAST, .dtype = dtype, .arg = {x}});
 }
 
+term *term_bitcast(formula *f, bir_dtype dtype, term *x) {
+    x = x->kind == TERM_BITCAST ? x->arg[0] : x;
+    if (x->dtype == dtype)
+        return x;
+    if (x->kind == TERM_CONSTANT && dtype_is_word(dtype) && dtype_is_word(x->dtype)) {
+        uint32_t bits = (uint32_t)(int64_t)x->value;
+        return term_constant(f, dtype, dtype == BIR_INT32 ? (double)(int32_t)bits : (double)bits);
+    }
+    return term_intern(f, (term){.kind = TERM_BITCAST, .dtype = dtype, .arg = {x}});
+}
+
 term *term_function(formula *f, bir_dtype dtype, bir_func func, term *x) {
     return term_intern(f, (term){.kind = TERM_FUNCTION, .op = func, .dtype = dtype, .arg = {x}});
 }
@@ -78,6 +89,10 @@ static bool is_neutral(bir_alu op, const term *y) {
     switch (op) {
     case BIR_ALU_ADD:
     case BIR_ALU_SUBTRACT:
+    case BIR_ALU_BITWISE_OR:
+    case BIR_ALU_BITWISE_XOR:
+    case BIR_ALU_SHIFT_LEFT:
+    case BIR_ALU_SHIFT_RIGHT:
         return term_is_constant(y, 0);
     case BIR_ALU_MULTIPLY:
     case BIR_ALU_LOGICAL_AND:
@@ -132,6 +147,10 @@ term *term_binary(formula *f, bir_dtype dtype, bir_alu op, term *x, term *y) {
     return is_float && op == BIR_ALU_MULTIPLY ? term_as_activation(f, made) : made;
 }
 
+term *term_compare_words(formula *f, bir_alu op, term *x, term *y) {
+    return term_cast(f, BIR_UINT8, term_binary(f, x->dtype, op, x, y));
+}
+
 term *term_with(formula *f, bir_dtype dtype, bir_alu op, term *x, double constant) {
     bir_dtype operand = bir_dtype_is_integer(x->dtype) ? x->dtype : BIR_FLOAT32;
     return term_binary(f, dtype, op, x, term_constant(f, operand, constant));
@@ -169,7 +188,7 @@ static term *normalise_late(formula *f, bir_dtype dtype, axis_set bound, term *x
     return term_binary(f, dtype, BIR_ALU_MULTIPLY, sum, scaled->arg[1]);
 }
 
-static double size_of(const formula *f, axis_set axes) {
+double formula_size_of(const formula *f, axis_set axes) {
     double size = 1;
     FOR_AXES (axis, axes)
         size *= (double)f->extent[axis];
@@ -178,38 +197,21 @@ static double size_of(const formula *f, axis_set axes) {
 
 /* With little to reuse, the tensor engine would spend an instruction on a few products, where the
  * vector engine takes 128 members of the batch at once. */
-static bool suits_vector_engine(const formula *f, axis_set bound, const term *x, const term *y) {
+bool term_suits_vector_engine(const formula *f, axis_set bound, const term *x, const term *y) {
     enum { LARGE_BATCH = 64, SHORT_SUM = 16, FEW_PRODUCTS = 1024 };
     axis_set own = (x->axes ^ y->axes) & ~bound;
     if (!bound || !own)
         return true;
     bool has_vector = !(own & x->axes) || !(own & y->axes);
-    return size_of(f, x->axes & y->axes & ~bound) >= LARGE_BATCH &&
-           ((has_vector && size_of(f, bound) <= SHORT_SUM) ||
-            size_of(f, own | bound) <= FEW_PRODUCTS);
-}
-
-/* `x` as a bf16, which holds any 8-bit integer; NULL if it is wider. */
-static term *from_byte(formula *f, term *x) {
-    term *byte = x->kind == TERM_CAST && x->dtype == BIR_INT32 ? x->arg[0] : x;
-    return byte->dtype == BIR_INT8 || byte->dtype == BIR_UINT8 ? term_cast(f, BIR_BFLOAT16, byte)
-                                                               : NULL;
+    return formula_size_of(f, x->axes & y->axes & ~bound) >= LARGE_BATCH &&
+           ((has_vector && formula_size_of(f, bound) <= SHORT_SUM) ||
+            formula_size_of(f, own | bound) <= FEW_PRODUCTS);
 }
 
 term *term_dot(formula *f, bir_dtype dtype, axis_set bound, term *x, term *y) {
-    bool is_integer = bir_dtype_is_integer(x->dtype);
-    if (dtype == BIR_INT32 && from_byte(f, x) && from_byte(f, y))
-        return term_cast(f, dtype,
-                         term_dot(f, BIR_FLOAT32, bound, from_byte(f, x), from_byte(f, y)));
-    if (is_integer || suits_vector_engine(f, bound, x, y)) {
-        bir_dtype wide = is_integer ? BIR_INT32 : BIR_FLOAT32;
-        if (is_integer) {
-            x = term_cast(f, wide, x);
-            y = term_cast(f, wide, y);
-        }
+    if (term_suits_vector_engine(f, bound, x, y))
         return term_reduce(f, dtype, BIR_ALU_ADD, bound,
-                           term_binary(f, wide, BIR_ALU_MULTIPLY, x, y));
-    }
+                           term_binary(f, BIR_FLOAT32, BIR_ALU_MULTIPLY, x, y));
     term *late = normalise_late(f, dtype, bound, x, y);
     late = late ? late : normalise_late(f, dtype, bound, y, x);
     if (late)

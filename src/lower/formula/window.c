@@ -1,5 +1,6 @@
 /* Convolutions, pooling and running sums: the operators that slide a window. */
 #include "base/numeric.h"
+#include "graph/range.h"
 #include "lower/formula/reader.h"
 
 enum {
@@ -118,7 +119,7 @@ static term *windowed_input(reader *r, graph_id id, const padding *pads, axis_se
 }
 
 /* JAX writes cumsum as windows as long as the row, which end at each element. Returns the row's
- * dimension, or -1. The vector engine scans in f32, so integers are left as they are. */
+ * dimension, or -1. The vector engine scans in f32, so of integers it takes only small sums. */
 static int scanned_dim(const graph_node *node) {
     int found = -1;
     for (int d = 0; d < node->shape.rank; d++) {
@@ -131,7 +132,8 @@ static int scanned_dim(const graph_node *node) {
             return -1;
         found = scans ? d : found;
     }
-    return graph_type_is_float(node->shape.type) ? found : -1;
+    bool is_small_sum = node->combiner == GRAPH_ADD && graph_range_suits_f32(node->range);
+    return graph_type_is_float(node->shape.type) || is_small_sum ? found : -1;
 }
 
 term *reader_reduce_window(reader *r, graph_id id, const affine *index) {
@@ -244,5 +246,5 @@ term *reader_convolution(reader *r, graph_id id, const affine *index) {
     if (features == 1 && groups > 1 && !bir_dtype_is_integer(dtype)) /* depthwise */
         return term_reduce(f, dtype, BIR_ALU_ADD, bound,
                            term_binary(f, BIR_FLOAT32, BIR_ALU_MULTIPLY, x, w));
-    return term_dot(f, dtype, bound, x, w);
+    return term_contraction(f, r->graph, node, bound, x, w);
 }

@@ -38,14 +38,19 @@ static uint32_t add_contents(nest_exporter *to, const graph_node *node, bir_dtyp
     return bir_intern(to->program, &to->program->data, bytes, count * bir_dtypes[dtype].bytes);
 }
 
-/* 64-bit integers keep their width only where they enter and leave; DMAs narrow and widen them. */
-static bir_tensor *add_buffer(nest_exporter *to, uint32_t buffer, const char *name, bool external) {
+/* `declared` is the shape that the file gives a parameter or result, or NULL. 64-bit integers keep
+ * their width only there: DMAs move them as pairs of words, or widen a result that fits one. */
+static bir_tensor *add_buffer(nest_exporter *to, uint32_t buffer, const char *name,
+                              const graph_shape *declared) {
     const graph *g = to->kept->graph;
     graph_id id = storage_buffer_node(g, buffer);
     graph_shape shape = storage_buffer_shape(to->kept, buffer);
     bir_dtype dtype = term_dtype_for(shape.type);
-    if (external && (shape.type == GRAPH_S64 || shape.type == GRAPH_U64))
+    if (declared && graph_type_is_long(declared->type) &&
+        (declared->rank < shape.rank || buffer >= g->parameter_count)) {
+        shape = *declared;
         dtype = shape.type == GRAPH_S64 ? BIR_INT64 : BIR_UINT64;
+    }
     uint32_t source = nest_export_source(to, id);
     bool is_constant = buffer == id && g->nodes[id].opcode == GRAPH_CONSTANT;
     uint32_t contents = is_constant ? add_contents(to, &g->nodes[id], dtype) : 0;
@@ -66,25 +71,34 @@ uint32_t nest_export_buffer(nest_exporter *to, uint32_t buffer) {
         graph_id id = storage_buffer_node(g, buffer);
         const char *copy = buffer == storage_padded_buffer(g, id) ? "padded" : "unfolded";
         nest_name(g, id, buffer == id ? "hbm" : copy, name);
-        add_buffer(to, buffer, name, false);
+        add_buffer(to, buffer, name, NULL);
     }
     return to->tensors[buffer] ? to->tensors[buffer] - 1 : 0;
 }
 
+bool nest_holds_pairs(nest_exporter *to, uint32_t buffer) {
+    size_t rank;
+    const bir_tensor *tensor = &to->program->tensors.items[nest_export_buffer(to, buffer)];
+    bir_list(to->program, tensor->shape, &rank);
+    return bir_dtypes[tensor->dtype].bytes == 8 &&
+           (int)rank < storage_buffer_shape(to->kept, buffer).rank;
+}
+
 nest_exporter nest_exporter_new(bir_program *program, const storage *kept, scratch_arena *memory) {
-    const graph *g = kept->graph;
+    const graph *g = kept->graph, *read = g->source;
     nest_exporter to = {program, kept, memory,
                         SCRATCH_NEW(memory, uint32_t, storage_output_buffer(g, g->output_count))};
     char name[NEST_NAME_SIZE];
     for (graph_id id = 0; id < g->parameter_count; id++) {
         nest_name(g, id, NULL, name);
-        bir_tensor *tensor = add_buffer(&to, id, name, true);
+        bir_tensor *tensor = add_buffer(&to, id, name, &read->nodes[id].shape);
         if (tensor)
             tensor->input = id + 1;
     }
     for (uint32_t output = 0; output < g->output_count; output++) {
         snprintf(name, sizeof name, "out%u", output);
-        bir_tensor *tensor = add_buffer(&to, nest_output_buffer(g, output), name, true);
+        bir_tensor *tensor = add_buffer(&to, nest_output_buffer(g, output), name,
+                                        &read->nodes[read->outputs[output]].shape);
         if (tensor)
             tensor->output = output + 1;
     }

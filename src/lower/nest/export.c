@@ -76,7 +76,7 @@ static bir_operand operand_of(const writer *w, const nest_operand *operand) {
         return bir_immediate(0);
     bir_operand access = bir_access(program, tensor, operand->offset->constant,
                                     bir_add_pattern(program, dims, operand->rank, &extras));
-    if (on_chip)
+    if (on_chip || nest_holds_pairs(w->to, operand->tile->buffer))
         access.dtype = operand->dtype;
     return access;
 }

@@ -127,6 +127,7 @@ void nest_export(nest_exporter *to, const formula *f, const nest_block *nest, ui
  * other buffers on first use. */
 nest_exporter nest_exporter_new(bir_program *program, const storage *kept, scratch_arena *memory);
 uint32_t nest_export_buffer(nest_exporter *to, uint32_t buffer);
+bool nest_holds_pairs(nest_exporter *to, uint32_t buffer); /* of words, as 64-bit integers */
 uint32_t nest_export_source(nest_exporter *to, graph_id id);
 void nest_export_collective(nest_exporter *to, graph_id id);
 

@@ -72,7 +72,8 @@ static bool decide(planner *p, graph_id id, bool estimates) {
     char ids[2][32], dumps[2][96];
     trn_plan plans[2];
     for (int plan = PLAN_STORE; plan <= PLAN_FUSE; plan++) {
-        snprintf(ids[plan], sizeof ids[plan], "sg0000:%u%d", id, plan);
+        snprintf(ids[plan], sizeof ids[plan], "sg0000:%u%d", p->graph->nodes[id].origin.number,
+                 plan);
         snprintf(dumps[plan], sizeof dumps[plan], "{\"value\": \"%s\", \"kept_in\": \"%s\"}",
                  graph_opcode_name(p->graph->nodes[id].opcode),
                  plan == PLAN_STORE ? "HBM" : "SBUF");

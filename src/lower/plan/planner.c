@@ -2,6 +2,7 @@
 #include "lower/plan/planner.h"
 
 #include "base/numeric.h"
+#include "lower/legalize/rewrite.h"
 #include "lower/plan/search.h"
 
 #include <math.h>
@@ -37,12 +38,7 @@ void **planner_memo(planner *p, uint64_t key) {
 }
 
 bool planner_refuse(const planner *p, graph_id id, const char *cause) {
-    const graph_node *node = &p->graph->nodes[id];
-    char line[16] = "";
-    if (node->origin.line)
-        snprintf(line, sizeof line, ":%d", node->origin.line);
-    return error_set(p->error, "%s%s: cannot lower %s '%s': %s", p->graph->file, line,
-                     graph_opcode_name(node->opcode), node->origin.name, cause);
+    return rewrite_report(p->graph, id, cause, p->error);
 }
 
 /* Points go by the node's opcode and number, which are the same from every input format. */
@@ -51,8 +47,9 @@ bool planner_offer(planner *p, graph_id id, const char *knob, const trn_plan *pl
     *chosen = 0;
     if (count < 2)
         return true;
+    const graph_origin *origin = &p->graph->nodes[id].origin;
     char point[2 * NEST_NAME_SIZE];
-    snprintf(point, sizeof point, "%s.%u/%s", graph_opcode_name(p->graph->nodes[id].opcode), id,
+    snprintf(point, sizeof point, "%s.%u/%s", graph_opcode_name(origin->opcode), origin->number,
              knob);
     if (!trn_tuner_tune(p->tuner, point, plans, count, baseline, chosen, p->error))
         return false;

@@ -45,7 +45,8 @@ action action_copy(const value *src, bir_dtype dtype) {
 
 action action_combine(bir_alu op, const value *total, const value *part) {
     return (action){.opcode = BIR_OP_TENSOR_TENSOR,
-                    .engine = ENGINE_DVE,
+                    .engine = dtype_is_word(total->dtype) && !alu_is_bitwise(op) ? ENGINE_POOL
+                                                                                 : ENGINE_DVE,
                     .attrs = {.op0 = op},
                     .count = 2,
                     .in = {{.value = part}, {.value = total}}};

@@ -16,9 +16,11 @@ static bool is_scalar(const tiler *t, const term *x, const term *user, int parti
 
 /* GpSimd has `pow`, and is the only engine with exact 32-bit integers. */
 static bool needs_gpsimd(const term *x) {
-    if (x->kind != TERM_BINARY || alu_is_comparison(x->op) || alu_is_bitwise(x->op))
+    if (x->kind != TERM_BINARY || alu_is_bitwise(x->op))
         return false;
-    return x->op == BIR_ALU_POW || x->dtype == BIR_INT32 || x->dtype == BIR_UINT32;
+    if (alu_is_comparison(x->op) && term_is_constant(x->arg[1], 0))
+        return false;
+    return x->op == BIR_ALU_POW || dtype_is_word(x->dtype);
 }
 
 static bool needs_exact_operands(const term *x) {
@@ -62,6 +64,8 @@ static bool absorbs(const tiler *t, const term *user, const term *x, int partiti
     if (x->axes != user->axes || bir_dtype_is_integer(x->dtype) ||
         !as_scalar_step(t, x, partition, step))
         return false;
+    if (user->kind == TERM_BINARY && alu_is_comparison(user->op) && x->dtype != BIR_FLOAT32)
+        return false; /* it would see that the rounding was skipped */
     return x->uses == 1 || (x->dtype == BIR_FLOAT32 && step->data->kind == TERM_LOAD);
 }
 
@@ -153,7 +157,7 @@ static action choose(const tiler *t, const term *x, int partition) {
 static int matmul_slot(tiler *t, const action *act, const term *x, int partition) {
     for (int i = act->count - 1; i >= 0 && act->engine != ENGINE_POOL; i--) {
         const term *dot = act->in[i].term;
-        if (!act->in[i].is_scalar && dot->kind == TERM_DOT && only_feeds(dot, x) &&
+        if (!act->in[i].is_scalar && dot->kind == TERM_DOT && !dot->unit && only_feeds(dot, x) &&
             !tiler_streams(t, dot->bound) && tiler_matmul_axis(t, dot, partition) == partition)
             return i;
     }

@@ -115,7 +115,28 @@ const value *tiler_matmul_into(tiler *t, term *dot, int partition, action *sink,
     return result;
 }
 
+/* PSUM sums only as many products as it holds exactly, and GpSimd adds those sums. */
+static const value *matmul_by_runs(tiler *t, term *dot, int partition) {
+    layout shape = tiler_matmul_layout(dot, partition);
+    const value *total = tiler_new_value(t, &shape, BIR_SBUF, dot->dtype, "acc"), *part = NULL;
+    tiler_fill(t, total, 0);
+    scope *outer = t->scope;
+    tiler_reopen(t, dot->bound);
+    FOR_AXES (axis, dot->bound)
+        tiler_stage(t, axis);
+    tiler_matmul_operands(t, dot);
+    tiler_enter_runs(t, dot->bound, dot->unit);
+    action copy = action_copy(NULL, dot->dtype);
+    tiler_matmul_block(t, dot, partition, &copy, 0, dot->dtype, &part);
+    action add = action_combine(BIR_ALU_ADD, total, part);
+    tiler_apply(t, &add, total);
+    tiler_leave(t, outer);
+    return total;
+}
+
 const value *tiler_matmul(tiler *t, term *dot, int partition) {
+    if (dot->unit)
+        return matmul_by_runs(t, dot, partition);
     if (!tiler_streams(t, dot->bound)) {
         action copy = action_copy(NULL, dot->dtype);
         return tiler_matmul_into(t, dot, partition, &copy, 0, dot->dtype);

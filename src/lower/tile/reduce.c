@@ -6,7 +6,7 @@
 
 /* These must stay off the tensor engine, which would round them. */
 static bool is_wide_integer(const term *x) {
-    return x->dtype == BIR_INT32 || x->dtype == BIR_UINT32;
+    return dtype_is_word(x->dtype) || alu_is_bitwise(x->op);
 }
 
 int tiler_reduce_axis(const tiler *t, const term *x, int wanted) {
@@ -131,8 +131,9 @@ static double identity_of(bir_alu op, bir_dtype dtype) {
 }
 
 static const value *reduce_by_blocks(tiler *t, term *x, int partition) {
-    bool is_integer = is_wide_integer(x) || alu_is_bitwise(x->op);
-    bir_dtype dtype = !is_integer ? BIR_FLOAT32 : x->dtype == BIR_UINT32 ? BIR_UINT32 : BIR_INT32;
+    bir_dtype dtype = !is_wide_integer(x)      ? BIR_FLOAT32
+                      : x->dtype == BIR_UINT32 ? BIR_UINT32
+                                               : BIR_INT32;
     layout shape = layout_of(partition, x->axes);
     const value *total = tiler_new_value(t, &shape, BIR_SBUF, dtype, "acc");
     tiler_fill(t, total, identity_of(x->op, dtype));
@@ -141,6 +142,10 @@ static const value *reduce_by_blocks(tiler *t, term *x, int partition) {
         if (surplus-- > 0)
             tiler_loop(t, axis, 1);
         tiler_stage(t, axis);
+    }
+    if (x->unit) {
+        tiler_value(t, x->arg[0], partition);
+        tiler_enter_runs(t, x->bound, x->unit);
     }
     action combine = action_combine(x->op, total, tiler_reduce_block(t, x, partition, dtype));
     tiler_apply(t, &combine, total);
@@ -186,7 +191,7 @@ const value *tiler_reduce(tiler *t, term *x, int partition) {
     const value *result;
     if (sums_scaled_rows(t, x, partition))
         result = sum_scaled_rows(t, x, partition);
-    else if (tiler_streams(t, x->bound) || __builtin_popcount(x->bound) > FREE_DIMS)
+    else if (x->unit || tiler_streams(t, x->bound) || __builtin_popcount(x->bound) > FREE_DIMS)
         result = reduce_by_blocks(t, x, partition);
     else if (!(result = reduce_on_the_way(t, x, partition)))
         result = fold_block(t, x, partition, x->dtype);

@@ -1,7 +1,6 @@
 /* The terms that work along a free axis: windows, joins, padding, scans and top-k. */
 #include "lower/tile/tiler.h"
 
-#include <float.h>
 #include <math.h>
 
 /* The vector engine finds this many of the largest at a time. */
@@ -165,22 +164,8 @@ static nest_statement *emit_top(tiler *t, bir_opcode opcode, const nest_operand 
     return made;
 }
 
-/* What is struck out becomes -inf. Its place would be found again, were any candidate as low. */
-static void copy_candidates(tiler *t, const term *top, const value *row, const value *data) {
-    if (top->kind != TERM_TOP_INDICES || t->formula->extent[top->axis] <= TOP_ROUND ||
-        bir_dtype_is_integer(data->dtype)) {
-        tiler_copy(t, row, data);
-        return;
-    }
-    action lift = {.opcode = BIR_OP_TENSOR_SCALAR_PTR,
-                   .engine = ENGINE_DVE,
-                   .attrs = {.op0 = BIR_ALU_MAX},
-                   .count = 2,
-                   .in = {{.value = data}, {.number = -FLT_MAX, .is_scalar = true}}};
-    tiler_apply(t, &lift, row);
-}
-
-/* Each round takes the largest eight that are left, and strikes them out. */
+/* Each round takes the largest eight that are left, and strikes them out. A legal graph's
+ * keys are finite, so what is struck out is never found again. */
 const value *tiler_top(tiler *t, term *x, int partition) {
     scope *outer = t->scope;
     tiler_reopen(t, x->bound | axis_bit(x->axis));
@@ -194,7 +179,7 @@ const value *tiler_top(tiler *t, term *x, int partition) {
     const value *row = new_row(t, &column, axis_first(x->bound), BIR_FLOAT32, "left", &left);
     if (tiler_most(t, axis_first(x->bound)) < TOP_ROUND)
         emit_top(t, BIR_OP_MEMSET, left, lowest, NULL);
-    copy_candidates(t, x, row, data);
+    tiler_copy(t, row, data);
     tiler_loop(t, x->axis, TOP_ROUND);
     const value *found = new_row(t, &column, x->axis, BIR_FLOAT32, "largest", &largest);
     emit_top(t, BIR_OP_MAX, largest, left, NULL);

@@ -52,6 +52,16 @@ void tiler_stage(tiler *t, int axis) {
         tiler_force_loop(t, axis, t->plan->block[axis], "block")->is_stage = true;
 }
 
+void tiler_enter_runs(tiler *t, axis_set axes, int64_t most) {
+    while (axes) {
+        int axis = tiler_longest(t, axes);
+        axis = axis < 0 ? axis_first(axes) : axis;
+        tiler_loop(t, axis, most < LANES ? most : most / LANES * LANES);
+        most /= tiler_most(t, axis);
+        axes &= ~axis_bit(axis);
+    }
+}
+
 static const range *open_range(const tiler *t, int axis) {
     return axis == t->formula->masked_axis ? t->scope->unmasked : &t->whole[axis];
 }

@@ -31,7 +31,8 @@ static term *dot_of(term *scaled) {
 
 bool tiler_finds_largest(tiler *t, term *x, int partition) {
     const term *dot = x->largest ? dot_of(under_masks(x)) : NULL;
-    if (!dot || tiler_streams(t, dot->bound) || tiler_matmul_axis(t, dot, partition) != partition)
+    if (!dot || dot->unit || tiler_streams(t, dot->bound) ||
+        tiler_matmul_axis(t, dot, partition) != partition)
         return false;
     axis_set row = x->largest->bound;
     const term *stationary = dot->arg[axis_in(partition, dot->arg[1]->axes)];

@@ -91,7 +91,8 @@ range *tiler_restrict(tiler *t, int axis, const linear *start, const linear *cou
 nest_statement *tiler_force_loop(tiler *t, int axis, int64_t unit, const char *role);
 void tiler_loop(tiler *t, int axis, int64_t unit); /* none, if one step covers the range */
 void tiler_stage(tiler *t, int axis);              /* the same, over the schedule's blocks */
-void tiler_reopen(tiler *t, axis_set axes);        /* for a term that binds them */
+void tiler_enter_runs(tiler *t, axis_set axes, int64_t most); /* of so many elements in all */
+void tiler_reopen(tiler *t, axis_set axes);                   /* for a term that binds them */
 void tiler_leave(tiler *t, scope *outer);
 void tiler_skip_masked(tiler *t);
 bool tiler_streams(const tiler *t, axis_set bound);
