@@ -53,6 +53,8 @@ MISTAKES = {
     "4:4 selects nothing": lambda x: nisa.memset(tile(8, 8)[:, 4:4], 0),
     "branch on a tile's value": lambda x: 1 if nl.greater(tile(1, 1), 0) else 2,
     "lacks nki.isa.teleport": lambda x: nisa.teleport(x),
+    "did you mean tensor_copy": lambda x: nisa.tensor_cpy(x),
+    "it is part of nki.isa": lambda x: nl.nc_matmul(x),
     "ZeroDivisionError": lambda x: 1 // 0,
     "partition 8": lambda x: nl.store(x, nl.exp(tile(16, 8)[8:])),
     "lacks masks with !=": legacy.jit(lambda x: old.load(x, mask=old.arange(8)[:, None] != 3)),

@@ -50,6 +50,7 @@ CASES = {
         X,
     ),
     "floor": (lambda x, y: nl.floor(x), np.floor(X)),
+    "ceil past int32": (lambda x, y: nl.ceil(x * 2.0**40), X * 2.0**40),
     "ceil": (lambda x, y: nl.ceil(x), np.ceil(X)),
     "trunc": (lambda x, y: nl.trunc(x), np.trunc(X)),
     "fmod": (nl.fmod, np.fmod(X, Y)),

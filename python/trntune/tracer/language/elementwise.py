@@ -20,6 +20,8 @@ from trntune.tracer.values.tile import Tile
 
 Operation = Callable[..., Tile]
 
+_WHOLE_FROM = 2.0**23  # a float32 of this size has no fraction
+
 
 def _named(name: str, summary: str, function: Operation) -> Operation:
     function.__name__ = function.__qualname__ = name
@@ -206,20 +208,25 @@ def tan(x: Tile, dtype: Any = None, *, mask: Any = None, **_: Any) -> Tile:
 
 
 def _rounded(x: Tile, wrong_side: str, correction: str, dtype: Any, mask: Any) -> Tile:
+    require_tile(x)
+    if not x.dtype.is_float:
+        return cast(x, dtype, mask=mask)
     near = cast(cast(x, dtypes.INT32, mask=mask), dtypes.FLOAT32, mask=mask)
     off_by_one = _apply(wrong_side, near, x, dtypes.FLOAT32, mask)
-    return _apply(correction, near, off_by_one, dtype, mask, x.dtype)
+    rounded = _apply(correction, near, off_by_one, None, mask)
+    fits = less(abs(x, mask=mask), _WHOLE_FROM, dtypes.UINT8, mask)
+    return where(fits, rounded, x, dtypes.resolve(dtype, x.dtype), mask=mask)
 
 
 @compound
 def floor(x: Tile, dtype: Any = None, *, mask: Any = None, **_: Any) -> Tile:
-    """Two TensorCopy, through int32, and two TensorTensor."""
+    """Two TensorCopy through int32, two TensorTensor, and a `where` for what int32 cannot hold."""
     return _rounded(x, "greater", "subtract", dtype, mask)
 
 
 @compound
 def ceil(x: Tile, dtype: Any = None, *, mask: Any = None, **_: Any) -> Tile:
-    """Two TensorCopy, through int32, and two TensorTensor."""
+    """Two TensorCopy through int32, two TensorTensor, and a `where` for what int32 cannot hold."""
     return _rounded(x, "less", "add", dtype, mask)
 
 

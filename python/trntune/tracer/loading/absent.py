@@ -62,6 +62,9 @@ class Absent(ModuleType):
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if ACTIVE.get() is not None:
+            package = self.__name__.partition(".")[0]
+            if package in _OPTIONAL:
+                raise KernelError(f"the kernel calls {self.__name__}: install {package}")
             raise KernelError(f"trntune lacks {self.__name__}")
         is_decorating = (
             len(args) == 1

@@ -9,26 +9,24 @@ import inspect
 import os
 import re
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from operator import attrgetter
 from types import ModuleType
 from typing import Any
 
 from trntune.errors import KernelError
-from trntune.tracer.loading import helpers
+from trntune.tracer.loading import helpers, parents
 from trntune.tracer.loading.absent import Absent, stand_ins
 from trntune.tracer.loading.failures import LOST, explain
 from trntune.tracer.packages import modules
 from trntune.tracer.recording.recorder import LaunchedOutsideTrace
 
+Edit = Callable[[ast.Module, str], ast.Module]  # of a file's syntax tree, given its path
 
-def _package_of(path: str) -> tuple[str, str]:
-    """The package that holds a file, and the folder that holds the package."""
-    folder, parts = os.path.dirname(os.path.abspath(path)), []
-    while os.path.isfile(os.path.join(folder, "__init__.py")):
-        folder, part = os.path.split(folder)
-        parts.append(part)
-    return ".".join(reversed(parts)), folder
+
+def _module_name(path: str) -> str:
+    return f"trntune_kernel_{os.path.splitext(os.path.basename(path))[0]}"
 
 
 def _names_in(statement: ast.stmt, context: type) -> set[str]:
@@ -109,7 +107,7 @@ def _uses_absent(value: Any) -> bool:
     return any(isinstance(value.__globals__.get(name), Absent) for name in value.__code__.co_names)
 
 
-def _load_module(path: str, wanted: str) -> ModuleType:
+def _load_module(path: str, wanted: str, edit: Edit, climbed: int) -> ModuleType:
     try:
         with open(path, "rb") as file:
             source = file.read()
@@ -122,29 +120,47 @@ def _load_module(path: str, wanted: str) -> ModuleType:
     tree = ast.parse(source, path)
     if b"neuronxcc.nki.language" in source:
         _lift_returns(tree)
-    name = os.path.splitext(os.path.basename(path))[0]
-    module = ModuleType(f"trntune_kernel_{name}")
+    module = ModuleType(_module_name(path))
     module.__file__ = path
     sys.modules[module.__name__] = module
     folder = os.path.dirname(os.path.realpath(path))
     if sys.path[:1] != [folder]:
         sys.path.insert(0, folder)
-    if any(isinstance(node, ast.ImportFrom) and node.level for node in ast.walk(tree)):
-        module.__package__, root = _package_of(path)  # as `python -m` would have it
-        sys.path[0] = root
+    depth = max(
+        (node.level for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)), default=0
+    )
+    if depth:
+        module.__package__ = parents.enter_package(path, depth + climbed)
     with helpers.current(sys.path[0]):
-        _run(tree, module, path, wanted)
+        _run(edit(tree, path), module, path, wanted)
     return module
+
+
+def _load_in_package(path: str, wanted: str, edit: Edit) -> ModuleType:
+    """What the file imports may reach further up the folders than the file itself does."""
+    for climbed in range(os.path.abspath(path).count(os.sep)):
+        try:
+            return _load_module(path, wanted, edit, climbed)
+        except ImportError as error:
+            is_in_package = sys.modules[_module_name(path)].__package__
+            if not is_in_package or "beyond top-level package" not in str(error):
+                raise
+            failure = error
+    raise failure
 
 
 def load(reference: str) -> Any:
     """The kernel that "FILE.py::FUNCTION" names. The file is run as Python."""
+    return load_edited(reference, lambda tree, _: tree)
+
+
+def load_edited(reference: str, edit: Edit) -> Any:
     path, _, name = reference.rpartition("::") if "::" in reference else (reference, "", "")
     if re.search(r"\.py:[\w.]*$", path):
         raise KernelError("name a function with two colons, as FILE.py::FUNCTION", path)
     try:
         with modules.offered(), stand_ins():
-            module = _load_module(path, name.partition(".")[0])
+            module = _load_in_package(path, name.partition(".")[0], edit)
     except (Exception, SystemExit) as error:
         raise explain(error) from error
     with suppress(AttributeError):
@@ -155,7 +171,8 @@ def load(reference: str) -> Any:
     defined = [
         key
         for key, value in vars(module).items()
-        if not isinstance(value, type | ModuleType)
+        if callable(value)
+        and not isinstance(value, type | ModuleType)
         and getattr(value, "__module__", None) == module.__name__
     ]
     listed = ", ".join(difflib.get_close_matches(name, defined) or defined[:20]) or "none"

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import difflib
 import functools
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from types import ModuleType
 from typing import Any
@@ -17,10 +18,7 @@ PACKAGES = ("nki", "neuronxcc")
 
 class Offered(ModuleType):
     def __getattr__(self, name: str) -> Any:
-        current = self.__name__.removeprefix("neuronxcc.")
-        other = all_modules().get(f"neuronxcc.{current}" if current == self.__name__ else current)
-        hint = f"; it is part of {other.__name__}" if other and name in vars(other) else ""
-        raise AttributeError(f"trntune lacks {self.__name__}.{name}{hint}")
+        raise AttributeError(lack_of(self.__name__, name))
 
     # `nki.dtype` and `nki.tensor` are modules, and kernels also use them in annotations.
     def __call__(self, *_: Any, **__: Any) -> None:
@@ -30,6 +28,23 @@ class Offered(ModuleType):
         return self
 
     __ror__ = __getitem__ = __or__
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    public = [one for one in known if not one.startswith("_")]
+    close = [] if name.startswith("_") else difflib.get_close_matches(name, public, 1, 0.7)
+    return f"; did you mean {close[0]}?" if close else ""
+
+
+def lack_of(module: str, name: str) -> str:
+    """Says that a module has no such name, and where or how else to find it."""
+    offered, current = all_modules(), module.removeprefix("neuronxcc.")
+    other_generation = f"neuronxcc.{current}" if current == module else current
+    siblings = (f"{module.rpartition('.')[0]}.{last}" for last in ("isa", "language"))
+    for home in (*siblings, other_generation):
+        if home in offered and name in vars(offered[home]) and not name.startswith("_"):
+            return f"trntune lacks {module}.{name}; it is part of {home}"
+    return f"trntune lacks {module}.{name}{suggestion(name, vars(offered[module]))}"
 
 
 def _lacking(module: str, name: str) -> Any:
