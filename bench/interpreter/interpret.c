@@ -63,7 +63,9 @@ static bool make_input(const bir_program *program, const bir_tensor *tensor, npy
         numbers[i] = (rng_unit(&random) - 0.5) / 16;
     size_t rank, size = bir_dtypes[tensor->dtype].bytes;
     const int64_t *shape = bir_list(program, tensor->shape, &rank);
-    if (!npy_new(array, 'V', size, shape, rank, error))
+    bool is_native = tensor->dtype == BIR_FLOAT32 || tensor->dtype == BIR_FLOAT16;
+    bool is_signed = bir_dtypes[tensor->dtype].class == BIR_CLASS_SIGNED;
+    if (!npy_new(array, is_native ? 'f' : is_signed ? 'i' : 'u', size, shape, rank, error))
         return false;
     size_t step = sizeof numbers / sizeof *numbers / bir_numbers_per_element(tensor->dtype);
     for (size_t first = 0; first < array->count; first += step)

@@ -72,8 +72,7 @@ static bool parse_descr(const char *text, npy_header *header, trn_error *error) 
         return error_set(error, "elements of type '%.*s' cannot be read", (int)strcspn(name, "'\""),
                          name);
     header->big_endian = *name == '>';
-    /* ml_dtypes saves float8_e5m2 as "f1". */
-    header->array.kind = (char)(*at == 'f' && size == 1 ? 'V' : *at);
+    header->array.kind = *at;
     header->array.item_size = size;
     return true;
 }
@@ -125,10 +124,6 @@ static size_t column_major_index(const npy_array *array, size_t index) {
 static void copy_elements(const npy_header *header, const char *from, npy_array *array) {
     size_t size = array->item_size;
     char *to = array->data;
-    if (!header->column_major && !header->big_endian) {
-        memcpy(to, from, array->count * size);
-        return;
-    }
     for (size_t i = 0; i < array->count; i++) {
         const char *item = from + (header->column_major ? column_major_index(array, i) : i) * size;
         for (size_t byte = 0; byte < size; byte++)
@@ -136,7 +131,8 @@ static void copy_elements(const npy_header *header, const char *from, npy_array 
     }
 }
 
-static bool parse_file(const buffer *file, npy_array *array, trn_error *error) {
+/* May take the bytes of `file`. */
+static bool parse_file(buffer *file, npy_array *array, trn_error *error) {
     npy_header header = {0};
     if (!parse_header(file, &header, error))
         return false;
@@ -145,6 +141,12 @@ static bool parse_file(const buffer *file, npy_array *array, trn_error *error) {
     if (present < wanted)
         return error_set(error, "the file is cut off: its shape needs %zu bytes, and it has %zu",
                          wanted, present);
+    if (!header.column_major && !header.big_endian) {
+        *array = *form;
+        array->data = memmove(file->data, file->data + header.size, wanted);
+        *file = (buffer){0};
+        return true;
+    }
     if (!npy_new(array, form->kind, form->item_size, form->shape, form->rank, error))
         return false;
     copy_elements(&header, file->data + header.size, array);
@@ -196,6 +198,8 @@ double npy_number(const npy_array *array, size_t index) {
         return (double)((int64_t)(item.bits << spare_bits) >> spare_bits);
     if (array->kind != 'f')
         return (double)item.bits;
+    if (array->item_size == 1) /* ml_dtypes saves float8_e5m2 so */
+        return minifloat_decode(MINIFLOAT_E5M2, (uint32_t)item.bits);
     if (array->item_size == 2)
         return minifloat_decode(MINIFLOAT_HALF, (uint32_t)item.bits);
     return array->item_size == 4 ? item.single : item.full;

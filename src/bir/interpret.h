@@ -13,8 +13,9 @@
 #include "bir/sample.h"
 
 typedef struct bir_run {
-    /* One for each parameter. A float that NumPy lacks travels as its bits (bfloat16 as uint16);
-     * any other array is converted by value. */
+    /* One for each parameter. A float that NumPy lacks travels as its bits (bfloat16 as uint16).
+     * Any other array is converted by value, and refused if it may hold bits or a value does not
+     * fit. */
     const npy_array *inputs;
     size_t input_count;
     uint64_t seed;

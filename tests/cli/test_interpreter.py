@@ -123,9 +123,21 @@ def test_activation_with_scale_bias_and_sum(trntune, func):
         ("bitwise_xor", np.bitwise_xor),
     ],
 )
-def test_integers_are_exact_and_wrap(trntune, op, function):
+def test_integers_are_exact_and_wrap_on_gpsimd(trntune, op, function):
     a, b = RANDOM.integers(-(2**31), 2**31, (2, 4, 9), dtype=np.int32)
-    check(trntune, "TensorTensor", [a, b], function(a, b), op=op)
+    check(trntune, "TensorTensor", [a, b], function(a, b), op=op, engine="Pool")
+
+
+def test_other_integer_arithmetic_goes_through_float32(trntune):
+    a, b = np.int32([[2**24 + 1, 2**31 - 1, 70001]]), np.int32([[2**24, 1000, 30001]])
+    check(trntune, "TensorTensor", [a, b], np.int32([[2**25, 2**31 - 1, 100002]]), op="add")
+    check(trntune, "TensorTensor", [a, b], np.int32([[1, 0, 0]]), op="is_equal")
+    product = np.int32([[2**31 - 1, 2**31 - 1, 2100099968]])
+    check(trntune, "TensorScalarPtr", [a, 30001], product, op0="mult", engine="Pool")
+    check(trntune, "TensorCopy", [a], a)
+    check(trntune, "TensorCopy", [a], np.uint32([[2**24, 2**31, 70001]]))
+    small = np.int8([[100, -100]])
+    check(trntune, "TensorTensor", [small, small], np.int8([[127, -128]]), op="add", engine="Pool")
 
 
 def test_bitwise_operators_see_the_bits_of_floats(trntune):
@@ -296,3 +308,49 @@ def test_bad_arrays_are_refused(trntune, root, array, cut, message):
     program = root / "tests/programs/no_edges.json"
     assert message in trntune.fails("run", program, "--input", "x.npy", "-o", "out")
     assert not (trntune.folder / "out/out0.npy").exists()
+
+
+def copy_to_float32(trntune, array, dtype, size, status=0):
+    """Gives `array` to a parameter of that dtype and element size."""
+    tile, wide = np.zeros(array.shape, f"u{size}"), np.zeros(array.shape, np.float32)
+    copy = {"opcode": "TensorCopy", "ins": [access("x", tile)], "outs": [access("y", wide)]}
+    tiles = [allocation("x", tile, dtype, parameter=1), allocation("y", wide, result=1)]
+    return run_functions(trntune, [function_of([copy], tiles)], [array], status)
+
+
+BFLOAT16_BITS = np.uint16([[0x3F80, 0x4040]])
+
+
+@pytest.mark.parametrize(
+    ("array", "dtype", "size"),
+    [
+        (BFLOAT16_BITS, "bfloat16", 2),
+        (BFLOAT16_BITS.view("V2"), "bfloat16", 2),
+        (np.float16([[1, 3]]), "bfloat16", 2),
+        (np.uint8([[0x38, 0x44]]).view("V1"), "float8e4", 1),
+        (np.int64([[1, 3]]), "int32", 4),
+        (np.float64([[1, 3]]), "uint8", 1),
+        (np.int16([[1, 3]]), "int32", 4),
+    ],
+)
+def test_an_array_is_taken_at_the_values_meant(trntune, array, dtype, size):
+    np.testing.assert_array_equal(copy_to_float32(trntune, array, dtype, size), [[[1, 3]]])
+
+
+@pytest.mark.parametrize(
+    ("array", "dtype", "size", "message"),
+    [
+        (BFLOAT16_BITS.view(np.int16), "bfloat16", 2, "Save bits as uint16, or values as float32"),
+        (BFLOAT16_BITS.view("V2"), "float16", 2, "Convert it to float16"),
+        (BFLOAT16_BITS, "float32", 4, "may hold the bits of another type"),
+        (np.uint8([[0, 0x7E]]).view("V1"), "float8e4", 1, "element 1 is over 240"),
+        (np.uint8([[0, 1]]).view("V1"), "float8e5", 1, "Save bits as uint8"),
+        (np.int64([[1, 2**40]]), "int32", 4, "cannot hold element 1, 1099511627776"),
+        (np.int64([[-1, 0]]), "uint64", 8, "cannot hold element 0, -1"),
+        (np.float32([[1, 2.5]]), "int32", 4, "cannot hold element 1, 2.5"),
+        (np.float32([[np.nan, 0]]), "int8", 1, "cannot hold element 0, nan"),
+        (np.float32([[1e5, 0]]), "float16", 2, "cannot hold element 0, 100000"),
+    ],
+)
+def test_an_array_that_would_be_misread_is_refused(trntune, array, dtype, size, message):
+    assert message in copy_to_float32(trntune, array, dtype, size, status=1)

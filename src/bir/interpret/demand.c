@@ -82,7 +82,7 @@ static bool select_access(demand *self, const bir_operand *access, selection *pa
  * come from. False if the instruction must be taken whole. */
 static bool select_output(demand *self, const bir_instr *instr, const uint64_t *accumulated) {
     const bir_program *program = self->program;
-    if (self->whole || instr->out_count == 0 || bir_attrs_of(program, instr)->is_local)
+    if (self->whole || instr->out_count == 0 || semantics_always_matters(program, instr))
         return false;
     const bir_operand *outs = bir_outs(program, instr);
     const bir_pattern *frame = bir_pattern_of(program, frame_of(program, instr));
@@ -175,8 +175,7 @@ static bool is_needed(demand *self, const bir_instr *instr, const uint64_t *accu
     const bir_attrs *attrs = bir_attrs_of(program, instr);
     if (instr->opcode == BIR_OP_DECLARE || instr->opcode == BIR_OP_CORE_BARRIER)
         return false;
-    /* An exchange between cores passes values outside tensors. */
-    bool needed = attrs->is_local;
+    bool needed = semantics_always_matters(program, instr);
     if (attrs->acc != BIR_ACC_IDLE && instr->out_count > 0) {
         int64_t partitions = bir_pattern_of(program, bir_outs(program, instr))->partitions;
         uint64_t rows = (uint64_t)MIN(partitions, TARGET_PARTITIONS);

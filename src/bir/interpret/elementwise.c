@@ -1,15 +1,10 @@
 /* Instructions that stream a tile through an ALU, and the reductions fused with them. */
-#include "base/rng.h"
 #include "bir/interpret/arithmetic.h"
 #include "bir/interpret/semantics.h"
 #include "bir/ranges.h"
 
 #include <math.h>
 #include <string.h>
-
-#define FOR_EACH_ELEMENT(values)                     \
-    for (size_t row = 0; row < (values).rows; row++) \
-        for (size_t column = 0; column < (values).columns; column++)
 
 /* How an instruction computes. */
 typedef struct arithmetic {
@@ -25,37 +20,37 @@ static size_t input_count(const machine *chip) {
 }
 
 static bir_operand viewed(bir_operand operand, arithmetic mode) {
-    if (mode.on_bits && operand.kind == BIR_ACCESS && !bir_dtype_is_integer(operand.dtype)) {
-        uint32_t bytes = bir_dtypes[operand.dtype].bytes;
-        operand.dtype = bytes == 1 ? BIR_UINT8 : bytes == 2 ? BIR_UINT16 : BIR_UINT32;
-    }
-    return operand;
+    return mode.on_bits ? machine_as_bits(operand) : operand;
 }
 
-/* Integers if every operand is one, and then at least 32 bits wide, unless it works on bits. */
+/* Only registers and GpSimd's tensor_tensor have integer arithmetic, and that only if every tile is
+ * of 32-bit integers. All else goes by way of float32: see `tensor_tensor` and `tensor_scalar` in
+ * the reference of nki.isa. */
+static bool has_integer_arithmetic(const machine *chip) {
+    if (chip->instr->opcode == BIR_OP_REGISTER_ALU)
+        return true;
+    bool exact = chip->instr->opcode == BIR_OP_TENSOR_TENSOR && chip->instr->engine == ENGINE_POOL;
+    for (const bir_operand *operand = chip->outs; operand < chip->ins + input_count(chip);
+         operand++)
+        exact &= operand->dtype == BIR_INT32 || operand->dtype == BIR_UINT32;
+    return exact;
+}
+
 static arithmetic arithmetic_of(const machine *chip) {
-    arithmetic mode = {.on_bits = alu_is_bitwise(chip->attrs->op0)};
-    bool integers = bir_dtype_is_integer(chip->outs->dtype);
-    for (size_t i = 0; i < input_count(chip); i++) {
-        const bir_operand *in = &chip->ins[i];
-        integers &= in->kind == BIR_ACCESS ? bir_dtype_is_integer(in->dtype)
-                                           : in->value == trunc(in->value);
-    }
-    if (!integers && !mode.on_bits)
+    arithmetic mode = {.on_bits =
+                           alu_is_bitwise(chip->attrs->op0) || alu_is_bitwise(chip->attrs->op1)};
+    if (!mode.on_bits && !has_integer_arithmetic(chip))
         return in_float;
     mode.dtype = viewed(chip->ins[0], mode).dtype;
     uint32_t bytes = bir_dtypes[mode.dtype].bytes;
-    if (bytes < 4 && (!mode.on_bits || bytes < bir_dtypes[chip->outs->dtype].bytes))
+    if (bytes < 4 && bytes < bir_dtypes[chip->outs->dtype].bytes)
         mode.dtype = BIR_INT32;
     return mode;
 }
 
 static tile read_input(machine *chip, size_t index, arithmetic mode) {
     bir_operand operand = viewed(chip->ins[index], mode);
-    tile values = machine_read(chip, &operand);
-    if (operand.kind != BIR_ACCESS && mode.dtype == BIR_FLOAT32)
-        values.numbers[0] = (float)values.numbers[0];
-    return values;
+    return (mode.dtype == BIR_FLOAT32 ? machine_read_floats : machine_read)(chip, &operand);
 }
 
 /* data = data op other, where `other` is a tile or a scalar. */
@@ -279,10 +274,17 @@ static void choose(tile result, tile predicate, bool reverse, tile on_true, tile
     }
 }
 
+/* An input that has the output's dtype keeps every bit. */
+static tile read_chosen(machine *chip, size_t index) {
+    const bir_operand *in = &chip->ins[index];
+    bool is_cast = in->kind == BIR_ACCESS && in->dtype != chip->outs->dtype;
+    return (is_cast ? machine_read_floats : machine_read)(chip, in);
+}
+
 void run_affine_select(machine *chip) {
     tile mask = iota_of(chip, &chip->ins[1]);
     combine(mask, chip->attrs->op0, false, (tile){&(double){0}, 1, 1}, in_float);
-    choose(mask, mask, false, machine_read(chip, &chip->ins[0]), machine_read(chip, &chip->ins[2]));
+    choose(mask, mask, false, read_chosen(chip, 0), machine_read_floats(chip, &chip->ins[2]));
     machine_write(chip, chip->outs, mask);
 }
 
@@ -302,46 +304,13 @@ void run_range_select(machine *chip) {
 void run_select(machine *chip) {
     tile result = machine_blank(chip, chip->outs);
     choose(result, machine_read(chip, &chip->ins[0]), chip->attrs->reverse_predicate,
-           machine_read(chip, &chip->ins[1]), machine_read(chip, &chip->ins[2]));
+           read_chosen(chip, 1), read_chosen(chip, 2));
     finish(chip, result, in_float);
 }
 
 void run_copy_predicated(machine *chip) {
     tile result = machine_read(chip, chip->outs);
     choose(result, machine_read(chip, &chip->ins[1]), chip->attrs->reverse_predicate,
-           machine_read(chip, &chip->ins[0]), result);
-    machine_write(chip, chip->outs, result);
-}
-
-/* Each instruction has numbers of its own, so that they do not depend on the order. */
-static rng random_of(const machine *chip) {
-    return (rng){hash_mix(chip->seed, machine_instr_id(chip))};
-}
-
-void run_dropout(machine *chip) {
-    tile data = machine_read(chip, &chip->ins[0]), chance = machine_read(chip, &chip->ins[1]);
-    rng random = random_of(chip);
-    FOR_EACH_ELEMENT(data) {
-        if (rng_unit(&random) < tile_at(chance, row, 0))
-            tile_row(data, row)[column] = 0;
-    }
-    machine_write(chip, chip->outs, data);
-}
-
-void run_random(machine *chip) {
-    tile result = machine_blank(chip, chip->outs);
-    rng random = random_of(chip);
-    if (input_count(chip) < 2) {
-        FOR_EACH_ELEMENT(result) {
-            tile_row(result, row)[column] = (double)(uint32_t)rng_next(&random);
-        }
-        write_output(chip, result, (arithmetic){BIR_UINT32, true});
-        return;
-    }
-    tile least = machine_read(chip, &chip->ins[0]), most = machine_read(chip, &chip->ins[1]);
-    FOR_EACH_ELEMENT(result) {
-        double low = tile_at(least, row, 0), high = tile_at(most, row, 0);
-        tile_row(result, row)[column] = low + (high - low) * rng_unit(&random);
-    }
+           read_chosen(chip, 0), result);
     machine_write(chip, chip->outs, result);
 }

@@ -250,6 +250,24 @@ tile machine_read(machine *chip, const bir_operand *operand) {
     return values;
 }
 
+tile machine_read_floats(machine *chip, const bir_operand *operand) {
+    tile values = machine_read(chip, operand);
+    bool is_wide = bir_dtype_is_integer(operand->dtype) && bir_dtypes[operand->dtype].bytes >= 4;
+    if (is_wide || operand->kind != BIR_ACCESS) {
+        for (size_t i = 0; i < values.rows * values.columns; i++)
+            values.numbers[i] = (float)values.numbers[i];
+    }
+    return values;
+}
+
+bir_operand machine_as_bits(bir_operand operand) {
+    if (operand.kind == BIR_ACCESS && !bir_dtype_is_integer(operand.dtype)) {
+        uint32_t bytes = bir_dtypes[operand.dtype].bytes;
+        operand.dtype = bytes == 1 ? BIR_UINT8 : bytes == 2 ? BIR_UINT16 : BIR_UINT32;
+    }
+    return operand;
+}
+
 void machine_write(machine *chip, const bir_operand *access, tile values) {
     const bir_pattern *pattern = bir_pattern_of(chip->program, access);
     size_t count = machine_count(chip, access), columns = columns_of(chip, pattern);

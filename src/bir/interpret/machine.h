@@ -14,7 +14,6 @@ typedef struct machine {
     const bir_program *program;
     memory *memory;
     parallel_pool *pool; /* NULL in a band, which is one of its tasks */
-    uint64_t seed;
 
     const bir_instr *instr;
     const bir_attrs *attrs;
@@ -64,9 +63,19 @@ tile machine_blank(machine *chip, const bir_operand *operand);
 tile machine_read(machine *chip, const bir_operand *operand);
 void machine_write(machine *chip, const bir_operand *access, tile values);
 
+/* As most arithmetic sees an operand: rounded to float32, which cannot hold every integer. */
+tile machine_read_floats(machine *chip, const bir_operand *operand);
+
+/* An access of floats as one of their bit patterns. */
+bir_operand machine_as_bits(bir_operand operand);
+
 static inline uint32_t machine_instr_id(const machine *chip) {
     return (uint32_t)(chip->instr - chip->program->instrs.items);
 }
+
+#define FOR_EACH_ELEMENT(values)                     \
+    for (size_t row = 0; row < (values).rows; row++) \
+        for (size_t column = 0; column < (values).columns; column++)
 
 static inline double *tile_row(tile values, size_t row) {
     return values.numbers + (values.rows > 1 ? row : 0) * values.columns;

@@ -55,7 +55,7 @@ static void count_uses(memory *state) {
     }
 }
 
-memory *memory_open(const bir_program *program) {
+memory *memory_open(const bir_program *program, uint64_t seed) {
     memory *state = calloc(1, sizeof *state);
     if (!state)
         return NULL;
@@ -66,8 +66,14 @@ memory *memory_open(const bir_program *program) {
         memory_close(state);
         return NULL;
     }
-    for (memory_core *core = state->cores; core < state->cores + MEMORY_MOST_CORES; core++)
+    rng seeds = {seed};
+    for (memory_core *core = state->cores; core < state->cores + MEMORY_MOST_CORES; core++) {
         memset(core->accumulators, POISON, sizeof core->accumulators);
+        for (size_t unit = 0; unit < ENGINE_COUNT; unit++) {
+            for (size_t row = 0; row < TARGET_PARTITIONS; row++)
+                core->generators[unit][row].state = rng_next(&seeds);
+        }
+    }
     count_uses(state);
     return state;
 }

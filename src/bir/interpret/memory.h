@@ -2,6 +2,7 @@
 #ifndef TRNTUNE_BIR_INTERPRET_MEMORY_H
 #define TRNTUNE_BIR_INTERPRET_MEMORY_H
 
+#include "base/rng.h"
 #include "bir/program.h"
 
 enum { MEMORY_MOST_CORES = 8 };
@@ -9,6 +10,7 @@ enum { MEMORY_MOST_CORES = 8 };
 typedef struct memory_core {
     unsigned char *spaces[BIR_SPACE_COUNT]; /* SBUF and PSUM, made on first use */
     double accumulators[ENGINE_COUNT][TARGET_PARTITIONS];
+    rng generators[ENGINE_COUNT][TARGET_PARTITIONS];
 } memory_core;
 
 /* Poisoning all of SBUF would take longer than running a small program. So the bytes that no tile
@@ -33,7 +35,7 @@ typedef struct memory {
 } memory;
 
 /* Those that return a pointer return NULL when memory runs out. */
-memory *memory_open(const bir_program *program);
+memory *memory_open(const bir_program *program, uint64_t seed);
 void memory_close(memory *state);
 
 /* Memory of its own for a tensor, poisoned or filled with its constant. */

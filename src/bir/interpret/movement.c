@@ -13,12 +13,21 @@ static size_t output_size(const machine *chip) {
     return bir_dtypes[chip->outs->dtype].bytes;
 }
 
-/* Input 0 as elements of the output's dtype. Equal dtypes keep every bit. */
+/* Other copies go by way of float32, as all do on the scalar engine of NeuronCore-v2. */
+static bool keeps_bits(const machine *chip) {
+    const target *named = chip->program->target;
+    bool lacks_copy = chip->instr->engine == ENGINE_ACTIVATION &&
+                      bir_class_of(chip->instr) == BIR_IS_COMPUTE && named &&
+                      named->core == CORE_V2;
+    return chip->ins->dtype == chip->outs->dtype && !lacks_copy;
+}
+
+/* Input 0 as elements of the output's dtype. */
 static unsigned char *read_converted(machine *chip) {
     size_t count = machine_count(chip, chip->ins);
     unsigned char *elements = machine_scratch(chip, count * output_size(chip));
-    if (chip->ins->dtype != chip->outs->dtype) {
-        bir_elements_encode(chip->outs->dtype, machine_read(chip, chip->ins).numbers, count,
+    if (!keeps_bits(chip)) {
+        bir_elements_encode(chip->outs->dtype, machine_read_floats(chip, chip->ins).numbers, count,
                             elements);
         return elements;
     }
@@ -70,8 +79,8 @@ void run_transpose(machine *chip) {
 /* The rows of a band can go straight to their places: none is in the way of another. */
 static bool copy_directly(machine *chip) {
     machine_view from, to;
-    if (!chip->window.rows || chip->ins->dtype != chip->outs->dtype ||
-        !machine_view_of(chip, chip->ins, &from) || !machine_view_of(chip, chip->outs, &to))
+    if (!chip->window.rows || !keeps_bits(chip) || !machine_view_of(chip, chip->ins, &from) ||
+        !machine_view_of(chip, chip->outs, &to))
         return false;
     size_t bytes = machine_count(chip, chip->outs) / chip->window.rows * output_size(chip);
     for (ptrdiff_t row = 0; row < (ptrdiff_t)chip->window.rows; row++)
@@ -80,11 +89,10 @@ static bool copy_directly(machine *chip) {
 }
 
 static void reduce_inputs(machine *chip) {
-    bir_dtype dtype = bir_dtype_is_integer(chip->outs->dtype) ? chip->outs->dtype : BIR_FLOAT32;
-    tile total = machine_read(chip, chip->ins);
+    tile total = machine_read_floats(chip, chip->ins);
     for (size_t i = 1; i < chip->instr->in_count; i++)
-        alu_apply_rows(chip->attrs->op0, dtype, total.numbers,
-                       machine_read(chip, &chip->ins[i]).numbers, total.numbers,
+        alu_apply_rows(chip->attrs->op0, BIR_FLOAT32, total.numbers,
+                       machine_read_floats(chip, &chip->ins[i]).numbers, total.numbers,
                        total.rows * total.columns);
     machine_write(chip, chip->outs, total);
 }

@@ -181,8 +181,8 @@ static bool report_deadlock(const runner *state) {
                      bir_instr_place(state->program, oldest).text);
 }
 
-static bool run_all(runner *state) {
-    rng random = {state->executor->chip.seed};
+static bool run_all(runner *state, uint64_t seed) {
+    rng random = {seed};
     uint32_t *heads[MEMORY_MOST_CORES * BIR_LANE_COUNT];
     size_t lanes = (size_t)state->core_count * BIR_LANE_COUNT;
     for (size_t i = 0; i < lanes; i++)
@@ -205,20 +205,20 @@ static bool run_all(runner *state) {
     return true;
 }
 
-bool run_instructions(executor *self, const need *needs, bool in_order) {
+bool run_instructions(executor *self, const bir_run *run, const need *needs) {
     const bir_program *program = self->chip.program;
     runner state = {
         .executor = self,
         .program = program,
         .needs = needs,
-        .in_order = in_order,
+        .in_order = run->in_order,
         .links = malloc((program->instrs.count + 1) * sizeof(links)),
         .left = program->instrs.count,
     };
     if (!state.links)
         return error_no_memory(self->error);
     link_instructions(&state);
-    bool ok = run_all(&state);
+    bool ok = run_all(&state, run->seed);
     free(state.links);
     return ok;
 }

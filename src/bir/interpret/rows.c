@@ -8,7 +8,7 @@ enum { TOP_COUNT = 8, STATS_PER_GROUP = 6, GPSIMD_CORE_PARTITIONS = 16 };
 typedef void row_function(const double *data, size_t count, double *result, size_t result_count);
 
 static void map_rows(machine *chip, row_function *function) {
-    tile data = machine_read(chip, chip->ins), result = machine_blank(chip, chip->outs);
+    tile data = machine_read_floats(chip, chip->ins), result = machine_blank(chip, chip->outs);
     for (size_t row = 0; row < data.rows; row++)
         function(tile_row(data, row), data.columns, tile_row(result, row), result.columns);
     machine_write(chip, chip->outs, result);
@@ -92,14 +92,15 @@ static void find_values(tile data, tile values, bool from_last) {
 }
 
 void run_find8(machine *chip) {
-    tile places = machine_read(chip, &chip->ins[1]);
-    find_values(machine_read(chip, &chip->ins[0]), places, false);
+    tile places = machine_read_floats(chip, &chip->ins[1]);
+    find_values(machine_read_floats(chip, &chip->ins[0]), places, false);
     machine_write(chip, chip->outs, places);
 }
 
 void run_replace8(machine *chip) {
-    tile data = machine_read(chip, &chip->ins[0]), places = machine_read(chip, &chip->ins[1]);
-    tile replacement = machine_read(chip, &chip->ins[2]);
+    tile data = machine_read_floats(chip, &chip->ins[0]),
+         places = machine_read_floats(chip, &chip->ins[1]);
+    tile replacement = machine_read_floats(chip, &chip->ins[2]);
     find_values(data, places, true);
     for (size_t i = 0; i < places.rows * TOP_COUNT; i++) {
         size_t row = i / TOP_COUNT;

@@ -8,8 +8,7 @@ static bool run_sample(executor *self, const bir_run *run, bir_results *results)
     /* What is left out of an input holds anything, and would hide who makes a NaN. */
     demand *wanted = demand_open(self->chip.program, self->watch.non_finite);
     const need *needs = wanted ? demand_trace(wanted, run->sample) : NULL;
-    bool ok = (needs || error_no_memory(self->error)) &&
-              run_instructions(self, needs, run->in_order) &&
+    bool ok = (needs || error_no_memory(self->error)) && run_instructions(self, run, needs) &&
               collect_results(self->chip.memory, results, self->error) &&
               mark_computed(run->sample, results, self->error);
     demand_close(wanted);
@@ -17,7 +16,7 @@ static bool run_sample(executor *self, const bir_run *run, bir_results *results)
 }
 
 static bool run_whole(executor *self, const bir_run *run, bir_results *results) {
-    return run_instructions(self, NULL, run->in_order) &&
+    return run_instructions(self, run, NULL) &&
            collect_results(self->chip.memory, results, self->error);
 }
 
@@ -26,9 +25,8 @@ bool run_once(const bir_program *program, const bir_run *run, watch watched, bir
     size_t threads = run->threads ? run->threads : parallel_cores();
     executor self = {
         .chip = {.program = program,
-                 .memory = memory_open(program),
-                 .pool = parallel_open(MIN(threads, MOST_THREADS)),
-                 .seed = run->seed},
+                 .memory = memory_open(program, run->seed),
+                 .pool = parallel_open(MIN(threads, MOST_THREADS))},
         .watch = watched,
         .faults = &results->faults,
         .error = error,

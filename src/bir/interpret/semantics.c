@@ -11,7 +11,8 @@ enum {
     BY_ROWS = 1,    /* each row of its outputs comes from the same row of its inputs */
     BY_COLUMNS = 2, /* and so for columns */
     BY_ELEMENTS = BY_ROWS | BY_COLUMNS,
-    IN_PART = 4 /* it leaves some of its outputs as they were */
+    IN_PART = 4, /* it leaves some of its outputs as they were */
+    RANDOM = 8   /* it uses the generators */
 };
 
 static const struct {
@@ -46,14 +47,16 @@ static const struct {
     [BIR_OP_RANGE_SELECT] = {run_range_select, BY_ELEMENTS},
     [BIR_OP_SELECT] = {run_select, BY_ELEMENTS},
     [BIR_OP_COPY_PREDICATED] = {run_copy_predicated, BY_ELEMENTS},
-    [BIR_OP_DROPOUT] = {run_dropout},
-    [BIR_OP_RNG] = {run_random},
-    [BIR_OP_RAND_GET_STATE] = {run_random},
+    [BIR_OP_DROPOUT] = {run_dropout, RANDOM},
+    [BIR_OP_RNG] = {run_random, RANDOM},
+    [BIR_OP_RAND2] = {run_random, RANDOM},
+    [BIR_OP_RAND_GET_STATE] = {run_get_random_state, RANDOM},
+    [BIR_OP_RAND_SET_STATE] = {run_set_random_state, RANDOM},
+    [BIR_OP_SET_RAND_STATE] = {run_set_random_state, RANDOM},
     [BIR_OP_REGISTER_MOVE] = {run_memset, BY_ELEMENTS},
     [BIR_OP_REGISTER_ALU] = {run_tensor_tensor, BY_ELEMENTS},
     [BIR_OP_TENSOR_LOAD] = {run_memset, BY_ELEMENTS},
     [BIR_OP_TENSOR_SAVE] = {run_memset, BY_ELEMENTS},
-    [BIR_OP_RAND2] = {run_random},
     [BIR_OP_BN_STATS] = {run_stats, BY_ROWS},
     [BIR_OP_BN_STATS_AGGREGATE] = {run_aggregate, BY_ROWS},
     [BIR_OP_MAX] = {run_max8, BY_ROWS},
@@ -77,9 +80,6 @@ static const struct {
     [BIR_OP_TENSOR_COMPLETION] = {run_nothing, IN_PART},
     [BIR_OP_RETURN] = {run_nothing, IN_PART},
     [BIR_OP_EXIT] = {run_nothing, IN_PART},
-    /* Random numbers come from the run's seed, and are not the chip's. */
-    [BIR_OP_SET_RAND_STATE] = {run_nothing, IN_PART},
-    [BIR_OP_RAND_SET_STATE] = {run_nothing, IN_PART},
 };
 
 semantics *semantics_of(bir_opcode opcode) {
@@ -114,6 +114,10 @@ bool semantics_by_columns(const bir_program *program, const bir_instr *instr) {
 
 bool semantics_keeps_output(const bir_program *program, const bir_instr *instr) {
     return table[instr->opcode].manner & IN_PART || bir_reads_output(program, instr);
+}
+
+bool semantics_always_matters(const bir_program *program, const bir_instr *instr) {
+    return table[instr->opcode].manner & RANDOM || bir_attrs_of(program, instr)->is_local;
 }
 
 engine semantics_accumulator(const bir_instr *instr) {

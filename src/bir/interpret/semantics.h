@@ -22,6 +22,9 @@ bool semantics_by_columns(const bir_program *program, const bir_instr *instr);
 /* Whether what its outputs held before can matter afterwards. */
 bool semantics_keeps_output(const bir_program *program, const bir_instr *instr);
 
+/* Whether it has an effect outside tensors: on the generators, or on another core. */
+bool semantics_always_matters(const bir_program *program, const bir_instr *instr);
+
 /* Whose registers hold its running reduction, and whether it goes on from what they hold. */
 engine semantics_accumulator(const bir_instr *instr);
 bool semantics_reads_accumulator(const bir_program *program, const bir_instr *instr);
@@ -29,7 +32,10 @@ bool semantics_reads_accumulator(const bir_program *program, const bir_instr *in
 /* elementwise.c */
 semantics run_activation, run_exponential, run_reciprocal, run_tensor_scalar, run_tensor_tensor,
     run_cumulative, run_reduce, run_memset, run_iota, run_affine_select, run_range_select,
-    run_select, run_copy_predicated, run_dropout, run_random;
+    run_select, run_copy_predicated;
+
+/* random.c */
+semantics run_dropout, run_random, run_get_random_state, run_set_random_state;
 
 /* matmul.c */
 semantics run_matmul, run_quantize;

@@ -6,14 +6,17 @@
 #include "bir/interpret/demand.h"
 #include "bir/interpret/execute.h"
 
-/* arrays.c: fills the parameters' storage, takes that of the results, and marks a sample in them.
- */
+/* inputs.c: fills the parameters' storage. */
 bool bind_inputs(memory *state, const bir_run *run, trn_error *error);
+
+/* results.c: a tensor as an array without data, which is flat if the shape does not tell its size;
+ * taking the results' storage; and marking a sample in them. */
+npy_array array_form_of(const bir_program *program, const bir_tensor *tensor);
 bool collect_results(memory *state, bir_results *results, trn_error *error);
 bool mark_computed(const bir_sample *sample, bir_results *results, trn_error *error);
 
 /* order.c: runs the instructions, or only what `needs` holds if that is not NULL. */
-bool run_instructions(executor *self, const need *needs, bool in_order);
+bool run_instructions(executor *self, const bir_run *run, const need *needs);
 
 /* run.c: joins those into one run, which lists every fault that it sees. The caller frees
  * `results`, even on failure. */

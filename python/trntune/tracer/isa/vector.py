@@ -83,7 +83,12 @@ def tensor_tensor(dst: Tile, data1: Tile, data2: Tile, op: Any, engine: Any = 0)
     operands = (dst, data1, data2)
     require_alike(dst=dst, data1=data1, data2=data2)
     require_one_psum(data1=data1, data2=data2)
-    exact = alu(op) in ("add", "subtract", "mult") and all(
+    name = alu(op) or ""
+    if recorder().legacy:
+        has_integer_form = name in ("add", "subtract", "mult")
+    else:
+        has_integer_form = "bitwise" not in name and "shift" not in name
+    exact = has_integer_form and all(
         tile.buffer is SBUF and tile.dtype.name in ("int32", "uint32") for tile in operands
     )
     if not engine and (exact or alu(op) == "pow"):
