@@ -61,11 +61,9 @@ static bool make_input(const bir_program *program, const bir_tensor *tensor, npy
     rng random = {tensor->input};
     for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++)
         numbers[i] = (rng_unit(&random) - 0.5) / 16;
-    size_t rank, size = bir_dtypes[tensor->dtype].bytes;
-    const int64_t *shape = bir_list(program, tensor->shape, &rank);
-    bool is_native = tensor->dtype == BIR_FLOAT32 || tensor->dtype == BIR_FLOAT16;
-    bool is_signed = bir_dtypes[tensor->dtype].class == BIR_CLASS_SIGNED;
-    if (!npy_new(array, is_native ? 'f' : is_signed ? 'i' : 'u', size, shape, rank, error))
+    npy_array form = bir_array_form(program, tensor);
+    size_t size = form.item_size;
+    if (!npy_new(array, form.kind, size, form.shape, form.rank, error))
         return false;
     size_t step = sizeof numbers / sizeof *numbers / bir_numbers_per_element(tensor->dtype);
     for (size_t first = 0; first < array->count; first += step)

@@ -49,6 +49,13 @@ bool bir_interpret(const bir_program *program, const bir_run *run, bir_results *
                    trn_error *error);
 void bir_results_free(bir_results *results);
 
+/* A tensor as an array without data. It is flat if its shape does not tell its size. */
+npy_array bir_array_form(const bir_program *program, const bir_tensor *tensor);
+
+/* Gives each input the form of its parameter, as a run would. */
+bool bir_convert_inputs(const bir_program *program, npy_array *inputs, size_t count,
+                        trn_error *error);
+
 /* Element `index` as a number, whatever its dtype. */
 double bir_result_number(const bir_result *result, size_t index);
 

@@ -133,42 +133,86 @@ static bool convert(const binding *pair, unsigned char *storage) {
     return true;
 }
 
-static bool bind_input(memory *state, uint32_t id, const npy_array *given, trn_error *error) {
-    const bir_tensor *tensor = &state->program->tensors.items[id];
-    binding pair = {state->program, tensor, given, array_form_of(state->program, tensor), error};
-    if (!same_shape(given, &pair.form))
-        return refuse(&pair, "%s", "");
-    bool as_bits = holds_the_bits(&pair);
-    if (as_bits ? given->kind == 'V' && tensor->dtype == BIR_FLOAT8_E4 && !check_e4m3(&pair)
-                : !check_holds_values(&pair))
+static bool check_binding(const binding *pair) {
+    if (!same_shape(pair->given, &pair->form))
+        return refuse(pair, "%s", "");
+    if (!holds_the_bits(pair))
+        return check_holds_values(pair);
+    return pair->given->kind != 'V' || pair->tensor->dtype != BIR_FLOAT8_E4 || check_e4m3(pair);
+}
+
+static binding binding_of(const bir_program *program, const bir_tensor *tensor,
+                          const npy_array *inputs, trn_error *error) {
+    return (binding){program, tensor, &inputs[tensor->input - 1], bir_array_form(program, tensor),
+                     error};
+}
+
+static bool bind_input(memory *state, uint32_t id, const binding *pair) {
+    if (!check_binding(pair))
         return false;
     memory_tensor *own = &state->tensors[id];
-    own->is_borrowed = as_bits && !own->is_written && !tensor->output;
+    own->is_borrowed = holds_the_bits(pair) && !own->is_written && !pair->tensor->output;
     if (own->is_borrowed) {
-        own->storage = given->data;
+        own->storage = pair->given->data;
         return true;
     }
     unsigned char *storage = memory_storage(state, id);
     if (!storage)
-        return error_no_memory(error);
-    if (as_bits)
-        memcpy(storage, given->data, pair.form.count * pair.form.item_size);
-    return as_bits || convert(&pair, storage);
+        return error_no_memory(pair->error);
+    if (!holds_the_bits(pair))
+        return convert(pair, storage);
+    memcpy(storage, pair->given->data, pair->form.count * pair->form.item_size);
+    return true;
 }
 
-bool bind_inputs(memory *state, const bir_run *run, trn_error *error) {
-    const bir_program *program = state->program;
+static bool check_count(const bir_program *program, size_t count, trn_error *error) {
     size_t parameters = 0;
     VEC_FOREACH (tensor, &program->tensors) {
         parameters = MAX(parameters, tensor->input);
     }
-    if (parameters != run->input_count)
-        return error_set(error, "the program takes %zu input%s, and was given %zu", parameters,
-                         parameters == 1 ? "" : "s", run->input_count);
-    for (uint32_t id = 0; id < program->tensors.count; id++) {
-        uint32_t place = program->tensors.items[id].input;
-        if (place && !bind_input(state, id, &run->inputs[place - 1], error))
-            return false;
+    return parameters == count ||
+           error_set(error, "the program takes %zu input%s, and was given %zu", parameters,
+                     parameters == 1 ? "" : "s", count);
+}
+
+bool bind_inputs(memory *state, const bir_run *run, trn_error *error) {
+    const bir_program *program = state->program;
+    bool ok = check_count(program, run->input_count, error);
+    for (uint32_t id = 0; ok && id < program->tensors.count; id++) {
+        if (!program->tensors.items[id].input)
+            continue;
+        binding pair = binding_of(program, &program->tensors.items[id], run->inputs, error);
+        ok = bind_input(state, id, &pair);
     }
+    return ok;
+}
+
+static bool convert_input(const binding *pair, npy_array *input) {
+    if (!check_binding(pair))
+        return false;
+    npy_array converted = pair->form;
+    if (holds_the_bits(pair)) {
+        converted.data = input->data;
+    } else if (npy_new(&converted, pair->form.kind, pair->form.item_size, pair->form.shape,
+                       pair->form.rank, pair->error) &&
+               convert(pair, converted.data)) {
+        npy_free(input);
+    } else {
+        npy_free(&converted);
+        return false;
+    }
+    *input = converted;
     return true;
+}
+
+bool bir_convert_inputs(const bir_program *program, npy_array *inputs, size_t count,
+                        trn_error *error) {
+    bool ok = check_count(program, count, error);
+    VEC_FOREACH (tensor, &program->tensors) {
+        if (!ok || !tensor->input)
+            continue;
+        binding pair = binding_of(program, tensor, inputs, error);
+        ok = convert_input(&pair, &inputs[tensor->input - 1]);
+    }
+    return ok;
 }

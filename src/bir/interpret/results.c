@@ -11,7 +11,7 @@ static char kind_of(bir_dtype dtype) {
     return bir_dtypes[dtype].class == BIR_CLASS_SIGNED ? 'i' : 'u';
 }
 
-npy_array array_form_of(const bir_program *program, const bir_tensor *tensor) {
+npy_array bir_array_form(const bir_program *program, const bir_tensor *tensor) {
     npy_array form = {.kind = kind_of(tensor->dtype), .item_size = bir_dtypes[tensor->dtype].bytes};
     form.count = tensor->partition_bytes * tensor->partitions / form.item_size;
     const int64_t *shape = bir_list(program, tensor->shape, &form.rank);
@@ -38,7 +38,7 @@ bool collect_results(memory *state, bir_results *results, trn_error *error) {
         bir_result *result = &results->items[tensor->output - 1];
         if (result->array.data)
             return error_set(error, "two tensors are result %u", tensor->output);
-        *result = (bir_result){.array = array_form_of(program, tensor), .dtype = tensor->dtype};
+        *result = (bir_result){.array = bir_array_form(program, tensor), .dtype = tensor->dtype};
         result->array.data = state->tensors[id].storage;
         state->tensors[id].storage = NULL;
     }

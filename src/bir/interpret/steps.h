@@ -9,9 +9,7 @@
 /* inputs.c: fills the parameters' storage. */
 bool bind_inputs(memory *state, const bir_run *run, trn_error *error);
 
-/* results.c: a tensor as an array without data, which is flat if the shape does not tell its size;
- * taking the results' storage; and marking a sample in them. */
-npy_array array_form_of(const bir_program *program, const bir_tensor *tensor);
+/* results.c: takes the results' storage, and marks a sample in them. */
 bool collect_results(memory *state, bir_results *results, trn_error *error);
 bool mark_computed(const bir_sample *sample, bir_results *results, trn_error *error);
 
