@@ -3,6 +3,8 @@
 
 #include <strings.h>
 
+enum { LONGEST_STATE = 16 };
+
 // The finaliser of MurmurHash3: each bit of the result depends on every bit of x.
 static graph_id scrambled(graph_build *b, graph_id x) {
     x = WITH(MULTIPLY, BINARY(XOR, x, WITH(SHIFT_RIGHT_LOGICAL, x, 16)), 0x85EBCA6B);
@@ -24,14 +26,33 @@ static const char *choice(hlo_step *step, const char *attribute, const char *abs
     return strncasecmp(name, "rng_", 4) == 0 ? name + 4 : name;
 }
 
+// A scalar u32 that depends on every bit of the state.
+static graph_id seed_from(graph_build *b, graph_id state) {
+    graph_shape shape = *graph_shape_of(b, state);
+    GRAPH_REQUIRE(b, shape.rank == 1 && shape.dims[0] <= LONGEST_STATE,
+                  "the state must be a few integers, not %s", graph_describe(b, state));
+    graph_id seed = graph_build_splat(b, &(graph_shape){.type = GRAPH_U32}, 0);
+    for (int64_t i = 0; i < shape.dims[0]; i++) {
+        graph_id element = graph_build_squeeze(b, graph_build_stretch(b, state, 0, i, 1));
+        for (int shift = 0; shift < 8 * graph_type_bytes(shape.type); shift += 32)
+            seed = BINARY(XOR, scrambled(b, seed),
+                          CONVERT(U32, WITH(SHIFT_RIGHT_LOGICAL, element, shift)));
+    }
+    return seed;
+}
+
 static hlo_value random_bits(hlo_step *step) {
     graph_build *b = step->b;
     const char *algorithm = choice(step, "algorithm", "default");
     GRAPH_REQUIRE(b, strcasecmp(algorithm, "default") == 0,
                   "random bits are supported only by the default algorithm, not '%s'", algorithm);
-    graph_id state = hlo_operand(step, 0), words = graph_build_convert(b, state, GRAPH_U32);
-    graph_id first = graph_build_slice(b, words, &(graph_slice){{1, {0}}, {1, {1}}, {1, {1}}});
-    graph_id bits = bits_from(b, graph_build_squeeze(b, first), hlo_declared(step, 1));
+    graph_id state = hlo_operand(step, 0), seed = seed_from(b, state);
+    const graph_shape *shape = hlo_declared(step, 1);
+    graph_id bits = bits_from(b, seed, shape);
+    if (graph_type_is_long(shape->type)) {
+        graph_id high = CONVERT(U64, bits_from(b, UNARY(NOT, seed), shape));
+        bits = BINARY(OR, WITH(SHIFT_LEFT, high, 32), CONVERT(U64, bits));
+    }
     hlo_value results[] = {hlo_array(WITH(ADD, state, 1)), hlo_as_declared(step, bits, 1)};
     return hlo_tuple(step, results, 2);
 }

@@ -4,12 +4,12 @@
 #include "lower/legalize/rules.h"
 
 enum {
-    DIGIT_BITS = 22, /* of a limb that is only compared */
-    BYTE_BITS = 8,   /* of one that the tensor engine takes */
-    LARGEST_WINDOW = 256
+    DIGIT_BITS = 22,   /* of a limb that is only compared */
+    BYTE_BITS = 8,     /* of one that the tensor engine takes */
+    MOST_FACTORS = 256 /* windows of a scatter that multiplies 64-bit integers */
 };
 
-limbs limbs_of(graph_build *b, graph_id x, int bits) {
+limbs limbs_of(graph_build *b, graph_id x, int bits, int least_count) {
     graph_type type = type_of(b, x);
     x = graph_type_bytes(type) < 4 ? CONVERT(S32, x) : x;
     graph_opcode shift =
@@ -17,7 +17,8 @@ limbs limbs_of(graph_build *b, graph_id x, int bits) {
     limbs parts = {.bits = bits};
     for (;;) {
         graph_id rest = graph_build_with(b, shift, x, bits * parts.count);
-        bool is_last = graph_range_within(range_of(b, rest), -ldexp(1, bits), ldexp(1, bits) - 1);
+        bool is_last = parts.count + 1 >= least_count &&
+                       graph_range_within(range_of(b, rest), -ldexp(1, bits), ldexp(1, bits) - 1);
         rest = CONVERT(S32, rest);
         parts.at[parts.count++] = is_last ? rest : WITH(AND, rest, ldexp(1, bits) - 1);
         if (is_last)
@@ -51,43 +52,64 @@ static int summed_bits(rewrite *r, const graph_node *node) {
     return bits;
 }
 
-static graph_id limb_or_zero(graph_build *b, const limbs *parts, int i) {
-    return i < parts->count ? parts->at[i] : graph_build_splat_like(b, parts->at[0], 0);
+/* The limbs of the node's array and, for a scatter, as many of its updates. */
+static void limbs_of_values(graph_build *b, const graph_node *node, int bits, limbs parts[2]) {
+    parts[0] = parts[1] = limbs_of(b, node->operands[0], bits, 1);
+    if (node->opcode != GRAPH_SCATTER)
+        return;
+    parts[1] = limbs_of(b, node->operands[2], bits, parts[0].count);
+    parts[0] = limbs_of(b, node->operands[0], bits, parts[1].count);
+}
+
+static graph_id on_limb(rewrite *r, graph_node node, const limbs parts[2], int i) {
+    node.operands =
+        (graph_id[]){parts[0].at[i], node.operands[node.operand_count > 1], parts[1].at[i]};
+    node.shape.type = GRAPH_S32;
+    return graph_add(r->b, node);
 }
 
 static graph_id sum_by_limbs(rewrite *r, graph_node node) {
     graph_build *b = r->b;
     graph_type type = graph_type_bytes(node.shape.type) < 4 ? GRAPH_S32 : node.shape.type;
-    limbs parts = limbs_of(b, node.operands[0], summed_bits(r, &node)), updates = {0};
-    if (node.opcode == GRAPH_SCATTER)
-        updates = limbs_of(b, node.operands[2], parts.bits);
-    graph_id total = GRAPH_NONE, operands[3] = {0, node.operands[node.operand_count > 1]};
-    graph_node of_limbs = node;
-    of_limbs.operands = operands;
-    for (int i = 0; i < MAX(parts.count, updates.count); i++) {
-        operands[2] = updates.count ? limb_or_zero(b, &updates, i) : 0;
-        graph_id sum = rewrite_apply(r, of_limbs, limb_or_zero(b, &parts, i));
-        total = add_shifted(b, total, sum, i * parts.bits, type);
-    }
+    limbs parts[2];
+    limbs_of_values(b, &node, summed_bits(r, &node), parts);
+    graph_id total = GRAPH_NONE;
+    for (int i = 0; i < parts[0].count; i++)
+        total = add_shifted(b, total, on_limb(r, node, parts, i), i * parts[0].bits, type);
     return graph_build_convert(b, total, node.shape.type);
+}
+
+/* For each element of `limb`, the one of `result` that the node combined it into. */
+static graph_id spread_back(graph_build *b, graph_node node, graph_id result, graph_id limb,
+                            bool is_update) {
+    graph_shape shape = *graph_shape_of(b, limb);
+    if (is_update)
+        return graph_add(b, (graph_node){.opcode = GRAPH_GATHER,
+                                         .shape = shape,
+                                         GRAPH_OPERANDS(result, node.operands[1]),
+                                         .indexing = node.indexing});
+    if (node.opcode != GRAPH_REDUCE)
+        return result;
+    graph_dims kept = graph_dims_others(&node.dimensions, shape.rank);
+    return graph_build_broadcast(b, result, &shape, &kept);
 }
 
 /* Each limb's extreme is taken among the elements that had the extremes of those above it. */
 static graph_id extreme_by_limbs(rewrite *r, graph_node node) {
     graph_build *b = r->b;
-    limbs parts = limbs_of(b, node.operands[0], DIGIT_BITS);
+    bool scatters = node.opcode == GRAPH_SCATTER;
+    limbs parts[2];
+    limbs_of_values(b, &node, DIGIT_BITS, parts);
     double out = ldexp(node.combiner == GRAPH_MAXIMUM ? -2 : 2, DIGIT_BITS);
-    graph_id total = GRAPH_NONE, has_lost = GRAPH_NONE;
-    for (int i = parts.count; i-- > 0;) {
-        graph_id limb = has_lost == GRAPH_NONE ? parts.at[i] : REPLACE(parts.at[i], has_lost, out);
-        graph_id best = rewrite_apply(r, node, limb);
+    graph_id total = GRAPH_NONE;
+    for (int i = parts[0].count; i-- > 0;) {
+        graph_id best = on_limb(r, node, parts, i);
         total = add_shifted(b, total, best, i * DIGIT_BITS, node.shape.type);
-        if (node.opcode == GRAPH_REDUCE) {
-            graph_shape shape = *graph_shape_of(b, limb);
-            graph_dims kept = graph_dims_others(&node.dimensions, shape.rank);
-            best = graph_build_broadcast(b, best, &shape, &kept);
+        for (int side = 0; i > 0 && side <= scatters; side++) {
+            graph_id limb = parts[side].at[i];
+            graph_id has_lost = RELATE(NE, limb, spread_back(b, node, best, limb, side));
+            parts[side].at[i - 1] = REPLACE(parts[side].at[i - 1], has_lost, out);
         }
-        has_lost = RELATE(NE, limb, best);
     }
     return total;
 }
@@ -108,15 +130,61 @@ static graph_id by_halving(graph_build *b, graph_node node) {
     return graph_build_reshape(b, x, &node.shape);
 }
 
-static graph_id place_by_place(graph_build *b, graph_node node, int64_t places) {
+/* Combines the elements of each window along one dimension, from runs whose length doubles. */
+static graph_id slid_along(graph_build *b, graph_node node, graph_id runs, int d) {
+    int64_t size = node.window[d].size, step = node.window[d].window_dilation, done = 0;
+    int64_t windows = graph_shape_of(b, runs)->dims[d] - (size - 1) * step;
+    graph_id total = GRAPH_NONE;
+    for (int64_t length = 1;; length *= 2) {
+        if (size & length) {
+            graph_id part = graph_build_stretch(b, runs, d, done * step, windows);
+            total = done ? legal_combine(b, node.combiner, total, part) : part;
+            done += length;
+        }
+        if (done == size)
+            return total;
+        int64_t count = graph_shape_of(b, runs)->dims[d] - length * step;
+        graph_id first = graph_build_stretch(b, runs, d, 0, count);
+        runs = legal_combine(b, node.combiner, first,
+                             graph_build_stretch(b, runs, d, length * step, count));
+    }
+}
+
+static graph_id by_doubling(graph_build *b, graph_node node) {
     graph_shape scalar = {.type = node.shape.type};
     graph_id identity = graph_build_splat(b, &scalar, graph_identity(node.combiner, scalar.type));
-    graph_id padded = graph_build_window_padding(b, node.operands[0], identity, node.window);
-    graph_id total = graph_build_window_place(b, padded, node.window, &node.shape, 0);
-    for (int64_t place = 1; place < places; place++)
-        total = legal_combine(b, node.combiner, total,
-                              graph_build_window_place(b, padded, node.window, &node.shape, place));
-    return total;
+    graph_id x = graph_build_window_padding(b, node.operands[0], identity, node.window);
+    for (int d = 0; d < node.shape.rank; d++)
+        x = slid_along(b, node, x, d);
+    return graph_build_window_place(b, x, node.window, &node.shape, 0);
+}
+
+/* Each window of the updates is put among ones, and multiplies the whole array. */
+static graph_id window_by_window(rewrite *r, graph_node node) {
+    graph_build *b = r->b;
+    int64_t windows = (int64_t)graph_combined_count(&b->graph, &node) - 1;
+    if (windows > MOST_FACTORS)
+        rewrite_refuse(r,
+                       "it multiplies 64-bit integers in over 256 places; convert them to 32 bits");
+    graph_dims batch =
+        graph_dims_others(&node.indexing->window_dims, graph_shape_of(b, node.operands[2])->rank);
+    graph_id product = node.operands[0], ones = graph_build_splat_like(b, product, 1);
+    for (int64_t window = 0; window < windows; window++) {
+        graph_id indices = node.operands[1], updates = node.operands[2];
+        int64_t rest = window;
+        for (int d = 0; d < batch.count; d++) {
+            int64_t size = graph_shape_of(b, indices)->dims[d];
+            indices = graph_build_stretch(b, indices, d, rest % size, 1);
+            updates = graph_build_stretch(b, updates, (int)batch.at[d], rest % size, 1);
+            rest /= size;
+        }
+        graph_id factors = graph_add(b, (graph_node){.opcode = GRAPH_SCATTER,
+                                                     .shape = node.shape,
+                                                     GRAPH_OPERANDS(ones, indices, updates),
+                                                     .indexing = node.indexing});
+        product = BINARY(MULTIPLY, product, factors);
+    }
+    return product;
 }
 
 /* Whether the formula's own reduction is exact and, for a sum, has long runs. */
@@ -144,21 +212,14 @@ graph_id legal_reduction(rewrite *r, graph_node node) {
         return GRAPH_NONE;
     if (node.combiner == GRAPH_ADD)
         return sum_by_limbs(r, node);
-    if (node.combiner != GRAPH_MULTIPLY &&
-        (node.opcode == GRAPH_REDUCE || node.opcode == GRAPH_ALL_REDUCE))
+    if (node.opcode == GRAPH_REDUCE_WINDOW)
+        return by_doubling(r->b, node);
+    if (node.combiner != GRAPH_MULTIPLY && node.opcode != GRAPH_REDUCE_SCATTER)
         return extreme_by_limbs(r, node);
-    if (node.opcode == GRAPH_REDUCE)
-        return by_halving(r->b, node);
     if (is_collective(&node))
         rewrite_refuse(r, "collectives combine in f32, which would round these integers; "
                           "gather them, and reduce on each rank");
-    if (!graph_type_is_long(node.shape.type))
-        return GRAPH_NONE; /* the formula folds a window's words one by one */
-    double places = graph_combined_count(&r->b->graph, &node);
-    if (node.opcode == GRAPH_SCATTER || places > LARGEST_WINDOW)
-        rewrite_refuse(
-            r, "of 64-bit integers only their sum is supported here; convert them to 32 bits");
-    return place_by_place(r->b, node, (int64_t)places);
+    return node.opcode == GRAPH_REDUCE ? by_halving(r->b, node) : window_by_window(r, node);
 }
 
 static graph_id contract(graph_build *b, graph_node node, graph_id x, graph_id y, graph_type type) {
@@ -188,7 +249,7 @@ graph_id legal_contraction(rewrite *r, graph_node node) {
     int bits = MIN(BYTE_BITS, (30 - count_bits(r, &node)) / 2);
     if (bits < 1)
         rewrite_refuse(r, "it sums too many integers to be exact; sum them in parts");
-    limbs left = limbs_of(b, x, bits), right = limbs_of(b, y, bits);
+    limbs left = limbs_of(b, x, bits, 1), right = limbs_of(b, y, bits, 1);
     for (int i = 0; i < left.count; i++)
         for (int j = 0; j < right.count && (i + j) * bits < 64; j++)
             total = add_shifted(b, total, contract(b, node, left.at[i], right.at[j], GRAPH_S32),

@@ -25,14 +25,6 @@ graph_id rewrite_keep(rewrite *r, graph_node node) {
     return graph_add(r->b, node);
 }
 
-graph_id rewrite_apply(rewrite *r, graph_node node, graph_id x) {
-    graph_id *operands = GRAPH_COPY(r->b->context, node.operands, node.operand_count * sizeof x);
-    operands[0] = x;
-    node.operands = operands;
-    node.shape.type = type_of(r->b, x);
-    return graph_add(r->b, node);
-}
-
 graph_id rewrite_assume(rewrite *r, graph_id id, graph_range range) {
     graph_range *known = &r->b->graph.nodes[id].range;
     range = (graph_range){fmax(known->low, range.low), fmin(known->high, range.high)};

@@ -25,9 +25,6 @@ graph *rewrite_graph(const graph *from, const rewrite_pass *pass, trn_error *err
 /* Adds the node as it is. */
 graph_id rewrite_keep(rewrite *r, graph_node node);
 
-/* Adds the node with another first operand, whose type it takes. */
-graph_id rewrite_apply(rewrite *r, graph_node node, graph_id x);
-
 /* Records what is known of a node that its operands do not show. Returns `id`. */
 graph_id rewrite_assume(rewrite *r, graph_id id, graph_range range);
 

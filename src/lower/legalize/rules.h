@@ -35,7 +35,7 @@ legal_rule legal_quotient, legal_remainder;
 /* integers.c */
 legal_rule legal_power, legal_long_arithmetic;
 
-/* Two 64-bit integers, by a reduction's combiner. */
+/* Two integers of any width, by a reduction's combiner. */
 graph_id legal_combine(graph_build *b, graph_opcode combiner, graph_id x, graph_id y);
 
 /* limbs.c */
@@ -49,7 +49,7 @@ typedef struct limbs {
     graph_id at[MOST_LIMBS];
 } limbs;
 
-limbs limbs_of(graph_build *b, graph_id x, int bits);
+limbs limbs_of(graph_build *b, graph_id x, int bits, int least_count);
 
 /* top_k.c */
 legal_rule legal_top_k;

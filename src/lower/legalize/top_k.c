@@ -96,7 +96,7 @@ graph_id legal_top_k(rewrite *r, graph_node node) {
     graph_id x = node.operands[0];
     bool is_float = graph_type_is_float(type_of(b, x));
     limbs digits =
-        is_float ? (limbs){.count = 1, .at = {key_of(b, x)}} : limbs_of(b, x, DIGIT_BITS);
+        is_float ? (limbs){.count = 1, .at = {key_of(b, x)}} : limbs_of(b, x, DIGIT_BITS, 1);
     graph_top_k top = by_digits(r, digits, node.shape.dims[node.shape.rank - 1]);
     graph_id indices = graph_build_reshape(b, top.indices, &node.shape);
     if (node.opcode == GRAPH_TOP_K_INDICES)
