@@ -1,5 +1,4 @@
 // Single elements: the element types' table, rounding, and what each elementwise opcode computes.
-// Every value is carried as a double, so 64-bit integers are exact only up to 2^53.
 #include "graph/scalar.h"
 
 #include <math.h>
@@ -169,60 +168,84 @@ uint64_t graph_to_bits(graph_type type, double value) {
     return sign | (((uint64_t)(exponent + exponent_bias(type) - 1) << places) + significand);
 }
 
-static uint64_t integer_power(uint64_t base, double exponent) {
-    if (exponent < 0)
-        return base == 1 ? 1 : base != UINT64_MAX ? 0 : fmod(exponent, 2) == 0 ? 1 : base;
+graph_element graph_element_from_bits(graph_type type, uint64_t bits) {
+    if (graph_type_is_float(type))
+        return (graph_element){.real = graph_from_bits(type, bits)};
+    int unused = 64 - types[type].bits;
+    bits = graph_type_is_signed(type) ? (uint64_t)((int64_t)(bits << unused) >> unused)
+                                      : low_bits(bits, types[type].bits);
+    return (graph_element){.whole = type == GRAPH_PRED ? bits != 0 : bits};
+}
+
+uint64_t graph_element_bits(graph_type type, graph_element x) {
+    return graph_type_is_float(type) ? graph_to_bits(type, graph_round(type, x.real)) : x.whole;
+}
+
+graph_element graph_element_of(graph_type type, double value) {
+    if (graph_type_is_float(type))
+        return (graph_element){.real = value};
+    return (graph_element){.whole = graph_to_bits(type, graph_round(type, value))};
+}
+
+double graph_element_number(graph_type type, graph_element x) {
+    if (graph_type_is_float(type))
+        return x.real;
+    return graph_type_is_signed(type) ? (double)(int64_t)x.whole : (double)x.whole;
+}
+
+static uint64_t integer_power(uint64_t base, uint64_t exponent, bool is_signed) {
+    if (is_signed && (int64_t)exponent < 0)
+        return base == 1 ? 1 : base != UINT64_MAX ? 0 : exponent % 2 == 0 ? 1 : base;
     uint64_t result = 1;
-    for (uint64_t left = graph_to_bits(GRAPH_U64, exponent); left; left >>= 1, base *= base)
-        result *= left & 1 ? base : 1;
+    for (; exponent; exponent >>= 1, base *= base)
+        result *= exponent & 1 ? base : 1;
     return result;
 }
 
-static double evaluate_integer(graph_opcode opcode, graph_type type, double x, double y) {
-    uint64_t a = graph_to_bits(type, x), b = graph_to_bits(type, y);
+static uint64_t integer_quotient(uint64_t a, uint64_t b, bool is_signed) {
+    if (b == 0)
+        return UINT64_MAX;
+    return !is_signed ? a / b : b == UINT64_MAX ? -a : (uint64_t)((int64_t)a / (int64_t)b);
+}
+
+static bool is_less(graph_type type, uint64_t a, uint64_t b) {
+    return graph_type_is_signed(type) ? (int64_t)a < (int64_t)b : a < b;
+}
+
+// The result has yet to be cut to the type's width.
+static uint64_t evaluate_integer(graph_opcode opcode, graph_type type, uint64_t a, uint64_t b) {
     int width = types[type].bits;
-    bool too_far = b >= (uint64_t)width;
+    bool too_far = b >= (uint64_t)width, is_signed = graph_type_is_signed(type);
     uint64_t fill = (a >> (width - 1) & 1) ? UINT64_MAX : 0;
+    // clang-format off
     switch (opcode) {
-    case GRAPH_NOT:
-        return type == GRAPH_PRED ? x == 0 : graph_from_bits(type, ~a);
-    case GRAPH_ABS:
-        return graph_from_bits(type, x < 0 ? -a : a);
-    case GRAPH_NEGATE:
-        return graph_from_bits(type, -a);
-    case GRAPH_ADD:
-        return graph_from_bits(type, a + b);
-    case GRAPH_SUBTRACT:
-        return graph_from_bits(type, a - b);
-    case GRAPH_MULTIPLY:
-        return graph_from_bits(type, a * b);
-    case GRAPH_DIVIDE:
-        if (y == -1)
-            return graph_from_bits(type, -a);
-        return y == 0 ? graph_from_bits(type, UINT64_MAX) : graph_round(type, (x - fmod(x, y)) / y);
-    case GRAPH_REMAINDER:
-        return y == 0 ? x : graph_round(type, fmod(x, y));
-    case GRAPH_POWER:
-        return graph_from_bits(type, integer_power(a, y));
-    case GRAPH_AND:
-        return graph_from_bits(type, a & b);
-    case GRAPH_OR:
-        return graph_from_bits(type, a | b);
-    case GRAPH_XOR:
-        return graph_from_bits(type, a ^ b);
-    case GRAPH_SHIFT_LEFT:
-        return too_far ? 0 : graph_from_bits(type, a << b);
-    case GRAPH_SHIFT_RIGHT_LOGICAL:
-        return too_far ? 0 : graph_from_bits(type, low_bits(a, width) >> b);
-    default: // the arithmetic shift
-        return graph_from_bits(type, too_far ? fill : (low_bits(a ^ fill, width) >> b) ^ fill);
+    case GRAPH_NOT:                 return type == GRAPH_PRED ? !a : ~a;
+    case GRAPH_ABS:                 return is_less(type, a, 0) ? -a : a;
+    case GRAPH_SIGN:                return is_less(type, a, 0) ? UINT64_MAX : a != 0;
+    case GRAPH_NEGATE:              return -a;
+    case GRAPH_ADD:                 return a + b;
+    case GRAPH_SUBTRACT:            return a - b;
+    case GRAPH_MULTIPLY:            return a * b;
+    case GRAPH_DIVIDE:              return integer_quotient(a, b, is_signed);
+    case GRAPH_REMAINDER:           return a - integer_quotient(a, b, is_signed) * b;
+    case GRAPH_POWER:               return integer_power(a, b, is_signed);
+    case GRAPH_MAXIMUM:             return is_less(type, a, b) ? b : a;
+    case GRAPH_MINIMUM:             return is_less(type, a, b) ? a : b;
+    case GRAPH_AND:                 return a & b;
+    case GRAPH_OR:                  return a | b;
+    case GRAPH_XOR:                 return a ^ b;
+    case GRAPH_SHIFT_LEFT:          return too_far ? 0 : a << b;
+    case GRAPH_SHIFT_RIGHT_LOGICAL: return too_far ? 0 : low_bits(a, width) >> b;
+    default:                        return too_far ? fill : (low_bits(a ^ fill, width) >> b) ^ fill;
     }
+    // clang-format on
 }
 
 static double evaluate_float(graph_opcode opcode, double x, double y) {
     // clang-format off
     switch (opcode) {
     case GRAPH_ABS:                return fabs(x);
+    case GRAPH_SIGN:               return x > 0 ? 1 : x < 0 ? -1 : x;
     case GRAPH_NEGATE:             return -x;
     case GRAPH_FLOOR:              return floor(x);
     case GRAPH_ROUND_NEAREST_EVEN: return nearbyint(x);
@@ -240,42 +263,57 @@ static double evaluate_float(graph_opcode opcode, double x, double y) {
     case GRAPH_MULTIPLY:           return x * y;
     case GRAPH_DIVIDE:             return x / y;
     case GRAPH_REMAINDER:          return fmod(x, y);
+    case GRAPH_MAXIMUM:            return x > y || isnan(x) ? x : y;
+    case GRAPH_MINIMUM:            return x < y || isnan(x) ? x : y;
     default:                       return pow(x, y);
     }
     // clang-format on
 }
 
-static bool compare(graph_direction direction, double x, double y) {
-    const bool results[] = {[GRAPH_EQ] = (x == y), [GRAPH_NE] = (x != y), [GRAPH_LT] = (x < y),
-                            [GRAPH_LE] = (x <= y), [GRAPH_GT] = (x > y),  [GRAPH_GE] = (x >= y)};
+graph_element graph_combine(graph_opcode opcode, graph_type type, graph_element x,
+                            graph_element y) {
+    if (graph_type_is_float(type))
+        return (graph_element){.real = evaluate_float(opcode, x.real, y.real)};
+    return graph_element_from_bits(type, evaluate_integer(opcode, type, x.whole, y.whole));
+}
+
+static bool compare(graph_direction direction, graph_type type, graph_element x, graph_element y) {
+    bool is_float = graph_type_is_float(type);
+    bool equal = is_float ? x.real == y.real : x.whole == y.whole;
+    bool less = is_float ? x.real < y.real : is_less(type, x.whole, y.whole);
+    bool greater = is_float ? x.real > y.real : !less && !equal;
+    const bool results[] = {
+        [GRAPH_EQ] = equal,         [GRAPH_NE] = !equal,  [GRAPH_LT] = less,
+        [GRAPH_LE] = less || equal, [GRAPH_GT] = greater, [GRAPH_GE] = greater || equal};
     return results[direction];
+}
+
+graph_element graph_apply(const graph_node *node, graph_type from, const graph_element *operands) {
+    graph_type type = node->shape.type;
+    graph_element x = operands[0], y = operands[node->operand_count > 1];
+    switch (node->opcode) {
+    case GRAPH_CONVERT:
+        if (graph_type_is_float(from) || graph_type_is_float(type) || type == GRAPH_PRED)
+            return graph_element_of(type, graph_element_number(from, x));
+        return graph_element_from_bits(type, x.whole);
+    case GRAPH_BITCAST_CONVERT:
+        return graph_element_from_bits(type, graph_element_bits(from, x));
+    case GRAPH_COMPARE:
+        return (graph_element){.whole = compare(node->direction, from, x, y)};
+    case GRAPH_SELECT:
+        return x.whole ? y : operands[2];
+    default:
+        return graph_combine(node->opcode, type, x, y);
+    }
 }
 
 double graph_evaluate_typed(const graph_node *node, graph_type from, const double *operands) {
     graph_type type = node->shape.type;
-    double x = operands[0], y = node->operand_count > 1 ? operands[1] : 0;
-    switch (node->opcode) {
-    case GRAPH_CONVERT:
-        if (graph_type_is_float(from) || graph_type_is_float(type) || type == GRAPH_PRED)
-            return graph_round(type, x);
-        return graph_from_bits(type, graph_to_bits(from, x));
-    case GRAPH_BITCAST_CONVERT:
-        return graph_from_bits(type, graph_to_bits(from, x));
-    case GRAPH_COMPARE:
-        return compare(node->direction, x, y);
-    case GRAPH_SELECT:
-        return x != 0 ? y : operands[2];
-    case GRAPH_SIGN:
-        return x > 0 ? 1 : x < 0 ? -1 : x;
-    case GRAPH_MAXIMUM:
-        return x > y || isnan(x) ? x : y;
-    case GRAPH_MINIMUM:
-        return x < y || isnan(x) ? x : y;
-    default:
-        if (graph_type_is_float(type))
-            return graph_round(type, evaluate_float(node->opcode, x, y));
-        return evaluate_integer(node->opcode, type, x, y);
-    }
+    graph_element elements[3] = {0};
+    for (uint32_t i = 0; i < node->operand_count; i++)
+        elements[i] =
+            graph_element_of(i && node->opcode == GRAPH_SELECT ? type : from, operands[i]);
+    return graph_round(type, graph_element_number(type, graph_apply(node, from, elements)));
 }
 
 double graph_evaluate(const graph *g, const graph_node *node, const double *operands) {
