@@ -3,6 +3,7 @@
 #define TRNTUNE_TRNTUNE_H
 
 #include "trntune/builder.h"
+#include "trntune/check.h"
 #include "trntune/error.h"
 #include "trntune/fit.h"
 #include "trntune/options.h"

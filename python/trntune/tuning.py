@@ -7,12 +7,13 @@ import copy
 import functools
 import inspect
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from ctypes import byref, c_bool, c_uint64
 from typing import Any
 
 from trntune import binding, choice_cache, tracer
 from trntune.errors import Error
+from trntune.judge import FLAGS, Judge
 from trntune.search import minimize
 from trntune.tracer.loading.arguments import replace_tensors
 from trntune.tracer.recording.recorder import ACTIVE
@@ -86,30 +87,24 @@ class Autotuned:
     def _search(
         self, params: Mapping[str, list[Any]], args: Any, kwargs: Mapping[str, Any]
     ) -> dict[str, int]:
-        trace_settings = {name: on for name, on in self._settings.items() if name not in _SEARCH}
+        trace_settings = {
+            name: on for name, on in self._settings.items() if name not in _SEARCH + FLAGS
+        }
         oracle = binding.Options(**{name: self._settings[name] for name in _ORACLE})
-        baseline = {name: values[0] for name, values in params.items()}
-        trace_settings["internal_whole_results"] = True
-
-        def compiled(choice: Mapping[str, Any]) -> binding.Program:
-            """Every choice must fill its results, unless the baseline runs without doing so."""
-            call = functools.partial(tracer.trace, self.__wrapped__, args, {**kwargs, **choice})
-            try:
-                return call(**trace_settings)
-            except Error:
-                if any(choice[name] is not baseline[name] for name in params):
-                    raise
-            program = call(**trace_settings | {"internal_whole_results": False})
-            del trace_settings["internal_whole_results"]
-            return program
+        judge = Judge(
+            self._settings,
+            lambda choice: tracer.trace(
+                self.__wrapped__, args, {**kwargs, **choice}, **trace_settings
+            ),
+        )
 
         def latency_ns(choice: Mapping[str, Any]) -> float:
-            program, latency = compiled(choice), c_uint64()
+            program, latency = judge.screened(choice), c_uint64()
             binding.call("trn_predict_latency", c_bool, program, oracle, byref(latency))
             return latency.value
 
         options = binding.Options(**{name: self._settings[name] for name in _SEARCH})
-        return minimize(latency_ns, params, options)
+        return minimize(latency_ns, params, options, judge.vet)
 
 
 def autotune(
@@ -123,11 +118,15 @@ def autotune(
     max_evals: int | None = None,
     timeout: float | None = None,
     seed: int | None = None,
+    input: Sequence[str | os.PathLike[str]] = (),
+    tolerance: float | None = None,
+    allow_different_results: bool = False,
 ) -> Callable[[Any], Autotuned]:
     """Decorates a kernel, outside its `@nki.jit`. `params` lists each keyword's values.
 
-    The first values are the baseline. A choice that trips the kernel's own assert, or does not fit
-    the chip, is passed over. The other keywords are the flags of `trntune tune`.
+    The first values are the baseline. A choice is passed over if it trips the kernel's own assert,
+    does not fit the chip, or gives other results than the baseline. The other keywords are the
+    flags of `trntune tune`.
     """
     if not isinstance(params, Mapping) or not all(
         isinstance(values, Iterable) and not isinstance(values, str) for values in params.values()
@@ -143,5 +142,8 @@ def autotune(
         "max_evals": max_evals,
         "timeout": timeout,
         "seed": seed,
+        "input": [os.path.abspath(path) for path in input],
+        "tolerance": tolerance,
+        "allow_different_results": allow_different_results,
     }
     return lambda kernel: Autotuned(kernel, listed, settings)

@@ -1,11 +1,11 @@
 /* Compiles the winner, predicts it once more in full, and writes the trace and the report. */
 #include "autotune/finish.h"
 
-#include "autotune/kernel.h"
+#include "autotune/judge.h"
+#include "check/settings.h"
 #include "driver/compilation.h"
 #include "driver/predict.h"
 #include "driver/report.h"
-#include "kernel/trace.h"
 #include "tune/jobs/compile_command.h"
 #include "tune/protocol.h"
 
@@ -25,16 +25,11 @@ static bool explain_winner(const char *folder, input_kind kind, const trn_option
     return ok;
 }
 
-static trn_program *load_baseline(const tune_setup *setup, trn_error *error) {
-    const char *input = setup->request->input;
-    return kernel_is_reference(input) ? tune_kernel_load_baseline(setup, error)
-                                      : trn_program_load(input, setup->options, error);
-}
-
-bool tune_finish_input(const tune_setup *setup, const tune_result *result, trn_error *error) {
+bool tune_finish_input(const tune_setup *setup, const trn_program *baseline,
+                       const tune_result *result, trn_error *error) {
     const trn_tune_request *request = setup->request;
     log_message(setup->options, TRN_LOG_PROGRESS, "Compiling the winner");
-    input_kind kind = compilation_kind_of(request->input);
+    input_kind kind = baseline->kind;
     if (kind == INPUT_BIR)
         log_message(setup->options, TRN_LOG_WARNING,
                     "%s is already scheduled, and so offers no choices: tune the graph or kernel "
@@ -44,20 +39,19 @@ bool tune_finish_input(const tune_setup *setup, const tune_result *result, trn_e
     trn_options *options = options_copy(setup->options, error);
     if (options)
         options_remove(options, "param"); /* the design holds one value of each list */
-    trn_program *baseline = NULL;
     char *summary = NULL;
-    bool ok = options && options_replace(options, "design", result->design_path.text, error) &&
-              (summary = trn_compile(request->input, request->folder, options, error)) &&
-              (!is_tuned || (baseline = load_baseline(setup, error))) &&
-              explain_winner(request->folder, kind, setup->options, baseline, error);
+    bool ok =
+        options && options_replace(options, "design", result->design_path.text, error) &&
+        (summary = trn_compile(request->input, request->folder, options, error)) &&
+        explain_winner(request->folder, kind, setup->options, is_tuned ? baseline : NULL, error);
     free(summary);
-    trn_program_free(baseline);
     trn_options_free(options);
     return ok;
 }
 
 /* The logged flags are the command line's to parse, so the last compile is a child too. */
-bool tune_finish_logged(const tune_setup *setup, const char *program, trn_error *error) {
+bool tune_finish_logged(const tune_setup *setup, const char *program, tune_result *result,
+                        trn_error *error) {
     const char *log = option_text(setup->options, "from-log"), *folder = setup->request->folder;
     tune_compile_command command;
     words argv = {0};
@@ -66,13 +60,19 @@ bool tune_finish_logged(const tune_setup *setup, const char *program, trn_error 
     words_add_all(&argv, (const char *[]){program, "compile", command.input.text, NULL});
     words_add_all(&argv, command.flags.items);
     words_add_all(&argv, (const char *[]){"--design=" TUNE_DESIGN_FILE, "--output=.",
-                                          "--logfile=/dev/null", NULL});
+                                          "--logfile=/dev/null", "--json", "--" CHECK_WINNER_OPTION,
+                                          NULL});
     ok = ok && (!argv.failed || error_no_memory(error)) &&
-         process_run(&(process_spec){argv.items, .folder = folder, .err = PROCESS_CAPTURE,
-                                     .foreground = true},
+         process_run(&(process_spec){argv.items, .folder = folder, .out = PROCESS_CAPTURE,
+                                     .err = PROCESS_CAPTURE, .foreground = true},
                      &ran, error) &&
          (process_succeeded(&ran) ||
           error_set(error, "the winner did not compile: %s", buffer_text(&ran.err)));
+
+    json_t *summary = ok ? json_loads(buffer_text(&ran.out), 0, NULL) : NULL;
+    const char *checked = json_string_value(json_object_get(summary, "checked"));
+    ok = ok && (!checked || autotune_say_checked(result, checked, error));
+    json_decref(summary);
 
     /* The trace is made by the model that scored the designs. */
     trn_options *options = ok ? options_copy(setup->options, error) : NULL;

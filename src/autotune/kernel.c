@@ -2,12 +2,10 @@
  * each. A value stays the text that the user typed. */
 #include "autotune/kernel.h"
 
-#include "autotune/check.h"
 #include "bir/print.h"
 #include "driver/kernel_design.h"
 #include "driver/options.h"
 #include "driver/own_command.h"
-#include "kernel/results.h"
 #include "kernel/trace.h"
 #include "tune/design_file.h"
 #include "tune/jobs/fingerprint.h"
@@ -92,7 +90,7 @@ static void anchor_variable(words *environment, const char *name, bool is_list) 
     buffer_free(&setting);
 }
 
-static bool make_command(tune_setup *setup, bool whole_results, words *argv, trn_error *error) {
+static bool make_command(tune_setup *setup, words *argv, trn_error *error) {
     trn_options *fixed = options_copy(setup->options, error);
     const char *model = option_text(setup->options, "ml-model-directory");
     path_buffer program, reference, path;
@@ -104,8 +102,6 @@ static bool make_command(tune_setup *setup, bool whole_results, words *argv, trn
         options_remove(fixed, "param");
         words_add_all(argv, (const char *[]){program.text, "compile", reference.text, "--output=.",
                                              "--internal-autotune-subprocess", NULL});
-        if (whole_results)
-            words_add(argv, "--" KERNEL_WHOLE_RESULTS);
         ok = driver_option_flags(fixed, "compile", argv) || error_no_memory(error);
     }
     if (model)
@@ -133,29 +129,6 @@ static trn_program *load_first_values(const tune_setup *setup, const tune_space 
     return program;
 }
 
-trn_program *tune_kernel_load_baseline(const tune_setup *setup, trn_error *error) {
-    tune_space space;
-    trn_program *program =
-        make_space(&space, setup->options, error) ? load_first_values(setup, &space, error) : NULL;
-    tune_space_free(&space);
-    return program;
-}
-
-typedef struct value_check {
-    const tune_setup *setup;
-    bir_results expected;
-    bool fills_results; /* the baseline does, so every choice must */
-} value_check;
-
-static bool has_baseline_values(void *context, json_t *parameters, trn_error *error) {
-    const value_check *check = context;
-    trn_program *program = load_with(check->setup, parameters, error);
-    bool same =
-        program && tune_check_values(program, check->setup->options, &check->expected, error);
-    trn_program_free(program);
-    return same;
-}
-
 /* An imported file counts even if only another choice than the baseline uses it. */
 static trn_program *load_noting_imports(tune_setup *setup, const tune_space *space,
                                         trn_error *error) {
@@ -177,30 +150,23 @@ static trn_program *load_noting_imports(tune_setup *setup, const tune_space *spa
 
 /* Compiling the baseline here finds a bad kernel before anything is written. Its program also
  * shows a change in anything else that the kernel reads. */
-static bool study_baseline(tune_setup *setup, const tune_space *space, value_check *check,
-                           trn_error *error) {
-    buffer text = {0};
+static trn_program *load_baseline(tune_setup *setup, const tune_space *space, trn_error *error) {
     trn_program *program = load_noting_imports(setup, space, error);
-    bool ok = program || error_prefix(error, "the baseline, which takes the first values");
-    if (ok) {
-        check->fills_results = kernel_fills_results(program->bir, NULL);
-        bir_print_program(&text, program->bir);
-        setup->fingerprint = hash_string(setup->fingerprint, buffer_text(&text));
+    if (!program) {
+        error_prefix(error, "the baseline, which takes the first values");
+        return NULL;
     }
-    if (ok && option_given(setup->options, "input")) {
-        setup->vet = has_baseline_values;
-        setup->vet_context = check;
-        ok = tune_compute_values(program, setup->options, &check->expected, error);
-    }
-    trn_program_free(program);
+    buffer text = {0};
+    bir_print_program(&text, program->bir);
+    setup->fingerprint = hash_string(setup->fingerprint, buffer_text(&text));
     buffer_free(&text);
-    return ok;
+    return program;
 }
 
-bool tune_kernel(tune_setup *setup, tune_result *result, trn_error *error) {
+bool tune_kernel(tune_setup *setup, autotune_judge *judge, tune_result *result, trn_error *error) {
     tune_space space;
     words argv = {0}, environment = {0};
-    value_check check = {.setup = setup};
+    trn_program *baseline = NULL;
     bool ok =
         make_space(&space, setup->options, error) &&
         kernel_fingerprint_call(setup->request->input, setup->options, &setup->fingerprint, error);
@@ -208,15 +174,16 @@ bool tune_kernel(tune_setup *setup, tune_result *result, trn_error *error) {
     setup->input_fingerprint = json_string_value(call);
     anchor_variable(&environment, "PYTHONPATH", true);
     anchor_variable(&environment, "TRNTUNE_PYTHON", false);
-    ok = ok && study_baseline(setup, &space, &check, error) &&
-         make_command(setup, check.fills_results, &argv, error) &&
+    ok = ok && make_command(setup, &argv, error) &&
+         (baseline = load_baseline(setup, &space, error)) &&
+         autotune_judge_open(judge, setup, baseline, &argv, error) &&
+         (!argv.failed || error_no_memory(error)) &&
          tune_run_command(setup,
                           &(tune_command){&space, argv.items, environment.items,
                                           .parameter_flag = "--param=", .unit = "ns"},
                           result, error);
     setup->input_fingerprint = NULL;
     json_decref(call);
-    bir_results_free(&check.expected);
     words_free(&environment);
     words_free(&argv);
     tune_space_free(&space);

@@ -2,12 +2,9 @@
 #ifndef TRNTUNE_AUTOTUNE_KERNEL_H
 #define TRNTUNE_AUTOTUNE_KERNEL_H
 
-#include "trntune/program.h"
-#include "tune/job.h"
+#include "autotune/judge.h"
 
-bool tune_kernel(tune_setup *setup, tune_result *result, trn_error *error);
-
-/* The kernel with the first value of each list. */
-trn_program *tune_kernel_load_baseline(const tune_setup *setup, trn_error *error);
+/* Opens the judge on the first value of each list. */
+bool tune_kernel(tune_setup *setup, autotune_judge *judge, tune_result *result, trn_error *error);
 
 #endif

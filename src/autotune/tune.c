@@ -2,62 +2,46 @@
 #include "autotune/finish.h"
 #include "autotune/kernel.h"
 #include "autotune/measurements.h"
-#include "base/ledger.h"
-#include "base/numeric.h"
 #include "driver/options.h"
 #include "driver/own_command.h"
 #include "driver/report.h"
 #include "kernel/trace.h"
 #include "trntune/program.h"
 #include "tune/options.h"
-#include "tune/protocol.h"
-#include "tune/store/database.h"
 
 #include <string.h>
-#include <unistd.h>
 
 /* With the baseline and the last compile, a run that is given no budget takes about a minute. */
 #define DEFAULT_SEARCH_SECONDS 45
 
-static bool search_graph(tune_setup *setup, tune_result *result, trn_error *error) {
+/* Compiling the baseline here finds a bad input before anything is written. */
+static bool tune_graph(tune_setup *setup, autotune_judge *judge, tune_result *result,
+                       trn_error *error) {
+    const trn_tune_request *request = setup->request;
     words command = {0};
+    trn_program *baseline = NULL;
     setup->pass = "lower";
-    bool ok = own_command_make(setup->request->program, setup->request->input, setup->options,
-                               &command, error);
-    ok = ok && tune_run_compiler(setup,
-                                 &(tune_compiler){command.items[0], command.items + 1,
-                                                  .is_compile_command = true},
-                                 result, error);
+    bool ok = own_command_make(request->program, request->input, setup->options, &command, error) &&
+              (baseline = trn_program_load(request->input, setup->options, error)) &&
+              autotune_judge_open(judge, setup, baseline, &command, error) &&
+              (!command.failed || error_no_memory(error)) &&
+              tune_run_compiler(
+                  setup,
+                  &(tune_compiler){command.items[0], command.items + 1, .is_compile_command = true},
+                  result, error);
     words_free(&command);
     return ok;
 }
 
-static const char *const run_files[] = {"runs", "tuning.lock", TUNE_STORE_FILE, TUNE_LOG_FILE,
-                                        LEDGER_FILE};
-
-/* A bad input is found by the first child. Compiling it here as well gives the whole message, at
- * no cost to a run that works; and what the run made is then taken away again. */
-static bool tune_graph(tune_setup *setup, tune_result *result, trn_error *error) {
-    const trn_tune_request *request = setup->request;
-    path_buffer paths[COUNT_OF(run_files)];
-    bool folder_existed = path_exists(request->folder), existed[COUNT_OF(run_files)];
-    for (size_t i = 0; i < COUNT_OF(run_files); i++) {
-        if (!path_join(&paths[i], request->folder, run_files[i], error))
-            return false;
-        existed[i] = path_exists(paths[i].text);
-    }
-    if (search_graph(setup, result, error))
-        return true;
-    if (result->has_baseline || (request->stop && *request->stop))
-        return false;
-    trn_program *program = trn_program_load(request->input, setup->options, error);
-    for (size_t i = 0; !program && i < COUNT_OF(run_files); i++)
-        if (!existed[i])
-            folder_remove(paths[i].text, NULL);
-    if (!program && !folder_existed)
-        rmdir(request->folder);
-    trn_program_free(program);
-    return false;
+static bool tune_input(tune_setup *setup, tune_result *result, trn_error *error) {
+    autotune_judge judge = {0};
+    setup->default_timeout_seconds = DEFAULT_SEARCH_SECONDS;
+    bool ok = (kernel_is_reference(setup->request->input) ? tune_kernel : tune_graph)(
+                  setup, &judge, result, error) &&
+              autotune_judge_conclude(&judge, result, error) &&
+              tune_finish_input(setup, judge.baseline, result, error);
+    autotune_judge_close(&judge);
+    return ok;
 }
 
 /* Of a run that compiled nothing of ours. */
@@ -81,7 +65,8 @@ static bool tune_logged(tune_setup *setup, tune_result *result, trn_error *error
     return !overridden &&
            own_command_find_program(options, setup->request->program, &program, error) &&
            tune_run_compiler(setup, &compiler, result, error) &&
-           (is_ours ? tune_finish_logged(setup, program.text, error) : report_search(setup, error));
+           (is_ours ? tune_finish_logged(setup, program.text, result, error)
+                    : report_search(setup, error));
 }
 
 static bool check_request(const trn_tune_request *request, const trn_options *options,
@@ -110,12 +95,8 @@ static bool run(const trn_tune_request *request, const trn_options *options, tun
                 trn_error *error) {
     tune_setup setup = {request, options, .subject = request->input,
                         .keep_measurement = tune_keep_measurement};
-    if (request->input) {
-        setup.default_timeout_seconds = DEFAULT_SEARCH_SECONDS;
-        return (kernel_is_reference(request->input) ? tune_kernel : tune_graph)(&setup, result,
-                                                                                error) &&
-               tune_finish_input(&setup, result, error);
-    }
+    if (request->input)
+        return tune_input(&setup, result, error);
     if ((setup.subject = option_text(options, "from-log")))
         return tune_logged(&setup, result, error);
     warn_of_compile_flags(options);

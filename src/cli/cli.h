@@ -23,6 +23,7 @@ typedef struct cli_call {
     bool json;
     bool help;
     bool vendor_style; /* it has flags that only neuronx-cc acts on */
+    bool answered_no;  /* the command worked, and its status is 1 all the same */
     cli_log *log;
 } cli_call;
 
@@ -38,8 +39,8 @@ typedef struct cli_command {
     bool (*run)(cli_call *call, trn_error *error);
 } cli_command;
 
-extern const cli_command cli_sim_command, cli_compile_command, cli_run_command, cli_tune_command,
-    cli_diff_command, cli_fit_command, cli_report_command;
+extern const cli_command cli_sim_command, cli_compile_command, cli_run_command, cli_check_command,
+    cli_tune_command, cli_diff_command, cli_fit_command, cli_report_command;
 
 /* Ends with NULL. */
 extern const cli_command *const cli_commands[];

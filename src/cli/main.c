@@ -10,8 +10,9 @@
 #include <string.h>
 
 const cli_command *const cli_commands[] = {
-    &cli_tune_command, &cli_sim_command,    &cli_compile_command, &cli_run_command,
-    &cli_diff_command, &cli_report_command, &cli_fit_command,     NULL,
+    &cli_tune_command,    &cli_sim_command, &cli_check_command,
+    &cli_compile_command, &cli_run_command, &cli_diff_command,
+    &cli_report_command,  &cli_fit_command, NULL,
 };
 
 static const cli_command *find_command(const char *name, trn_error *error) {
@@ -81,5 +82,5 @@ int main(int argc, char **argv) {
         ok = cli_fail(&error, TRN_FAILED, "cannot write to stdout: %s", strerror(errno));
     cli_log_close(call.log, ok ? NULL : &error);
     trn_options_free(call.options);
-    return ok ? 0 : error.status == TRN_BAD_USAGE ? TRN_BAD_USAGE : TRN_FAILED;
+    return ok ? call.answered_no : error.status == TRN_BAD_USAGE ? TRN_BAD_USAGE : TRN_FAILED;
 }

@@ -85,6 +85,9 @@ static void print_summary(const json_t *result, const char *origin) {
     if (json_object_get(result, "params"))
         print_parameters(json_object_get(result, "params"));
 
+    if (json_object_get(result, "checked"))
+        printf("%-13s%s\n", "checked", cli_string(result, "checked"));
+
     const char *ended = cli_string(result, "ended");
     printf("%-13s%.0f by %s search, %.0f failed%s\n", "evaluations",
            cli_number(result, "evaluations"), cli_string(result, "search"),

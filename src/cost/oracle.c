@@ -7,11 +7,11 @@
 const option_spec cost_options[] = {
     {.name = "model",
      .value = "vendor|silicon",
-     .commands = "sim compile run tune diff fit",
+     .commands = "sim compile run check tune diff fit",
      .help = "the cost model: the vendor compiler's, or one fitted to real chips (default)"},
     {.name = "ml-model-directory",
      .value = "DIR",
-     .commands = "sim compile run tune diff fit report",
+     .commands = "sim compile run check tune diff fit report",
      .help = "a bundle from `trntune fit`, whose costs replace the model's"},
     {0},
 };

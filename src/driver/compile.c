@@ -3,8 +3,10 @@
 #include "base/output.h"
 #include "base/staging.h"
 #include "bir/json.h"
+#include "check/screen.h"
 #include "driver/neff.h"
 #include "driver/passes.h"
+#include "driver/verdict.h"
 #include "graph/checkpoint.h"
 #include "sim/metric_store.h"
 #include "trntune/program.h"
@@ -85,19 +87,43 @@ static json_t *summarize(const compilation *job, const simulation *sim, const ch
                      "latency_ns", (json_int_t)sim->latency_ns, "files", files);
 }
 
+/* A tuner's child screens its candidate, and the compile that applies a winner checks its values.
+ */
+static bool vet(const compilation *job, buffer *checked, trn_error *error) {
+    const char *baseline = option_text(job->options, CHECK_SCREEN_OPTION);
+    if (baseline)
+        return check_screen(baseline, &job->problems, &job->coverage, error);
+    bool is_winner = trn_tuner_role(job->tuner) == TRN_ROLE_MAIN ||
+                     option_given(job->options, CHECK_WINNER_OPTION);
+    if (!job->graph || !is_winner)
+        return true;
+    verdict v = {.program = job->bir, .meaning = job->graph, .work = VERDICT_WINNER_WORK};
+    bool ok = (check_results_are_sound(&job->problems, error) &&
+               verdict_require(&v, &(check_settings){.tolerance = -1}, error)) ||
+              error_prefix(error, "the tuned design is not kept");
+    verdict_describe(&v, checked);
+    verdict_free(&v);
+    return ok;
+}
+
 static json_t *compile(compilation *job, const words *remaining, const char *folder,
                        trn_error *error) {
     if (!(remaining->count ? resume(job, remaining, error) : passes_run(job, 0, error)))
         return NULL;
     cost_log_learned(job->oracle, job->bir, job->options);
-    simulation sim;
+    simulation sim = {0};
     json_t *summary = NULL;
-    if (sim_run(&sim, job->bir, job->oracle, job->options, SIM_LATENCY, error) &&
+    buffer checked = {0};
+    if (vet(job, &checked, error) &&
+        sim_run(&sim, job->bir, job->oracle, job->options, SIM_LATENCY, error) &&
         write_files(job, &sim, folder, error) &&
         (!neff_is_requested(job->options) || neff_build(job, error)) &&
         trn_tuner_report(job->tuner, (double)sim.latency_ns, error) &&
         !(summary = summarize(job, &sim, folder)))
         error_no_memory(error);
+    if (summary && checked.size)
+        json_object_set_new(summary, "checked", json_text(checked.data));
+    buffer_free(&checked);
     sim_free(&sim);
     return summary;
 }

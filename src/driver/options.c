@@ -3,6 +3,7 @@
 
 #include "base/numeric.h"
 #include "base/suggest.h"
+#include "check/settings.h"
 #include "cost/oracle.h"
 #include "kernel/trace.h"
 #include "lower/lower.h"
@@ -18,12 +19,12 @@ static const option_spec common_options[] = {
      .commands = "compile run tune fit",
      .help = "the folder to write into (short: -o)"},
     {.name = "json",
-     .commands = "sim compile run tune diff fit report",
+     .commands = "sim compile run check tune diff fit report",
      .help = "print one JSON object and nothing else"},
     {.name = "verbose",
      .value = "LEVEL",
      .bare = true,
-     .commands = "sim compile run tune diff fit report",
+     .commands = "sim compile run check tune diff fit report",
      .help = "log each step to stderr; with sim, also print every line and finding"},
     {.name = "logfile",
      .value = "FILE",
@@ -42,19 +43,6 @@ static const option_spec pass_options[] = {
     {0},
 };
 
-static const option_spec run_options[] = {
-    {.name = "input",
-     .value = "FILE",
-     .repeats = true,
-     .commands = "run tune",
-     .help = "a .npy file for each parameter, in order; bf16 travels as uint16"},
-    {.name = "seed",
-     .value = "N",
-     .commands = "run",
-     .help = "seed of the order in which independent instructions run (default 0)"},
-    {0},
-};
-
 static const option_spec report_options[] = {
     {.name = "report", .value = "FILE", .commands = "sim", .help = "write an HTML report"},
     {0},
@@ -63,7 +51,7 @@ static const option_spec report_options[] = {
 /* Help lists them in this order. */
 static const option_spec *const tables[] = {
     common_options, target_options, cost_options, sim_options,   pass_options,
-    run_options,    kernel_options, tune_options, lower_options, report_options,
+    check_options,  kernel_options, tune_options, lower_options, report_options,
 };
 
 const trn_option_info *trn_option_at(size_t index) {

@@ -30,6 +30,8 @@ static trn_program *finish(compilation *job, bool compiled, trn_error *error) {
         job->bir = NULL;
     }
     if (program) {
+        program->graph = job->graph;
+        job->graph = NULL;
         program->problems = job->problems;
         program->coverage = job->coverage;
         job->problems = (check_problems){0};
@@ -71,6 +73,7 @@ void trn_program_free(trn_program *program) {
     if (!program)
         return;
     bir_program_free(program->bir);
+    graph_free(program->graph);
     check_problems_free(&program->problems);
     check_coverage_free(&program->coverage);
     free(program->input);

@@ -9,6 +9,7 @@ struct trn_program {
     char *input; /* as the user named it */
     input_kind kind;
     bir_program *bir; /* scheduled; its target is set */
+    graph *graph;     /* that it was compiled from, or NULL */
     check_problems problems;
     check_coverage coverage;
 };

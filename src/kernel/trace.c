@@ -1,19 +1,17 @@
 /* Runs the tracer on a kernel, and replays its record into a builder. */
 #include "kernel/trace.h"
 
-#include "base/input.h"
 #include "base/limits.h"
-#include "base/process.h"
-#include "base/words.h"
+#include "base/path.h"
 #include "kernel/builder.h"
-#include "kernel/python.h"
+#include "kernel/child.h"
 #include "kernel/results.h"
 
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
-#define COMMANDS "sim compile run tune diff"
+#define COMMANDS "sim compile run check tune diff"
 
 const option_spec kernel_options[] = {
     {.name = "arg",
@@ -35,11 +33,9 @@ const option_spec kernel_options[] = {
      .commands = COMMANDS,
      .help = "make a kernel's DMA descriptors ahead of time"},
     {.name = KERNEL_WHOLE_RESULTS, .commands = "compile"},
+    {.name = KERNEL_OFFERED_PARAM, .value = "NAME=VALUE", .commands = "check", .repeats = true},
     {.name = KERNEL_IMPORTS_DIGEST, .value = "FILE", .commands = "tune"},
     {0}};
-
-/* How the tracer ends when it has left a message in place of a record. */
-enum { TRACER_FAILED = 3, TRACER_BAD_USAGE = 4 };
 
 /* Each entry of the record: this, then the JSON text with its zero byte, then the data. An entry
  * with no text holds words. */
@@ -84,24 +80,7 @@ static bool replay(const char *path, trn_builder *builder, trn_error *error) {
                   error_set(error, "%s: Python ended before the kernel was traced", builder->name));
 }
 
-static bool explain_failure(const process_result *result, const char *python, const char *record,
-                            trn_error *error) {
-    buffer text = {0};
-    bool usage = result->code == TRACER_BAD_USAGE;
-    if (result->end == PROCESS_EXITED && (usage || result->code == TRACER_FAILED) &&
-        input_read_file(record, &text, NULL)) {
-        error_format(error, usage ? TRN_BAD_USAGE : TRN_FAILED, "%s", buffer_text(&text));
-    } else {
-        process_describe(result, &text);
-        error_format(error, TRN_FAILED,
-                     "the tracer failed under %s (%s); TRNTUNE_PYTHON chooses the interpreter",
-                     python, buffer_text(&text));
-    }
-    buffer_free(&text);
-    return false;
-}
-
-static void add_options(words *command, const trn_options *options) {
+void kernel_add_options(words *command, const trn_options *options) {
     for (const option_spec *spec = kernel_options; spec->name; spec++) {
         const char *value;
         for (size_t i = 0; (value = option_text_at(options, spec->name, i)); i++)
@@ -111,26 +90,15 @@ static void add_options(words *command, const trn_options *options) {
 
 static bool run_tracer(const trn_builder *builder, const trn_options *options, const char *record,
                        trn_error *error) {
-    path_buffer python, script;
     int64_t trip_count;
-    if (!option_integer(options, "trip-count", 0, LIMIT_INSTRUCTIONS, &trip_count, error) ||
-        !kernel_find_python(&python, error) || !kernel_find_tracer(&script, error))
+    if (!option_integer(options, "trip-count", 0, LIMIT_INSTRUCTIONS, &trip_count, error))
         return false;
-    words command = {0};
-    words_add_all(&command, (const char *[]){python.text, script.text, record, builder->target,
-                                             builder->name, NULL});
-    add_options(&command, options);
-
-    /* A kernel may print, and our stdout is for results. */
-    process_spec spec = {.argv = command.items,
-                         .out = PROCESS_TO_STDERR,
-                         .err = PROCESS_INHERIT,
-                         .foreground = true};
-    process_result result = {0};
-    bool ok = (!command.failed || error_no_memory(error)) && process_run(&spec, &result, error) &&
-              (process_succeeded(&result) || explain_failure(&result, python.text, record, error));
-    process_result_free(&result);
-    words_free(&command);
+    words arguments = {0};
+    words_add_all(&arguments,
+                  (const char *[]){"trace", record, builder->target, builder->name, NULL});
+    kernel_add_options(&arguments, options);
+    bool ok = kernel_child_run(&arguments, error);
+    words_free(&arguments);
     return ok;
 }
 

@@ -5,6 +5,7 @@
 #ifndef TRNTUNE_KERNEL_TRACE_H
 #define TRNTUNE_KERNEL_TRACE_H
 
+#include "base/words.h"
 #include "bir/program.h"
 
 extern const option_spec kernel_options[];
@@ -13,6 +14,12 @@ extern const option_spec kernel_options[];
 bool kernel_is_reference(const char *name);
 bir_program *kernel_trace(const char *reference, const trn_options *options, const target *chip,
                           trn_error *error);
+
+/* Appends the kernel's options, as the child process takes them. */
+void kernel_add_options(words *command, const trn_options *options);
+
+/* As "param", but a kernel that does not take it goes without. */
+#define KERNEL_OFFERED_PARAM "internal-offered-param"
 
 /* This option names a file, in which the tracer leaves a digest of the user's imported modules. */
 #define KERNEL_IMPORTS_DIGEST "internal-imports-digest"

@@ -8,7 +8,7 @@
 const option_spec lower_options[] = {
     {.name = "layout-transform-heuristic",
      .value = "greedy|mcts",
-     .commands = "sim compile run tune diff",
+     .commands = "sim compile run check tune diff",
      .help = "how partition axes and transposes are chosen where no design says (default greedy)"},
     {0},
 };

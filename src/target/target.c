@@ -66,7 +66,7 @@ static const target targets[] = {
 const option_spec target_options[] = {
     {.name = "target",
      .value = "trn1|inf2|trn2|trn3",
-     .commands = "sim compile run tune diff fit",
+     .commands = "sim compile run check tune diff fit",
      .help = "the chip (default: trn2, or the one that a BIR file names)"},
     {0},
 };

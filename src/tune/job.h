@@ -22,10 +22,11 @@ typedef struct tune_setup {
     uint64_t fingerprint;
     double default_timeout_seconds; /* with no budget and no configured timeout; 600 if zero */
 
-    /* A last look at a would-be winner of a flat space, given as {name: value}. If it is refused,
-     * with the cause in `error`, it counts as failed and the next best is looked at. */
-    bool (*vet)(void *context, json_t *parameters, trn_error *error);
+    /* A last look at a would-be winner, given as {"design", "params"} of a saved design. If it is
+     * refused, with the cause in `error`, it counts as failed and the next best is looked at. */
+    bool (*vet)(void *context, json_t *design, trn_error *error);
     void *vet_context;
+    bool vets_each_leader; /* during the search too, so that it is not drawn to wrong designs */
     const char *input_fingerprint; /* for the saved design of a flat space */
 
     /* May be NULL. Told of each child that a chip has timed, one at a time. */

@@ -10,7 +10,7 @@
 const option_spec tune_options[] = {
     {.name = "design",
      .value = "FILE",
-     .commands = COMPILING,
+     .commands = COMPILING " check",
      .help = "compile with the design that a tuning run saved"},
     {.name = "random-design",
      .value = "SEED",

@@ -50,7 +50,7 @@ def test_a_faster_kernel_with_wrong_values_is_not_kept(trntune, kernel):
 def test_a_choice_that_leaves_a_result_unfilled_fails(trntune, kernel):
     result = trntune.json("tune", *kernel, "--param", "TILE=256,400", "-o", "out")
     assert (result["kept"], result["history"][1]) == ("baseline", None)
-    assert "writes 409600 of the 524288 bytes" in result["failures"][0]["cause"]
+    assert "k.py:" in result["failures"][0]["cause"]
     assert "of its result 'out'" in trntune("sim", *kernel, "--param", "TILE=400").stderr
 
 

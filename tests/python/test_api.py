@@ -143,7 +143,8 @@ def test_autotune_names_what_is_wrong(load):
 def test_autotune_passes_over_a_choice_that_does_only_part_of_the_work(load):
     kernel = load(KERNEL.replace("range(0, x.shape[0], ROWS)", "range(0, 257 - ROWS, ROWS)"))
     assert api.autotune({"ROWS": [32, 100]})(kernel).best(SHAPE, 2048) == {"ROWS": 32}
-    assert api.autotune({"ROWS": [31, 100]})(kernel).best(SHAPE, 2048) == {"ROWS": 100}
+    with pytest.raises(api.Error, match=r"the baseline, \{'ROWS': 31\}"):
+        api.autotune({"ROWS": [31, 100]})(kernel).best(SHAPE, 2048)
 
 
 HELPERS = {

@@ -4,11 +4,11 @@
 #include "base/numeric.h"
 #include "base/statistics.h"
 #include "tune/session/session.h"
+#include "tune/session/vet.h"
 
 #include <math.h>
 
 #define REPEATED_FINALISTS 3
-#define MOST_REFUSED 20
 
 /* The search's children gave no hint of how long the vendor's compiler takes. */
 #define NEFF_BUILD_SECONDS 3600
@@ -30,22 +30,11 @@ static uint32_t next_best(const tune_scores *scores, uint32_t previous) {
 }
 
 static bool passes_vetting(tune_session *session, uint32_t evaluation) {
-    const tune_setup *setup = session->setup;
-    if (!setup->vet)
-        return true;
-    buffer text = {0};
-    tune_space_write_named(session->space, tune_scores_design(&session->scores, evaluation),
-                           session->scores.evaluations.items[evaluation].shape, &text);
-    json_t *parameters = json_loads(buffer_text(&text), 0, NULL);
     trn_error cause = {0};
-    bool passed = setup->vet(setup->vet_context, parameters, &cause);
-    if (!passed) {
-        log_message(session->log, TRN_LOG_WARNING, "%s is not kept: %s", buffer_text(&text),
-                    cause.message);
+    bool passed = tune_vet(session->setup, session->space,
+                           session->scores.evaluations.items[evaluation], session->log, &cause);
+    if (!passed)
         tune_scores_disqualify(&session->scores, evaluation, cause.message);
-    }
-    json_decref(parameters);
-    buffer_free(&text);
     return passed;
 }
 
@@ -55,14 +44,12 @@ static bool choose_finalists(tune_session *session, size_t most, trn_error *erro
         return error_no_memory(error);
     session->finalists.items[session->finalists.count++] = (tune_finalist){0};
     uint32_t previous = TUNE_NONE;
-    for (int refused = 0; session->finalists.count <= most && refused < MOST_REFUSED;) {
+    while (session->finalists.count <= most) {
         uint32_t next = next_best(&session->scores, previous);
         if (next == TUNE_NONE || !(session->chip_reward || ranks_before(&session->scores, next, 0)))
             break;
         if (passes_vetting(session, next))
             session->finalists.items[session->finalists.count++].evaluation = previous = next;
-        else
-            refused++;
     }
     return true;
 }

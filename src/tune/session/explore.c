@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/numeric.h"
 #include "tune/session/session.h"
+#include "tune/session/vet.h"
 #include "tune/space/flat.h"
 
 #include <math.h>
@@ -132,9 +133,18 @@ static void show_progress(tune_session *session, double search_started, size_t c
 /* Takes the trial over. */
 static bool tell(tune_session *session, tune_trial *trial, trn_error *error) {
     bool ok = trial->verdict != TUNE_BROKEN || error_set(error, "%s", trial->error.message);
-    if (trial->verdict == TUNE_SCORED || trial->verdict == TUNE_DESIGN_FAILED)
-        tune_search_tell(session->search, trial->ticket.number, evaluation_of(trial),
-                         trial->outcome.failure);
+    if (trial->verdict == TUNE_SCORED || trial->verdict == TUNE_DESIGN_FAILED) {
+        tune_evaluation evaluation = evaluation_of(trial);
+        trn_error cause;
+        bool leads = evaluation.value < tune_search_tally(session->search).best;
+        bool is_refused =
+            leads && session->setup->vets_each_leader &&
+            !tune_vet(session->setup, session->space, evaluation, session->log, &cause);
+        if (is_refused)
+            evaluation.value = INFINITY;
+        tune_search_tell(session->search, trial->ticket.number, evaluation,
+                         is_refused ? cause.message : trial->outcome.failure);
+    }
     tune_trial_free(trial);
     return ok;
 }

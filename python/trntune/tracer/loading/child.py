@@ -1,14 +1,17 @@
-"""The tracer as the command's child process. src/kernel/trace.c is the other side."""
+"""The tracer as the command's child process. src/kernel/child.c is the other side."""
 
 from __future__ import annotations
 
 import gc
+import inspect
 import json
 import struct
 import sys
 import zlib
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, BinaryIO
+from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple
 
 from trntune.errors import KernelError
 from trntune.tracer.loading import helpers, loader
@@ -21,6 +24,16 @@ from trntune.tracer.recording.settings import Chip, Settings
 from trntune.tracer.recording.tape import Definition
 
 FAILED, BAD_USAGE = 3, 4
+
+
+class _BadUsage(Exception):
+    pass
+
+
+class _Call(NamedTuple):
+    args: list[Any]
+    kwargs: dict[str, Any]
+    others: dict[str, Any]
 
 
 def _write(file: BinaryIO, recorded: Recorder) -> None:
@@ -40,46 +53,63 @@ def _write_imports_digest(path: str) -> None:
                 print(name, zlib.crc32(source.read()), file=digest)
 
 
-def _parse(chip: Chip, options: list[str], names: dict[str, Any]) -> dict[str, Any]:
-    """The arguments of `record`, from the command's options as NAME=VALUE."""
-    args, kwargs, others = [], {}, {}
+def _parse(options: list[str], function: Callable[..., Any]) -> _Call:
+    """From the command's options, as NAME=VALUE."""
+    call, names = _Call([], {}, {}), function.__globals__
+    taken = inspect.signature(function).parameters
     for name, _, value in (option.partition("=") for option in options):
-        if name == "arg":
-            args.append(parse_value(value, names=names))
-        elif name == "param":
-            keyword, equals, text = value.partition("=")
-            if not equals or not keyword.strip().isidentifier():
-                raise KernelError(f"--param takes NAME=VALUE, not '{value}'")
-            kwargs[keyword.strip()] = parse_value(text, or_string=True, names=names)
-        else:
-            others[name] = value
-    trip_count = int(others["trip-count"]) if "trip-count" in others else None
-    return {
-        "args": args,
-        "kwargs": kwargs,
-        "settings": Settings(chip, trip_count, "disable-dge" in others),
-        "grid": parse_grid(others["grid"]) if "grid" in others else None,
-    }
+        keyword, equals, text = value.partition("=")
+        try:
+            if name == "arg":
+                call.args.append(parse_value(value, names=names))
+            elif name == "param" or (name == "internal-offered-param" and keyword.strip() in taken):
+                if not equals or not keyword.strip().isidentifier():
+                    raise KernelError(f"--param takes NAME=VALUE, not '{value}'")
+                if name == "param" or keyword.strip() not in call.kwargs:
+                    call.kwargs[keyword.strip()] = parse_value(text, or_string=True, names=names)
+            else:
+                call.others[name] = parse_grid(value) if name == "grid" else value
+        except KernelError as error:
+            raise _BadUsage(str(error)) from None
+    return call
+
+
+def _trace(answer: BinaryIO, target: str, name: str, *options: str) -> None:
+    sys.argv = [name.rpartition("::")[0]]
+    try:
+        kernel = loader.load(name)
+        args, kwargs, others = _parse(list(options), unwrap(kernel))
+        trip_count = int(others["trip-count"]) if "trip-count" in others else None
+        settings = Settings(Chip(**json.loads(target)), trip_count, "disable-dge" in others)
+        _write(answer, record(kernel, args, kwargs, settings, others.get("grid")))
+    except KernelError as error:
+        raise (error if error.file else KernelError(f"{name}: {error}")) from None
+    if "internal-imports-digest" in others:
+        _write_imports_digest(others["internal-imports-digest"])
+
+
+def _reference(answer: BinaryIO, function: str, kernel: str, *options: str) -> None:
+    """The arrays lie beside the answer."""
+    from trntune.tracer.loading import reference  # a trace does not wait for NumPy
+
+    sys.argv = [function.rpartition("::")[0]]
+    folder = Path(answer.name).parent
+    if not kernel:
+        return reference.compute(folder, loader.load(function))
+    plain = unwrap(loader.load(kernel))
+    args, kwargs, _ = _parse(list(options), plain)
+    return reference.compute(folder, loader.load(function), plain, args, kwargs)
 
 
 def main(arguments: list[str]) -> int:
-    """Leaves the record in the file named first, or else a message."""
-    path, target, reference, *options = arguments
+    """Takes a job and a file, in which it leaves the job's answer or else a message."""
+    job, path, *rest = arguments
     gc.disable()  # a trace makes many objects and hardly any cycles
-    status = FAILED
-    with open(path, "wb") as file:
+    with open(path, "wb") as answer:
         try:
-            sys.argv = [reference.rpartition("::")[0]]
             with stand_ins():
-                kernel = loader.load(reference)
-                names, status = unwrap(kernel).__globals__, BAD_USAGE
-                request, status = _parse(Chip(**json.loads(target)), options, names), FAILED
-                _write(file, record(kernel, **request))
-            for name, _, value in (option.partition("=") for option in options):
-                if name == "internal-imports-digest":
-                    _write_imports_digest(value)
-        except KernelError as error:
-            place = f"{reference}: " if error.file is None and status == FAILED else ""
-            file.write(f"{place}{error}".encode(errors="replace"))
-            return status
+                (_trace if job == "trace" else _reference)(answer, *rest)
+        except (KernelError, _BadUsage) as error:
+            answer.write(str(error).encode(errors="replace"))
+            return BAD_USAGE if isinstance(error, _BadUsage) else FAILED
     return 0

@@ -1,0 +1,109 @@
+#include "autotune/judge.h"
+
+#include "base/json_emit.h"
+#include "driver/kernel_design.h"
+#include "driver/winner.h"
+#include "trntune/check.h"
+
+#include <string.h>
+
+static trn_program *load_kernel(const tune_setup *setup, json_t *parameters, trn_error *error) {
+    trn_options *options = kernel_with_parameters(setup->options, parameters, error);
+    trn_program *program = options ? trn_program_load(setup->request->input, options, error) : NULL;
+    trn_options_free(options);
+    return program;
+}
+
+static trn_program *load_graph(const tune_setup *setup, const json_t *design, trn_error *error) {
+    path_buffer folder, path;
+    if (!folder_make_temporary(&folder, NULL, error))
+        return NULL;
+    trn_options *options = options_copy(setup->options, error);
+    trn_program *program = NULL;
+    if (options && path_join(&path, folder.text, "design.json", error) &&
+        json_file_write(path.text, design, error) &&
+        options_replace(options, "design", path.text, error))
+        program = trn_program_load(setup->request->input, options, error);
+    trn_options_free(options);
+    (void)folder_remove(folder.text, NULL);
+    return program;
+}
+
+static char *key_of(const json_t *design) {
+    return json_dumps(json_object_get(design, "design"), JSON_COMPACT);
+}
+
+static bool vet(void *context, json_t *design, trn_error *error) {
+    autotune_judge *judge = context;
+    const tune_setup *setup = judge->setup;
+    char *key = key_of(design), *how = NULL;
+    bool ok = key || error_no_memory(error);
+    if (ok && !json_object_get(judge->passed, key)) {
+        json_t *parameters = json_object_get(design, "params");
+        trn_program *program =
+            parameters ? load_kernel(setup, parameters, error) : load_graph(setup, design, error);
+        ok = program && (how = trn_check_winner(program, judge->baseline, setup->options, error)) &&
+             (json_object_set_new(judge->passed, key, json_text(how)) == 0 ||
+              error_no_memory(error));
+        trn_program_free(program);
+    }
+    free(how);
+    free(key);
+    return ok;
+}
+
+bool autotune_judge_open(autotune_judge *judge, tune_setup *setup, trn_program *baseline,
+                         words *child_flags, trn_error *error) {
+    *judge = (autotune_judge){setup, baseline, json_object()};
+    if (baseline->kind == INPUT_BIR)
+        return true;
+    check_settings settings;
+    char *screen = NULL;
+    bool ok = check_settings_read(setup->options, &settings, error) &&
+              (!settings.allows_different_results || !baseline->graph ||
+               error_usage(error, "--allow-different-results is for a kernel's parameters")) &&
+              (trn_check_baseline(baseline, setup->options, error) ||
+               error_prefix(error, "the baseline")) &&
+              (screen = winner_screen_of(baseline, &settings, error));
+    if (ok)
+        words_format(child_flags, "--" CHECK_SCREEN_OPTION "=%s", screen);
+    setup->vet = vet;
+    setup->vet_context = judge;
+    /* A graph's designs are all meant to be right, and its search is a fast one. */
+    setup->vets_each_leader =
+        !baseline->graph && !settings.allows_different_results && winner_check_is_cheap(baseline);
+    free(screen);
+    check_settings_free(&settings);
+    return ok;
+}
+
+bool autotune_say_checked(tune_result *result, const char *how, trn_error *error) {
+    buffer text = {0};
+    buffer_append(&text, result->json, strlen(result->json) - strlen("}"));
+    buffer_add(&text, ",\"checked\":");
+    json_emit_string(&text, how);
+    buffer_add(&text, "}");
+    free(result->json);
+    result->json = text.data;
+    return !text.failed || error_no_memory(error);
+}
+
+bool autotune_judge_conclude(const autotune_judge *judge, tune_result *result, trn_error *error) {
+    const trn_program *baseline = judge->baseline;
+    char *key = key_of(result->design), *own = NULL;
+    const char *how = key ? json_string_value(json_object_get(judge->passed, key)) : NULL;
+    if (!how && !baseline->graph)
+        how = "the baseline is kept, so its values are unchanged";
+    else if (!how &&
+             !(how = own = trn_check_winner(baseline, baseline, judge->setup->options, error)))
+        error_prefix(error, "no design of this graph is right; the baseline");
+    bool ok = how && autotune_say_checked(result, how, error);
+    free(own);
+    free(key);
+    return ok;
+}
+
+void autotune_judge_close(autotune_judge *judge) {
+    json_decref(judge->passed);
+    trn_program_free(judge->baseline);
+}

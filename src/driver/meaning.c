@@ -1,0 +1,161 @@
+#include "driver/meaning.h"
+
+#include "base/hash.h"
+#include "base/numeric.h"
+#include "graph/evaluate.h"
+#include "graph/range.h"
+
+#include <math.h>
+#include <string.h>
+
+/* Each of a model's loop nests gets this share of the work that a whole program may take. */
+#define PART_SHARE 0.05
+
+typedef VEC(graph_array) graph_arrays;
+
+/* Which nodes a program's parameters and results are. */
+typedef struct meaning {
+    const graph *g;
+    const check_parameters *parameters;
+    graph_arrays given, results;
+    VEC(double) variances;
+} meaning;
+
+static bir_dtype dtype_of(graph_type type) {
+    bir_dtype dtype = BIR_UINT8;
+    bir_dtype_find(graph_type_name(type), &dtype);
+    return dtype;
+}
+
+/* A 64-bit parameter may enter the program as 32 bits. */
+static void *widened(const npy_array *array) {
+    int64_t *wide = calloc(array->count, sizeof *wide);
+    for (size_t i = 0; wide && i < array->count; i++)
+        wide[i] = (int64_t)npy_number(array, i);
+    return wide;
+}
+
+static bool make_results(meaning *m, const bir_results *like, bir_results *results,
+                         trn_error *error) {
+    if (!VEC_RESIZE(results, m->results.count))
+        return error_no_memory(error);
+    for (size_t i = 0; i < results->count; i++) {
+        const npy_array *form = &like->items[i].array;
+        graph_array *array = &m->results.items[i];
+        bir_result *result = &results->items[i];
+        result->dtype = dtype_of(m->g->nodes[array->node].shape.type);
+        if (!npy_new(&result->array, form->kind, bir_dtypes[result->dtype].bytes, form->shape,
+                     form->rank, error))
+            return false;
+        array->data = result->array.data;
+        array->wanted = like->items[i].computed;
+    }
+    return true;
+}
+
+static bool compute(void *context, const check_inputs *inputs, const bir_results *like,
+                    bir_results *results, trn_error *error) {
+    meaning *m = context;
+    bool ok = make_results(m, like, results, error);
+    for (size_t i = 0; i < m->given.count; i++) {
+        graph_array *array = &m->given.items[i];
+        bool fits = inputs->items[i].item_size ==
+                    (size_t)graph_type_bytes(m->g->nodes[array->node].shape.type);
+        array->data = fits ? inputs->items[i].data : widened(&inputs->items[i]);
+        ok = ok && (array->data || error_no_memory(error));
+    }
+    ok = ok && graph_evaluate_arrays(m->g, m->given.items, m->given.count, m->results.items,
+                                     m->results.count, error);
+    for (size_t i = 0; i < m->given.count; i++) {
+        if (m->given.items[i].data != inputs->items[i].data)
+            free(m->given.items[i].data);
+    }
+    return ok;
+}
+
+/* The graph rounds after every operator, where the program may keep float32. */
+static bool add_variances(meaning *m, trn_error *error) {
+    const graph *g = m->g;
+    double *variances = calloc(g->node_count, sizeof *variances);
+    bool *is_given = calloc(g->node_count, sizeof *is_given);
+    bool ok = variances && is_given;
+    for (size_t i = 0; ok && i < m->given.count; i++)
+        is_given[m->given.items[i].node] = true;
+    for (graph_id id = 0; ok && id < g->node_count; id++) {
+        const graph_node *node = &g->nodes[id];
+        graph_class class = graph_opcode_class(node->opcode);
+        for (uint32_t i = 0; !is_given[id] && i < node->operand_count; i++)
+            variances[id] = fmax(variances[id], variances[node->operands[i]]);
+        bool picks = class == GRAPH_CLASS_MOVEMENT || class == GRAPH_CLASS_SOURCE ||
+                     (class == GRAPH_CLASS_INDEXED && node->opcode != GRAPH_SCATTER) ||
+                     node->opcode == GRAPH_SELECT || node->opcode == GRAPH_MAXIMUM ||
+                     node->opcode == GRAPH_MINIMUM || node->opcode == GRAPH_NEGATE ||
+                     node->opcode == GRAPH_TOP_K_VALUES;
+        if (!is_given[id] && !picks && graph_type_is_float(node->shape.type))
+            variances[id] += check_rounding_variance(1, dtype_of(node->shape.type));
+    }
+    for (size_t i = 0; ok && i < m->results.count; i++)
+        ok = VEC_PUSH(&m->variances, variances[m->results.items[i].node]);
+    free(is_given);
+    free(variances);
+    return ok || error_no_memory(error);
+}
+
+/* The lowering may rely on what it can prove of a node's values. */
+static void bound(const graph_node *node, check_parameter *parameter) {
+    graph_range any = graph_type_range(node->shape.type);
+    if (node->shape.type == GRAPH_PRED || node->range.low > any.low)
+        parameter->least = fmax(parameter->least, node->range.low);
+    if (node->shape.type == GRAPH_PRED || node->range.high < any.high)
+        parameter->most = fmin(parameter->most, node->range.high);
+}
+
+static bool check_meaning(meaning *m, check_request request, bool takes_any_inputs,
+                          check_problems *problems, check_outcome *outcome, trn_error *error) {
+    check_parameters parameters = {0};
+    bool ok = check_parameters_of(request.program, &parameters, error) && add_variances(m, error);
+    for (size_t i = 0; ok && i < parameters.count; i++)
+        bound(&m->g->nodes[m->given.items[i].node], &parameters.items[i]);
+    request.parameters = &parameters;
+    request.reference = &(check_reference){.name = "the graph",
+                                           .compute = compute,
+                                           .context = m,
+                                           .variances = m->variances.items,
+                                           .takes_any_inputs = takes_any_inputs};
+    ok = ok && check_values(&request, problems, outcome, error);
+    VEC_FREE(&parameters);
+    return ok;
+}
+
+static void meaning_free(meaning *m) {
+    VEC_FREE(&m->given);
+    VEC_FREE(&m->results);
+    VEC_FREE(&m->variances);
+}
+
+static graph_array row_major(const graph *g, graph_id id) {
+    graph_array array = {.node = id};
+    const graph_shape *shape = &g->nodes[id].shape;
+    for (int64_t d = shape->rank - 1, stride = 1; d >= 0; stride *= shape->dims[d--])
+        array.strides[d] = stride;
+    return array;
+}
+
+static bool check_whole(const graph *g, const check_request *request, check_problems *problems,
+                        check_outcome *outcome, trn_error *error) {
+    meaning m = {.g = g};
+    bool ok = true;
+    for (graph_id id = 0; ok && id < g->parameter_count; id++)
+        ok = VEC_PUSH(&m.given, row_major(g, id));
+    for (uint32_t i = 0; ok && i < g->output_count; i++)
+        ok = VEC_PUSH(&m.results, row_major(g, g->outputs[i]));
+    ok = (ok || error_no_memory(error)) &&
+         check_meaning(&m, *request, false, problems, outcome, error);
+    meaning_free(&m);
+    return ok;
+}
+
+bool meaning_check(const graph *g, const check_request *request, check_problems *problems,
+                   check_outcome *outcome, trn_error *error) {
+    return check_whole(g, request, problems, outcome, error);
+}

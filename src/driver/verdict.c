@@ -1,0 +1,100 @@
+#include "driver/verdict.h"
+
+#include "check/check.h"
+#include "check/function.h"
+#include "driver/meaning.h"
+
+#include <math.h>
+
+static bool read_inputs(const bir_program *program, const words *files, check_inputs *inputs,
+                        trn_error *error) {
+    if (!VEC_RESIZE(inputs, files->count))
+        return error_no_memory(error);
+    for (size_t i = 0; i < files->count; i++) {
+        if (!npy_read(files->items[i], &inputs->items[i], error))
+            return false;
+    }
+    return bir_convert_inputs(program, inputs->items, inputs->count, error);
+}
+
+/* What either program needs of a parameter holds for both. */
+static bool join_parameters(const verdict *v, check_parameters *parameters, trn_error *error) {
+    check_parameters others = {0};
+    bool ok = check_parameters_of(v->other, &others, error) &&
+              (others.count == parameters->count ||
+               error_set(error, "it takes %zu tensors, and %s takes %zu", parameters->count,
+                         v->other_name, others.count));
+    for (size_t i = 0; ok && i < others.count; i++) {
+        check_parameter *own = &parameters->items[i], *theirs = &others.items[i];
+        if (own->dtype != theirs->dtype || own->form.count != theirs->form.count)
+            ok = error_set(error,
+                           "its tensor %zu has %zu elements of %s, and that of %s has %zu of %s",
+                           i + 1, own->form.count, bir_dtypes[own->dtype].short_name, v->other_name,
+                           theirs->form.count, bir_dtypes[theirs->dtype].short_name);
+        own->is_weight = theirs->is_weight;
+        own->is_index |= theirs->is_index;
+        own->least = fmax(own->least, theirs->least);
+        own->most = fmin(own->most, theirs->most);
+    }
+    VEC_FREE(&others);
+    return ok;
+}
+
+bool verdict_reach(verdict *v, const check_settings *settings, trn_error *error) {
+    check_parameters parameters = {0};
+    check_inputs inputs = {0};
+    check_function function = {v->function, v->context, &parameters};
+    check_reference reference = v->function
+                                    ? check_function_reference(&function)
+                                    : (check_reference){.name = v->other_name, .program = v->other};
+    check_request request = {.program = v->program,
+                             .parameters = &parameters,
+                             .reference = v->function || v->other ? &reference : NULL,
+                             .inputs = settings->inputs.count ? &inputs : NULL,
+                             .seed = settings->seed,
+                             .tolerance = settings->tolerance,
+                             .work = v->work};
+    bool ok = check_parameters_of(v->program, &parameters, error) &&
+              (!v->other || join_parameters(v, &parameters, error)) &&
+              (!request.inputs || read_inputs(v->program, &settings->inputs, &inputs, error)) &&
+              (v->meaning ? meaning_check(v->meaning, &request, &v->problems, &v->outcome, error)
+                          : check_values(&request, &v->problems, &v->outcome, error));
+    check_inputs_free(&inputs);
+    VEC_FREE(&parameters);
+    return ok;
+}
+
+bool verdict_require(verdict *v, const check_settings *settings, trn_error *error) {
+    if (!verdict_reach(v, settings, error))
+        return false;
+    const check_problem *first = v->problems.list.items;
+    return !first || error_set(error, "%s: %s%s%s",
+                               first->kind == CHECK_WRONG_VALUES ? "wrong values" : "out of range",
+                               first->where, *first->where ? ": " : "", first->message);
+}
+
+void verdict_describe(const verdict *v, buffer *text) {
+    const check_outcome *outcome = &v->outcome;
+    const char *reference = v->other      ? v->other_name
+                            : v->function ? "the reference"
+                            : v->meaning  ? "the graph"
+                                          : NULL;
+    if (reference)
+        buffer_format(text, "against %s, on ", reference);
+    else
+        buffer_add(text, "for NaNs and ranges alone, on ");
+    if (outcome->parts)
+        buffer_format(text, "generated inputs to each of %zu distinct loop nests", outcome->parts);
+    else if (outcome->inputs)
+        buffer_format(text, "generated inputs (%s)", outcome->inputs);
+    else
+        buffer_add(text, "the given inputs");
+    if (outcome->compared < outcome->total)
+        buffer_format(text, ", for a sample of %zu of %zu values", outcome->compared,
+                      outcome->total);
+}
+
+void verdict_free(verdict *v) {
+    check_problems_free(&v->problems);
+    VEC_FREE(&v->outcome.outputs);
+}

@@ -1,0 +1,38 @@
+#include "base/numeric.h"
+#include "graph/evaluate/operators.h"
+
+enum { BLOCK = 2048, MOST_OPERANDS = 3 };
+
+typedef struct mapping {
+    const graph_node *node;
+    view operands[MOST_OPERANDS];
+    char *result;
+} mapping;
+
+static void map_block(void *context, size_t block, void *scratch) {
+    const mapping *job = context;
+    const graph_node *node = job->node;
+    graph_element(*numbers)[BLOCK] = scratch;
+    int64_t first = (int64_t)block * BLOCK, count = MIN(view_count(job->operands) - first, BLOCK);
+    for (uint32_t which = 0; which < node->operand_count; which++)
+        view_read(&job->operands[which], first, count, numbers[which]);
+    for (int64_t i = 0; i < count; i++) {
+        graph_element operands[MOST_OPERANDS] = {0};
+        for (uint32_t which = 0; which < node->operand_count; which++)
+            operands[which] = numbers[which][i];
+        numbers[0][i] = graph_apply(node, job->operands[0].type, operands);
+    }
+    view_encode(node->shape.type, numbers[0], count,
+                job->result + first * graph_type_bytes(node->shape.type));
+}
+
+void evaluate_elementwise(evaluation *e, graph_id id) {
+    mapping job = {.node = &e->g->nodes[id], .result = values_allocate(e, id, NULL)};
+    for (uint32_t which = 0; which < job.node->operand_count; which++)
+        job.operands[which] = values_wanted(e, id, values_of_operand(e, id, which));
+    if (job.node->opcode == GRAPH_BITCAST_CONVERT) /* a number would lose the bits of a NaN */
+        view_gather(job.operands, 0, view_count(job.operands), job.result);
+    else
+        values_in_parallel(e, ceil_div(view_count(job.operands), BLOCK),
+                           sizeof(graph_element[MOST_OPERANDS][BLOCK]), map_block, &job);
+}

@@ -1,0 +1,139 @@
+/* Finds what is needed, computes it in order, and frees each value after its last reader. */
+#include "graph/evaluate.h"
+
+#include "graph/evaluate/operators.h"
+
+#include <stdlib.h>
+
+static evaluate_operator *const operators[] = {
+    [GRAPH_CLASS_SOURCE] = evaluate_source,
+    [GRAPH_CLASS_ELEMENTWISE] = evaluate_elementwise,
+    [GRAPH_CLASS_MOVEMENT] = evaluate_movement,
+    [GRAPH_CLASS_INDEXED] = evaluate_indexed,
+    [GRAPH_CLASS_CONTRACTION] = evaluate_contraction,
+    [GRAPH_CLASS_REDUCTION] = evaluate_reduction,
+    [GRAPH_CLASS_COLLECTIVE] = evaluate_collective,
+};
+
+typedef struct request {
+    const graph_array *given, *results;
+    size_t given_count, result_count;
+} request;
+
+static view view_of(evaluation *e, const graph_array *array) {
+    const graph_shape *shape = &e->g->nodes[array->node].shape;
+    view whole = {.data = array->data, .type = shape->type, .rank = shape->rank};
+    for (int d = 0; d < shape->rank; d++) {
+        whole.axes[d] =
+            (view_axis){shape->dims[d], SCRATCH_NEW(&e->lasting, int64_t, shape->dims[d])};
+        for (int64_t i = 0; i < shape->dims[d]; i++)
+            whole.axes[d].offsets[i] = i * array->strides[d];
+    }
+    return whole;
+}
+
+static void want(evaluation *e, const graph_array *result) {
+    const graph_shape *shape = &e->g->nodes[result->node].shape;
+    need_open(e->g, e->needs, result->node, &e->lasting);
+    bool **wanted = e->needs[result->node].wanted;
+    for (int d = 0; d < shape->rank; d++) {
+        if (!result->wanted)
+            memset(wanted[d], true, (size_t)shape->dims[d]);
+    }
+    for (int64_t at = 0, count = graph_shape_elements(shape); result->wanted && at < count; at++) {
+        for (int d = 0; result->wanted[at] && d < shape->rank; d++)
+            wanted[d][at / result->strides[d] % shape->dims[d]] = true;
+    }
+}
+
+static bool is_wanted_at_all(const evaluation *e, const graph_array *result) {
+    size_t count = (size_t)graph_shape_elements(&e->g->nodes[result->node].shape);
+    return !result->wanted || memchr(result->wanted, true, count);
+}
+
+static void deliver(evaluation *e, const graph_array *result) {
+    view whole = view_of(e, result);
+    view from = values_wanted(e, result->node, &e->values[result->node].elements);
+    view to = values_wanted(e, result->node, &whole);
+    view_scatter(&to, 0, view_count(&to), values_gather(e, &from));
+}
+
+static void release(evaluation *e, graph_id id) {
+    node_value *owner = &e->values[e->values[id].owner];
+    if (--owner->readers == 0) {
+        free(owner->memory);
+        owner->memory = NULL;
+    }
+}
+
+static void compute(evaluation *e, graph_id id, const request *asked) {
+    const graph_node *node = &e->g->nodes[id];
+    node_value *value = &e->values[id];
+    bool is_given = e->needs[id].is_given;
+    if (!is_given)
+        operators[graph_opcode_class(node->opcode)](e, id);
+    for (size_t i = 0; (node->is_output || !is_given) && i < asked->result_count; i++) {
+        if (asked->results[i].node == id)
+            deliver(e, &asked->results[i]);
+    }
+    if (value->owner != id)
+        e->values[value->owner].readers += value->readers;
+    for (uint32_t which = 0; !is_given && which < node->operand_count; which++)
+        release(e, node->operands[which]);
+    scratch_clear(&e->passing);
+}
+
+static bool evaluate(evaluation *e, const request *asked, trn_error *error) {
+    const graph *g = e->g;
+    for (size_t i = 0; i < asked->given_count; i++) {
+        graph_id id = asked->given[i].node;
+        e->needs[id].is_given = true;
+        e->values[id] = (node_value){.elements = view_of(e, &asked->given[i]), .owner = id};
+    }
+    for (size_t i = 0; i < asked->result_count; i++) {
+        if (is_wanted_at_all(e, &asked->results[i]))
+            want(e, &asked->results[i]);
+    }
+    need_propagate(g, e->needs, &e->lasting);
+    for (graph_id id = 0; id < g->node_count; id++) {
+        if (!e->needs[id].is_needed || e->needs[id].is_given)
+            continue;
+        if (id < g->parameter_count)
+            return error_set(error, "%s: parameter %u has no values", g->file, id);
+        for (uint32_t which = 0; which < g->nodes[id].operand_count; which++)
+            e->values[g->nodes[id].operands[which]].readers++;
+    }
+    for (graph_id id = 0; id < g->node_count; id++) {
+        if (e->needs[id].is_needed)
+            compute(e, id, asked);
+    }
+    return true;
+}
+
+/* In a function of its own, so that no local variable lives across the jump. */
+static bool evaluate_guarded(evaluation *e, const request *asked, trn_error *error) {
+    jmp_buf escape;
+    e->lasting.escape = e->passing.escape = &escape;
+    bool ok = setjmp(escape) == 0 ? evaluate(e, asked, error) : error_no_memory(error);
+    e->lasting.escape = e->passing.escape = NULL;
+    return ok;
+}
+
+bool graph_evaluate_arrays(const graph *g, const graph_array *given, size_t given_count,
+                           const graph_array *results, size_t result_count, trn_error *error) {
+    evaluation e = {.g = g,
+                    .needs = calloc(g->node_count, sizeof *e.needs),
+                    .values = calloc(g->node_count, sizeof *e.values),
+                    .pool = parallel_open(0)};
+    request asked = {given, results, given_count, result_count};
+    bool ok = e.needs && e.values && e.pool ? evaluate_guarded(&e, &asked, error)
+                                            : error_no_memory(error);
+    for (graph_id id = 0; e.values && id < g->node_count; id++)
+        free(e.values[id].memory);
+    parallel_close(e.pool);
+    scratch_free(&e.lasting);
+    scratch_free(&e.passing);
+    free(e.values);
+    free(e.needs);
+    return ok;
+}

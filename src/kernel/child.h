@@ -1,0 +1,11 @@
+/* Runs the Python package's script as a child process. */
+#ifndef TRNTUNE_KERNEL_CHILD_H
+#define TRNTUNE_KERNEL_CHILD_H
+
+#include "base/words.h"
+
+/* `arguments` are the job, the file for its answer, and what that job takes. If it fails, that file
+ * holds the message. */
+bool kernel_child_run(const words *arguments, trn_error *error);
+
+#endif
