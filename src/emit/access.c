@@ -6,20 +6,19 @@
 #include <string.h>
 
 static bool is_whole(const emit_subscript *part, int64_t size) {
-    return part->step == 1 && emit_sum_is(&part->start, 0) && emit_sum_is(&part->count, size);
+    return part->step == 1 && linear_is(part->start, 0) && linear_is(part->count, size);
 }
 
 static const char *subscript_text(emit_writer *w, const emit_subscript *part, int64_t size) {
-    const char *start = emit_sum_text(w, &part->start);
+    const char *start = emit_index_text(w, part->start);
     if (part->step == 0)
         return start;
     if (is_whole(part, size))
         return ":";
-    if (part->step == 1 && part->start.count > 0)
-        return emit_format(w, "nl.ds(%s, %s)", start, emit_sum_text(w, &part->count));
-    emit_sum end = emit_last_index(w, part);
-    end.constant++;
-    const char *range = emit_format(w, "%s:%s", start, emit_sum_text(w, &end));
+    if (part->step == 1 && part->start->count > 0)
+        return emit_format(w, "nl.ds(%s, %s)", start, emit_index_text(w, part->count));
+    const linear *end = linear_plus(&w->working, emit_last_index(w, part), 1);
+    const char *range = emit_format(w, "%s:%s", start, emit_index_text(w, end));
     return part->step == 1 ? range : emit_format(w, "%s:%" PRId64, range, part->step);
 }
 
@@ -52,11 +51,11 @@ static const char *picking_text(emit_writer *w, const emit_use *use, const emit_
     const char *text = all_whole ? "" : emit_format(w, "[%s]", list);
     const bir_pattern *pattern = bir_pattern_of(w->program, use->operand);
     for (int d = 0; d < pattern->rank; d++) {
-        emit_sum count = emit_count_of(w, &pattern->dims[d]);
+        const linear *count = emit_count_of(w, &pattern->dims[d]);
         if (view->added >> d & 1)
             text = emit_format(w, "%s.expand_dim(%d)", text, d);
-        if (view->broadcast >> d & 1 && !emit_sum_is(&count, 1))
-            text = emit_format(w, "%s.broadcast(%d, %s)", text, d, emit_sum_text(w, &count));
+        if (view->broadcast >> d & 1 && !linear_is(count, 1))
+            text = emit_format(w, "%s.broadcast(%d, %s)", text, d, emit_index_text(w, count));
     }
     if (use->operand->dtype != bir_tensor_of(w->program, use->operand)->dtype)
         text = emit_format(w, "%s.view(%s)", text, emit_dtype(w, use->operand->dtype));
@@ -119,15 +118,15 @@ static const char *as_pattern(emit_writer *w, const emit_tensor *tensor, const e
         emit_fail(w, "rows of '%s' have both a step and a run-time index", tensor->name);
     const char *pairs = "", *view = tensor->name;
     for (int d = 0; d < pattern->rank; d++) {
-        emit_sum count = emit_count_of(w, &pattern->dims[d]);
+        const linear *count = emit_count_of(w, &pattern->dims[d]);
         int64_t step = by_rows && d == 0 ? pattern->index_step : pattern->dims[d].step;
         pairs = emit_join(w, pairs,
-                          emit_format(w, "[%" PRId64 ", %s]", step, emit_sum_text(w, &count)));
+                          emit_format(w, "[%" PRId64 ", %s]", step, emit_index_text(w, count)));
     }
     const char *arguments = emit_format(w, "[%s]", pairs);
-    emit_sum offset = emit_sum_of(w, pattern->offset_expr, use->operand->offset);
-    if (!emit_sum_is(&offset, 0))
-        arguments = emit_format(w, "%s, offset=%s", arguments, emit_sum_text(w, &offset));
+    const linear *offset = emit_offset_of(w, use->operand);
+    if (!linear_is(offset, 0))
+        arguments = emit_format(w, "%s, offset=%s", arguments, emit_index_text(w, offset));
     if (pattern->index_kind != BIR_INDEX_NONE) {
         const bir_operand *index = &bir_indices(w->program, use->instr)[pattern->index_slot];
         arguments = emit_format(w, "%s, %s_offset=%s, indirect_dim=%d", arguments,

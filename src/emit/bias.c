@@ -57,8 +57,8 @@ const char *emit_bias_operand(emit_writer *w, const bir_instr *activation) {
     const emit_bias *tile = number ? tile_of(w, number) : NULL;
     if (!tile)
         return emit_operand(w, activation, &ins[1]);
-    emit_sum rows = emit_count_of(w, &bir_pattern_of(w->program, &ins[0])->dims[0]);
-    if (emit_sum_is(&rows, TARGET_PARTITIONS))
+    const linear *rows = emit_count_of(w, &bir_pattern_of(w->program, &ins[0])->dims[0]);
+    if (linear_is(rows, TARGET_PARTITIONS))
         return tile->name;
-    return emit_format(w, "%s[0:%s, :]", tile->name, emit_sum_text(w, &rows));
+    return emit_format(w, "%s[0:%s, :]", tile->name, emit_index_text(w, rows));
 }

@@ -3,29 +3,10 @@
 
 #include "base/numeric.h"
 #include "base/path.h"
-#include "bir/expr.h"
+#include "loop/bounds.h"
 
 #include <inttypes.h>
 #include <string.h>
-
-void emit_name_tensor(emit_writer *w, uint32_t tensor, uint32_t from, uint32_t until) {
-    const char *wanted = bir_string(w->program, w->program->tensors.items[tensor].name);
-    w->tensors[tensor].name = emit_new_name(w, wanted, from, until);
-}
-
-void emit_ndarray(emit_writer *w, const char *before, uint32_t id, const char *after) {
-    const bir_tensor *from = &w->program->tensors.items[id];
-    const emit_tensor *tensor = &w->tensors[id];
-    const char *memory = from->space == BIR_SBUF   ? "sbuf"
-                         : from->space == BIR_PSUM ? "psum"
-                         : from->output            ? "shared_hbm"
-                                                   : "private_hbm";
-    const char *arguments[] = {emit_tuple(w, tensor->shape.sizes, tensor->shape.rank),
-                               emit_format(w, "dtype=%s", emit_dtype(w, from->dtype)),
-                               emit_format(w, "buffer=nl.%s", memory)};
-    emit_wrapped(w, emit_format(w, "%snl.ndarray(", before), arguments, 3,
-                 emit_format(w, ")%s", after));
-}
 
 // Names the user's operator where its work begins.
 static void mention(emit_writer *w, uint32_t source_id) {
@@ -53,13 +34,13 @@ static const char *condition_of(emit_writer *w, const bir_instr *instr) {
             size_t earlier = 0;
             while (earlier < count && tested[earlier] != pattern->dims[d].count_expr)
                 earlier++;
-            emit_sum size = emit_count_of(w, &pattern->dims[d]);
-            if (earlier < count || emit_sum_range(w, &size, instr->block).low > 0)
+            const linear *size = emit_count_of(w, &pattern->dims[d]);
+            if (earlier < count || linear_is_at_least(&w->working, size, 1))
                 continue;
             if (count < COUNT_OF(tested))
                 tested[count++] = pattern->dims[d].count_expr;
             condition = emit_format(w, "%s%s%s > 0", condition, *condition ? " and " : "",
-                                    emit_sum_text(w, &size));
+                                    emit_index_text(w, size));
         }
     }
     return condition;
@@ -77,13 +58,17 @@ static void write_loop(emit_writer *w, uint32_t block) {
     emit_line(w, "for %s in range(%s):", loop->name, range);
     w->indent++;
     size_t start = w->out->size;
+    const emit_variable *outer = w->variables;
     for (bir_expr id = loop->first_named; id; id = w->expressions[id].next_named) {
         bool is_size = bir_expr_at(w->program, id)->op == BIR_EXPR_MIN;
         const char *wanted = emit_format(w, "%s_%s", loop->name, is_size ? "size" : "start");
-        w->expressions[id].name = emit_new_name(w, wanted, body->owner, body->end);
-        emit_line(w, "%s = %s", w->expressions[id].name, emit_definition_text(w, id));
+        emit_variable variable = {emit_value(w, id),
+                                  emit_new_name(w, wanted, body->owner, body->end), w->variables};
+        emit_line(w, "%s = %s", variable.name, emit_index_text(w, variable.value));
+        w->variables = scratch_copy(&w->lasting, &variable, sizeof variable);
     }
     emit_block(w, block);
+    w->variables = outer;
     if (w->out->size == start)
         emit_line(w, "pass");
     w->indent--;
@@ -123,6 +108,7 @@ void emit_block(emit_writer *w, uint32_t block) {
          at < program->blocks.items[block].end && !w->failed;) {
         const bir_instr *instr = &program->instrs.items[at];
         bool is_declare = instr->opcode == BIR_OP_DECLARE;
+        scratch_clear(&w->working);
         if (is_declare && !w->tensors[bir_outs(program, instr)->tensor].uses) {
             at++;
             continue;

@@ -167,8 +167,21 @@ static void write_file(outline *o, const char *origin) {
                 several ? ")" : "");
 }
 
+// In a function of its own, so that no local variable lives across the jump.
+static void write_guarded(outline *o, const char *origin, jmp_buf *escape) {
+    if (setjmp(*escape) != 0) {
+        emit_fail(o->w, "out of memory");
+        return;
+    }
+    emit_survey(o->w);
+    if (!o->w->failed)
+        write_file(o, origin);
+}
+
 bool emit_nki(const bir_program *loops, const char *origin, buffer *out, trn_error *error) {
+    jmp_buf escape;
     emit_writer w = {.program = loops, .out = out, .error = error};
+    w.lasting.escape = w.working.escape = &escape;
     size_t tensors = loops->tensors.count;
     outline o = {.w = &w,
                  .inputs = ARENA_NEW(&w.memory, uint32_t, tensors),
@@ -179,13 +192,13 @@ bool emit_nki(const bir_program *loops, const char *origin, buffer *out, trn_err
     else if (loops->functions.count != 1 || !loops->target)
         emit_fail(&w, "it must be one function for a known chip");
     else
-        emit_survey(&w);
-    if (!w.failed)
-        write_file(&o, origin);
+        write_guarded(&o, origin, &escape);
     if (out->failed)
         emit_fail(&w, "out of memory");
     intern_free(&w.names);
     VEC_FREE(&w.name_taken_until);
     arena_free(&w.memory);
+    scratch_free(&w.lasting);
+    scratch_free(&w.working);
     return !w.failed;
 }

@@ -4,6 +4,7 @@
 
 #include "base/numeric.h"
 #include "bir/region.h"
+#include "loop/bounds.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -14,16 +15,17 @@ static const char *turn_text(emit_writer *w, uint32_t block, int64_t buffers) {
     const char *sum = "";
     int64_t stride = 1, iterations = 1;
     int terms = 0;
-    while (w->loops[block].depth > 0) {
+    while (w->loops[block].scope) {
         const bir_block *body = &program->blocks.items[block];
         const char *term = w->loops[block].name ? w->loops[block].name : "index";
         if (stride > 1)
             term = emit_format(w, "%s * %" PRId64, term, stride);
         if (stride > 0)
             sum = terms++ ? emit_format(w, "%s + %s", term, sum) : term;
+        const linear *count = linear_trips(&w->working, program, w->loops[block].scope, block);
+        int64_t trips = linear_greatest(&w->working, count);
+        trips = MIN(MAX(trips, 1), INT32_MAX);
         block = program->instrs.items[body->owner].block;
-        emit_sum upper = emit_sum_of(w, body->upper, 0);
-        int64_t trips = MIN(MAX(emit_sum_range(w, &upper, block).high, 1), INT32_MAX);
         stride = stride * trips % buffers;
         iterations = MIN(iterations * trips, buffers + 1);
     }

@@ -22,6 +22,7 @@ static size_t clutter(emit_writer *w, const emit_tensor *tile, const emit_shape 
     size_t total = 0;
     for (const emit_use *use = tile->uses; use; use = use->next) {
         emit_view view;
+        scratch_clear(&w->working);
         if (emit_find_view(w, shape, use, &view))
             total += strlen(emit_view_text(w, shape, use, &view)) +
                      DIMENSION_CLUTTER * (size_t)surplus_rank(w->program, use->instr, &view);
@@ -51,9 +52,9 @@ static cut_list possible_cuts(emit_writer *w, const emit_tensor *tile) {
         const bir_pattern *pattern = bir_pattern_of(w->program, use->operand);
         for (int d = 1; d < pattern->rank; d++)
             add_cut(&cuts, pattern->dims[d].step);
-        emit_sum offset = emit_sum_of(w, pattern->offset_expr, 0);
-        for (int i = 0; i < offset.count; i++)
-            add_cut(&cuts, offset.terms[i].factor);
+        const linear *offset = emit_value(w, pattern->offset_expr);
+        LINEAR_FOREACH (term, offset)
+            add_cut(&cuts, term->factor);
     }
     return cuts;
 }

@@ -3,20 +3,17 @@
 #include "emit/writer.h"
 
 #include "base/numeric.h"
-#include "bir/expr.h"
+#include "loop/range.h"
 
 #include <string.h>
-
-enum { MAX_DEPTH = 63 };
 
 static void survey_loops(emit_writer *w) {
     const bir_program *program = w->program;
     for (uint32_t block = 0; block < program->blocks.count; block++) {
         uint32_t owner = program->blocks.items[block].owner;
         if (owner != BIR_NONE)
-            w->loops[block].depth = w->loops[program->instrs.items[owner].block].depth + 1;
-        if (w->loops[block].depth > MAX_DEPTH)
-            emit_fail(w, "loops are nested more than %d deep", MAX_DEPTH);
+            w->loops[block].scope = linear_enter(
+                &w->lasting, program, w->loops[program->instrs.items[owner].block].scope, block);
     }
 }
 
@@ -55,28 +52,17 @@ static void survey_expressions(emit_writer *w) {
     bir_expr count = (bir_expr)intern_count(&program->exprs);
     VEC_FOREACH (block, &program->blocks)
         w->expressions[block->lower].is_used = w->expressions[block->upper].is_used = true;
-    for (bir_expr id = 0; id < count; id++) {
-        const bir_expr_node *node = bir_expr_at(program, id);
-        emit_expression *expression = &w->expressions[id];
-        if (node->op == BIR_EXPR_INDEX) {
-            expression->home = (uint32_t)node->value;
-            expression->depths = UINT64_C(1) << w->loops[node->value].depth;
-        } else if (node->op >= BIR_EXPR_ADD) {
-            const emit_expression *left = &w->expressions[node->left];
-            const emit_expression *right = &w->expressions[node->right];
-            expression->home = (left->depths > right->depths ? left : right)->home;
-            expression->depths = left->depths | right->depths;
-        }
-    }
     for (bir_expr id = count; id-- > 1;) {
         const bir_expr_node *node = bir_expr_at(program, id);
         emit_expression *expression = &w->expressions[id];
         if (!expression->is_used)
             continue;
         w->expressions[node->left].is_used = w->expressions[node->right].is_used = true;
-        if (expression->depths && (node->op == BIR_EXPR_MIN || node->op == BIR_EXPR_MAX)) {
-            expression->next_named = w->loops[expression->home].first_named;
-            w->loops[expression->home].first_named = id;
+        uint32_t home = loop_innermost_read(program, id);
+        if (home != BIR_NONE && (node->op == BIR_EXPR_MIN || node->op == BIR_EXPR_MAX) &&
+            linear_is_atom(emit_value(w, id))) {
+            expression->next_named = w->loops[home].first_named;
+            w->loops[home].first_named = id;
         }
     }
 }
@@ -122,16 +108,13 @@ void emit_survey(emit_writer *w) {
     const bir_program *program = w->program;
     w->tensors = ARENA_NEW(&w->memory, emit_tensor, program->tensors.count);
     w->loops = ARENA_NEW(&w->memory, emit_loop, program->blocks.count);
-    w->indices = ARENA_NEW(&w->memory, int64_t, program->blocks.count);
     w->expressions = ARENA_NEW(&w->memory, emit_expression, intern_count(&program->exprs));
     w->is_mentioned = ARENA_NEW(&w->memory, bool, intern_count(&program->strings));
-    if (!w->is_mentioned || !w->tensors || !w->loops || !w->indices || !w->expressions) {
+    if (!w->is_mentioned || !w->tensors || !w->loops || !w->expressions) {
         emit_fail(w, "out of memory");
         return;
     }
     survey_loops(w);
-    if (w->failed)
-        return;
     for (size_t i = 0; i < program->tensors.count; i++)
         w->tensors[i].declared_at = BIR_NONE;
     for (uint32_t at = 0; at < program->instrs.count; at++)

@@ -3,6 +3,7 @@
 #include "emit/view.h"
 
 #include "base/numeric.h"
+#include "loop/bounds.h"
 
 #include <string.h>
 
@@ -40,11 +41,15 @@ static bool needs_exact_dims(const bir_program *program, const bir_instr *instr)
            bir_class_of(instr) == BIR_IS_COLLECTIVE;
 }
 
+static emit_subscript first_elements(emit_writer *w, int64_t count) {
+    return (emit_subscript){&linear_zero, linear_constant(&w->working, count), 1};
+}
+
 // With `may_split`, a dim that runs over several whole dimensions takes them all.
 static bool take_dim(slicing *s, const bir_dim *dim, bool may_split) {
     const int64_t *sizes = s->view->shape.sizes;
-    emit_sum count = emit_count_of(s->w, dim);
-    bool is_single = emit_sum_is(&count, 1);
+    const linear *count = emit_count_of(s->w, dim);
+    bool is_single = linear_is(count, 1);
     int last = s->next, rank = s->view->shape.rank;
     while (!is_single && last < rank && (dim->step < stride_of(s, last) || sizes[last] == 1))
         last++;
@@ -52,57 +57,55 @@ static bool take_dim(slicing *s, const bir_dim *dim, bool may_split) {
         return false;
     int64_t step = is_single ? 1 : dim->step / stride_of(s, last);
     int first = last;
-    for (; may_split && step == 1 && !count.count && count.constant > sizes[first]; first--) {
-        if (first == s->next || count.constant % sizes[first] != 0)
+    for (; may_split && step == 1 && !count->count && count->constant > sizes[first]; first--) {
+        if (first == s->next || count->constant % sizes[first] != 0)
             return false;
-        s->view->parts[first] = (emit_subscript){.count.constant = sizes[first], .step = 1};
-        count.constant /= sizes[first];
+        s->view->parts[first] = first_elements(s->w, sizes[first]);
+        count = linear_constant(&s->w->working, count->constant / sizes[first]);
     }
-    s->view->parts[first] = (emit_subscript){.count = count, .step = step};
+    s->view->parts[first] = (emit_subscript){&linear_zero, count, step};
     s->next = last + 1;
     return true;
 }
 
 // Hands each term of the offset to the dimensions, as a number is split into digits.
-static void split_offset(slicing *s, emit_sum rest) {
+static void split_offset(slicing *s, const linear *rest) {
+    scratch_arena *memory = &s->w->working;
     for (int d = 0; d < s->view->shape.rank; d++) {
-        emit_sum digit = rest;
-        digit.constant /= stride_of(s, d);
-        for (int i = 0; i < digit.count; i++)
-            digit.terms[i].factor /= stride_of(s, d);
-        emit_sum_add(s->w, &s->view->parts[d].start, &digit, 1);
-        emit_sum_add(s->w, &rest, &digit, -stride_of(s, d));
+        int64_t stride = stride_of(s, d);
+        const linear *digit = linear_constant(memory, rest->constant / stride);
+        LINEAR_FOREACH (term, rest)
+            digit = linear_add(memory, digit, linear_term(memory, 1, term->atom),
+                               term->factor / stride);
+        s->view->parts[d].start = digit;
+        rest = linear_add(memory, rest, digit, -stride);
     }
 }
 
-emit_sum emit_last_index(emit_writer *w, const emit_subscript *part) {
-    emit_sum last = part->start;
-    emit_sum_add(w, &last, &part->count, part->step);
-    last.constant -= part->step;
-    return last;
+const linear *emit_last_index(emit_writer *w, const emit_subscript *part) {
+    const linear *end = linear_add(&w->working, part->start, part->count, part->step);
+    return linear_plus(&w->working, end, -part->step);
 }
 
 // The index of a loop that runs once is left out, or it might land in any dimension.
-static emit_sum offset_of(emit_writer *w, const emit_use *use) {
-    const bir_pattern *pattern = bir_pattern_of(w->program, use->operand);
-    emit_sum offset = emit_sum_of(w, pattern->offset_expr, use->operand->offset);
-    for (int i = offset.count; i-- > 0;) {
-        emit_sum term = {.count = 1, .terms = {offset.terms[i]}};
-        emit_range range = emit_sum_range(w, &term, use->instr->block);
-        if (range.low == 0 && range.high == 0)
-            emit_sum_add(w, &offset, &term, -1);
+static const linear *moving_offset(emit_writer *w, const emit_use *use) {
+    const linear *all = emit_offset_of(w, use->operand), *offset = all;
+    LINEAR_FOREACH (part, all) {
+        const linear *term = linear_term(&w->working, part->factor, part->atom);
+        if (linear_greatest(&w->working, term) == 0 && linear_least(&w->working, term) == 0)
+            offset = linear_add(&w->working, offset, term, -1);
     }
     return offset;
 }
 
 // Once the dims are taken: places the subscripts, and checks that they stay inside the shape.
 static bool place(slicing *s, const emit_use *use) {
-    split_offset(s, offset_of(s->w, use));
+    scratch_arena *memory = &s->w->working;
+    split_offset(s, moving_offset(s->w, use));
     for (int d = 0; d < s->view->shape.rank; d++) {
         const emit_subscript *part = &s->view->parts[d];
-        emit_sum last = emit_last_index(s->w, part);
-        if (emit_sum_range(s->w, &part->start, use->instr->block).low < 0 ||
-            emit_sum_range(s->w, &last, use->instr->block).high >= s->view->shape.sizes[d])
+        if (!linear_is_at_least(memory, part->start, 0) ||
+            !linear_is_at_most(memory, emit_last_index(s->w, part), s->view->shape.sizes[d] - 1))
             return false;
     }
     return true;
@@ -110,8 +113,10 @@ static bool place(slicing *s, const emit_use *use) {
 
 static slicing begin(emit_writer *w, const emit_shape *shape, emit_view *view) {
     *view = (emit_view){.shape = *shape};
-    for (int d = 0; d < shape->rank; d++)
+    for (int d = 0; d < shape->rank; d++) {
         view->order[d] = d;
+        view->parts[d] = (emit_subscript){&linear_zero, &linear_zero, 0};
+    }
     return (slicing){.w = w, .view = view};
 }
 
@@ -170,7 +175,7 @@ static bool by_permuting(emit_writer *w, const emit_shape *shape, const emit_use
     }
     view->added = view->broadcast = moving->others;
     if (moving->count == is_on_chip(w, use)) { // a subscript must leave a dimension to broadcast
-        view->parts[shape->rank - 1] = (emit_subscript){.count.constant = 1, .step = 1};
+        view->parts[shape->rank - 1] = first_elements(w, 1);
         view->added &= ~(1U << (bir_pattern_of(w->program, use->operand)->rank - 1));
     }
     return place(&s, use);

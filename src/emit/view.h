@@ -5,7 +5,7 @@
 #include "emit/writer.h"
 
 typedef struct emit_subscript {
-    emit_sum start, count;
+    const linear *start, *count;
     int64_t step; // 0: a single index, which drops the dimension
 } emit_subscript;
 
@@ -20,7 +20,7 @@ typedef struct emit_view {
 bool emit_find_view(emit_writer *w, const emit_shape *shape, const emit_use *use, emit_view *view);
 
 // The last index that the subscript takes.
-emit_sum emit_last_index(emit_writer *w, const emit_subscript *part);
+const linear *emit_last_index(emit_writer *w, const emit_subscript *part);
 
 // Splits a dimension, from `first` on, in two, so that the outer part has that stride.
 bool emit_cut(emit_shape *shape, int first, int64_t stride);

@@ -4,9 +4,9 @@
 #define TRNTUNE_EMIT_WRITER_H
 
 #include "base/buffer.h"
-#include "bir/program.h"
+#include "loop/expressions.h"
 
-enum { EMIT_COLUMNS = 100, EMIT_MAX_TERMS = 16, EMIT_MAX_ARGUMENTS = 16 };
+enum { EMIT_COLUMNS = 100, EMIT_MAX_ARGUMENTS = 16 };
 
 typedef struct emit_use {
     const bir_instr *instr;
@@ -44,17 +44,22 @@ typedef struct emit_bias {
 
 typedef struct emit_loop {
     const char *name;
-    int depth;            // loops around its body, itself included
-    bir_expr first_named; // of the expressions that get a variable at the top of its body
+    const linear_scope *scope; // of its body; NULL for a function's
+    bir_expr first_named;      // of the expressions that get a variable at the top of its body
 } emit_loop;
 
 typedef struct emit_expression {
-    uint64_t depths; // bit n: it reads the index of the loop at depth n
-    uint32_t home;   // the body of the innermost such loop
+    const linear *value; // once it is asked for
     bool is_used;
     bir_expr next_named;
-    const char *name;
 } emit_expression;
+
+// A variable that holds an atom of the index algebra.
+typedef struct emit_variable {
+    const linear *value;
+    const char *name;
+    const struct emit_variable *outer;
+} emit_variable;
 
 typedef struct emit_writer {
     const bir_program *program;
@@ -62,13 +67,14 @@ typedef struct emit_writer {
     trn_error *error;
     bool failed;
     arena memory;
+    scratch_arena lasting, working; // for indices; `working` is cleared between statements
     int indent;
     emit_tensor *tensors;
     emit_loop *loops; // by block
     emit_expression *expressions;
     emit_bias *biases;
-    int64_t *indices;   // by block, for evaluating expressions
-    bool *is_mentioned; // by string: a comment has named this operator
+    const emit_variable *variables; // those in scope
+    bool *is_mentioned;             // by string: a comment has named this operator
     intern_table names;
     VEC(uint32_t) name_taken_until; // by name: an instruction
 } emit_writer;
@@ -96,36 +102,12 @@ void emit_wrapped(emit_writer *w, const char *open, const char *const *items, si
 // instruction `from` to `until`.
 const char *emit_new_name(emit_writer *w, const char *wanted, uint32_t from, uint32_t until);
 
-// sums.c. An integer as constant + factor * atom + ..., where an atom is a loop index or any
-// expression that is not linear.
-typedef struct emit_sum {
-    int64_t constant;
-    int count;
-    struct emit_term {
-        bir_expr atom;
-        int64_t factor;
-    } terms[EMIT_MAX_TERMS];
-} emit_sum;
-
-typedef struct emit_range {
-    int64_t low, high;
-} emit_range;
-
-emit_sum emit_sum_of(emit_writer *w, bir_expr expr, int64_t constant);
-emit_sum emit_count_of(emit_writer *w, const bir_dim *dim);
-static inline bool emit_sum_is(const emit_sum *sum, int64_t value) {
-    return sum->count == 0 && sum->constant == value;
-}
-// sum += other * factor
-void emit_sum_add(emit_writer *w, emit_sum *sum, const emit_sum *other, int64_t factor);
-const char *emit_sum_text(emit_writer *w, const emit_sum *sum);
+// index.c
+const linear *emit_value(emit_writer *w, bir_expr expr);
+const linear *emit_count_of(emit_writer *w, const bir_dim *dim);
+const linear *emit_offset_of(emit_writer *w, const bir_operand *access);
+const char *emit_index_text(emit_writer *w, const linear *x);
 const char *emit_expression_text(emit_writer *w, bir_expr expr);
-// The expression itself, even if it has a variable.
-const char *emit_definition_text(emit_writer *w, bir_expr expr);
-
-// Its least and greatest values over the iterations that reach `block`. All of int64_t if those
-// are too many to try.
-emit_range emit_sum_range(emit_writer *w, const emit_sum *sum, uint32_t block);
 
 // survey.c: fills in the tensors, loops and expressions.
 void emit_survey(emit_writer *w);
@@ -146,10 +128,12 @@ void emit_turn(emit_writer *w, uint32_t tensor, uint32_t block);
 void emit_bias_tiles(emit_writer *w);
 const char *emit_bias_operand(emit_writer *w, const bir_instr *activation);
 
-// body.c
+// tensor.c
 void emit_name_tensor(emit_writer *w, uint32_t tensor, uint32_t from, uint32_t until);
 // The call that makes the tensor, between `before` and `after`.
 void emit_ndarray(emit_writer *w, const char *before, uint32_t id, const char *after);
+
+// body.c
 void emit_block(emit_writer *w, uint32_t block);
 
 // instruction.c

@@ -1,4 +1,4 @@
-/* Imports expressions into the algebra, which simplifies them, and exports them again. */
+/* Imports expressions into the algebra, and exports them again. */
 #include "loop/expressions.h"
 
 const linear_scope *linear_bind(scratch_arena *memory, const linear_scope *outer, uint32_t loop,

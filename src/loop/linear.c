@@ -181,19 +181,30 @@ static division divide(scratch_arena *memory, const linear *x, int64_t divisor) 
     return (division){whole, rest, floor_div(rest->low, divisor), floor_div(rest->high, divisor)};
 }
 
+static const linear *quotient(scratch_arena *memory, const linear *x, int64_t divisor) {
+    int64_t grain = common_divisor(x->multiple, divisor);
+    linear_atom *made = new_atom(memory, BIR_EXPR_DIV, x, linear_constant(memory, divisor));
+    made->low = floor_div(x->low, divisor);
+    made->high = floor_div(x->high, divisor);
+    made->mean = (x->mean - (double)(divisor - grain) / 2) / (double)divisor;
+    return linear_term(memory, 1, made);
+}
+
+static const linear *residue(scratch_arena *memory, const linear *x, int64_t divisor) {
+    linear_atom *made = new_atom(memory, BIR_EXPR_MOD, x, linear_constant(memory, divisor));
+    made->multiple = common_divisor(x->multiple, divisor);
+    made->low = 0;
+    made->high = divisor - made->multiple;
+    made->mean = (double)made->high / 2;
+    return linear_term(memory, 1, made);
+}
+
 const linear *linear_floor_div(scratch_arena *memory, const linear *x, int64_t divisor) {
     if (divisor == 1)
         return x;
     division d = divide(memory, x, divisor);
-    if (d.low == d.high)
-        return linear_plus(memory, d.whole, d.low);
-    int64_t grain = common_divisor(d.rest->multiple, divisor);
-    linear_atom *quotient =
-        new_atom(memory, BIR_EXPR_DIV, d.rest, linear_constant(memory, divisor));
-    quotient->low = d.low;
-    quotient->high = d.high;
-    quotient->mean = (d.rest->mean - (double)(divisor - grain) / 2) / (double)divisor;
-    return linear_add(memory, d.whole, linear_term(memory, 1, quotient), 1);
+    return d.low == d.high ? linear_plus(memory, d.whole, d.low)
+                           : linear_add(memory, d.whole, quotient(memory, d.rest, divisor), 1);
 }
 
 const linear *linear_ceil_div(scratch_arena *memory, const linear *x, int64_t divisor) {
@@ -205,14 +216,8 @@ const linear *linear_ceil_div(scratch_arena *memory, const linear *x, int64_t di
 
 const linear *linear_mod(scratch_arena *memory, const linear *x, int64_t divisor) {
     division d = divide(memory, x, divisor);
-    if (d.low == d.high)
-        return linear_plus(memory, d.rest, wrapped(0, -divisor, d.low));
-    linear_atom *rest = new_atom(memory, BIR_EXPR_MOD, d.rest, linear_constant(memory, divisor));
-    rest->multiple = common_divisor(d.rest->multiple, divisor);
-    rest->low = 0;
-    rest->high = divisor - rest->multiple;
-    rest->mean = (double)rest->high / 2;
-    return linear_term(memory, 1, rest);
+    return d.low == d.high ? linear_plus(memory, d.rest, wrapped(0, -divisor, d.low))
+                           : residue(memory, d.rest, divisor);
 }
 
 static const linear *product(scratch_arena *memory, const linear *x, const linear *y) {
@@ -230,39 +235,21 @@ static const linear *product(scratch_arena *memory, const linear *x, const linea
     return linear_term(memory, 1, made);
 }
 
-/* x // d * d + x % d is x. Merging two loops into one leaves such sums. */
-static const linear *rejoin(scratch_arena *memory, const linear *sum) {
-    LINEAR_FOREACH (part, sum) {
-        const linear_atom *rest = part->atom;
-        if (rest->op != BIR_EXPR_MOD || rest->right->count || rest->right->constant <= 0)
-            continue;
-        linear_atom quotient = *rest;
-        quotient.op = BIR_EXPR_DIV;
-        int64_t factor = wrapped(0, part->factor, rest->right->constant);
-        if (factor == 0 || linear_factor(sum, &quotient) != factor)
-            continue;
-        sum = linear_add(memory, sum, linear_term(memory, factor, &quotient), -1);
-        sum = linear_add(memory, sum, linear_term(memory, part->factor, rest), -1);
-        return rejoin(memory, linear_add(memory, sum, rest->left, part->factor));
-    }
-    return sum;
-}
-
 const linear *linear_apply(scratch_arena *memory, bir_expr_op op, const linear *x,
                            const linear *y) {
     if (!x->count && !y->count)
         return linear_constant(memory, bir_expr_apply(op, x->constant, y->constant));
     if (op == BIR_EXPR_ADD)
-        return rejoin(memory, linear_add(memory, x, y, 1));
+        return linear_add(memory, x, y, 1);
     if (op == BIR_EXPR_MUL)
         return product(memory, x, y);
     if (op == BIR_EXPR_MIN || op == BIR_EXPR_MAX)
-        return extreme(memory, op, x, y);
+        return linear_term(memory, 1, new_extreme(memory, op, x, y));
     if (y->count)
         return linear_term(memory, 1, new_atom(memory, op, x, y));
     if (y->constant <= 0)
         return &linear_zero;
-    return (op == BIR_EXPR_DIV ? linear_floor_div : linear_mod)(memory, x, y->constant);
+    return (op == BIR_EXPR_DIV ? quotient : residue)(memory, x, y->constant);
 }
 
 linear_atom *linear_new_index(scratch_arena *memory, const linear *least, const linear *most) {

@@ -2,9 +2,9 @@
  * and trip counts.
  *
  * Each is a constant plus multiples of atoms, so that sums cancel, and carries an interval, so that
- * a `min` which cannot bite is never made. loop/bounds.h finds tighter bounds, and
- * loop/expressions.h converts to and from a program's expressions. Values are immutable. Overflow
- * wraps, as in bir/expr.h, and what may overflow has all of int64_t as its interval. */
+ * a `min` which cannot bite is never made. loop/bounds.h finds exact bounds, loop/simplify.h uses
+ * them, and loop/expressions.h converts to and from a program's expressions. Values are immutable.
+ * Overflow wraps, as in bir/expr.h, and what may overflow has all of int64_t as its interval. */
 #ifndef TRNTUNE_LOOP_LINEAR_H
 #define TRNTUNE_LOOP_LINEAR_H
 
@@ -45,6 +45,10 @@ static inline bool linear_is(const linear *x, int64_t value) {
     return x->count == 0 && x->constant == value;
 }
 
+static inline bool linear_is_atom(const linear *x) {
+    return x->count == 1 && x->constant == 0 && x->parts[0].factor == 1;
+}
+
 extern const linear linear_zero, linear_one;
 
 /* Whether they are written alike, but for the order of their parts. */
@@ -69,7 +73,7 @@ const linear *linear_floor_div(scratch_arena *memory, const linear *x, int64_t d
 const linear *linear_ceil_div(scratch_arena *memory, const linear *x, int64_t divisor);
 const linear *linear_mod(scratch_arena *memory, const linear *x, int64_t divisor);
 
-/* Any operator of bir/expr.h. */
+/* Any operator of bir/expr.h. What is not linear stays as it is written. */
 const linear *linear_apply(scratch_arena *memory, bir_expr_op op, const linear *x, const linear *y);
 
 /* A value of which nothing is known, not even that it equals another such. */

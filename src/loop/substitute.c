@@ -3,6 +3,7 @@
 
 #include "bir/build.h"
 #include "loop/range.h"
+#include "loop/simplify.h"
 
 const linear_scope *loop_scope(loop_tree *tree, const loop_node *node) {
     if (!node)
@@ -86,7 +87,8 @@ static bir_expr substituted(void *context, bir_expr expr) {
     bir_program *program = s->tree->program;
     if (!loop_is_read(program, expr, s->loop))
         return expr;
-    return linear_export(program, linear_import(&s->tree->memory, program, s->scope, expr), true);
+    const linear *value = linear_import(&s->tree->memory, program, s->scope, expr);
+    return linear_export(program, linear_simplify(&s->tree->memory, value), true);
 }
 
 static void substitute_inside(substitution s, const loop_node *parent) {
