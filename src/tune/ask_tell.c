@@ -49,8 +49,10 @@ static bool configure(trn_search *search, trn_error *error) {
         !(search->strategy = tune_strategy_find(config->search, error)))
         return false;
     if (search->strategy->listing != TUNE_LISTING_UNUSED)
-        tune_flat_list(&search->space, config->max_design_space ? (size_t)config->max_design_space
-                                                                : TUNE_MOST_FLAT_DESIGNS);
+        tune_flat_list(&search->space,
+                       config->max_design_space ? (size_t)config->max_design_space
+                                                : TUNE_MOST_FLAT_DESIGNS,
+                       search->strategy->listing == TUNE_LISTING_NEEDED && !config->budget_given);
     search->deadline =
         config->timeout_seconds > 0 ? clock_seconds() + config->timeout_seconds : INFINITY;
     search->window = tune_search_window(search->strategy, config->jobs_given ? config->jobs : 1);

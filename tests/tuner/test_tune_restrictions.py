@@ -80,3 +80,18 @@ def test_random_restrictions_allow_the_rows_that_python_allows(allowed):
             text = f"not ({text})"
         expected = sorted(tuple(map(str, row.values())) for row in rows if eval(text, {}, row))
         assert allowed(text) == expected, text
+
+
+@pytest.mark.parametrize("search", ["exhaustive", "random", "mcts", "guided"])
+def test_the_few_designs_of_a_vast_space_are_all_found(trntune, search):
+    """Of 9 ** 40 designs 41 are allowed, which only bounds on the open parameters can show."""
+    names = [f"P{index}" for index in range(40)]
+    space = {
+        "params": {name: list(range(1, 10)) for name in names},
+        "restrictions": [f"{' * '.join(names)} <= 2"],
+        "value": "stdout",
+    }
+    (trntune.folder / "space.json").write_text(json.dumps(space))
+    flags = ["--space", "space.json", "-o", "out", "--search", search, "--max-evals", 50]
+    result = trntune.json("tune", *flags, "--", "expr", 10, "-", "{P1}")
+    assert (result["evaluations"], result["best"]) == (41, 8)

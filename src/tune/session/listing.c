@@ -13,7 +13,7 @@
 #include <string.h>
 
 /* The size of a tree is guessed from the baseline's path alone, which may be far off. */
-#define DOUBT_IN_ESTIMATE 100
+#define ESTIMATE_ERROR_FACTOR 100
 
 static int compare_lines(const void *a, const void *b) {
     return strcmp(*(char *const *)a, *(char *const *)b);
@@ -105,10 +105,10 @@ bool tune_session_list_designs(tune_session *session, trn_error *error) {
                                             : TUNE_MOST_FORKED_DESIGNS;
     double estimate = tune_space_estimate(space, session->scores.evaluations.items[0].shape);
     if (space->flat)
-        tune_flat_list(space, (size_t)most);
+        tune_flat_list(space, (size_t)most, must_list);
     else if (tune_scores_design(&session->scores, 0).count == 0)
         space->is_listed = true; /* there is no tuning point */
-    else if (estimate <= (double)most * (must_list ? DOUBT_IN_ESTIMATE : 1) &&
+    else if (estimate <= (double)most * (must_list ? ESTIMATE_ERROR_FACTOR : 1) &&
              !fork_designs(session, most, error))
         return false;
 

@@ -1,5 +1,5 @@
-/* Building a flat space, and walking it depth first. A restriction prunes as soon as its last
- * parameter has a value. */
+/* Building a flat space, and walking it depth first. A restriction prunes as soon as its bounds
+ * show that it cannot hold. */
 #include "tune/space/flat.h"
 
 #include "base/limits.h"
@@ -8,10 +8,18 @@
 
 #include <string.h>
 
-/* Restrictions that bite only at the last parameters could make a walk take for ever. */
+/* Restrictions that bounds say nothing of, such as a remainder, could make a walk take for ever. */
 #define MOST_STEPS_TO_COMPLETE 1000000
 #define MOST_STEPS_TO_DRAW 200 /* for each parameter */
 #define MOST_STEPS_TO_LIST 100000000
+#define STEPS_TO_TRY_LISTING 50000 /* and for each design found: */
+#define STEPS_EARNED_BY_A_DESIGN 16
+
+/* For each parameter, in a random order, which may put off a restriction until too late. */
+#define MOST_STEPS_SHUFFLED 8
+
+/* After so many refusals the restrictions have little slack left for a random walk to use. */
+#define MOST_RANDOM_REFUSALS 16
 
 bool tune_flat_add_parameter(tune_space *space, const char *name, tune_ids values,
                              trn_error *error) {
@@ -67,7 +75,8 @@ bool tune_flat_finish(tune_space *space, trn_error *error) {
         return error_set(error, "there is no parameter to tune");
     flat->shape = tune_space_add_shape(space, TUNE_IDS(&flat->points));
     tune_space_copy_ids(space, &flat->sorted_rows, TUNE_IDS(&space->listed));
-    if (space->failed || !VEC_RESIZE(&flat->trial, flat->points.count))
+    if (space->failed || !VEC_RESIZE(&flat->trial, flat->points.count) ||
+        !tune_bounds_init(&flat->bounds, &flat->restrictions, space, TUNE_IDS(&flat->points)))
         return error_no_memory(error);
     if (space->listed.count > 0) {
         qsort_r(flat->sorted_rows.items, flat->sorted_rows.count, sizeof(uint32_t), compare_rows,
@@ -81,7 +90,7 @@ bool tune_flat_finish(tune_space *space, trn_error *error) {
             tune_space_point(space, flat->points.items[depth]).plans.items[0];
     flat->baseline = tune_space_add_design(space, TUNE_IDS(&flat->trial));
     const char *broken =
-        tune_restrictions_broken(&flat->restrictions, space, TUNE_IDS(&flat->trial), 0);
+        tune_restrictions_broken(&flat->restrictions, space, TUNE_IDS(&flat->trial));
     return !broken ||
            error_set(error,
                      "the baseline, which takes each parameter's first value, breaks the "
@@ -95,6 +104,7 @@ void tune_flat_free(tune_flat *flat) {
     VEC_FREE(&flat->points);
     VEC_FREE(&flat->sorted_rows);
     VEC_FREE(&flat->trial);
+    tune_bounds_free(&flat->bounds);
     tune_restrictions_free(&flat->restrictions);
     free(flat);
 }
@@ -140,15 +150,19 @@ static bool some_row_starts_with(const tune_space *space, tune_ids prefix) {
     return false;
 }
 
-/* The first `checked` ids are known to be allowed. */
-static bool allows_prefix(const tune_space *space, tune_ids prefix, size_t checked) {
+bool tune_flat_allows(const tune_space *space, tune_ids design) {
     if (space->flat->sorted_rows.count > 0)
-        return some_row_starts_with(space, prefix);
-    return !tune_restrictions_broken(&space->flat->restrictions, space, prefix, checked);
+        return some_row_starts_with(space, design);
+    return !tune_restrictions_broken(&space->flat->restrictions, space, design);
 }
 
-bool tune_flat_allows(const tune_space *space, tune_ids design) {
-    return allows_prefix(space, design, 0);
+/* Gives the trial its next value, and says whether a design may start so. */
+static bool try_value(tune_space *space, size_t depth, uint32_t value) {
+    tune_flat *flat = space->flat;
+    flat->trial.items[depth] = value;
+    if (flat->sorted_rows.count > 0)
+        return some_row_starts_with(space, (tune_ids){flat->trial.items, depth + 1});
+    return tune_bounds_assign(&flat->bounds, space, depth, value);
 }
 
 typedef struct walk {
@@ -156,39 +170,67 @@ typedef struct walk {
     tune_ids wanted; /* tried first at each depth */
     rng *random;
     bool (*stop_at)(struct walk *); /* called on each design; NULL stops at the first */
-    size_t steps_left, found, most;
+    const uint32_t *order;          /* of the parameters; NULL for their own */
+    size_t steps_left, refusals, found, most, steps_earned;
 } walk;
 
 static size_t first_to_try(walk *at, size_t depth, tune_ids values) {
     if (depth < at->wanted.count)
         return tune_ids_find(values, at->wanted.items[depth]) % values.count;
-    if (at->random)
+    if (at->random && !(at->order && at->refusals > MOST_RANDOM_REFUSALS))
         return rng_below(at->random, values.count);
     const tune_space *space = at->space;
     return tune_ids_find(values, tune_space_design(space, space->flat->baseline).items[depth]);
 }
 
 /* Returns true if it stopped at a design, which is then in `trial`. */
-static bool descend(walk *at, size_t depth) {
+static bool descend(walk *at, size_t assigned) {
     tune_flat *flat = at->space->flat;
-    if (depth == flat->points.count)
+    if (assigned == flat->points.count)
         return !at->stop_at || at->stop_at(at);
+    size_t depth = at->order ? at->order[assigned] : assigned;
     tune_ids values = tune_space_point(at->space, flat->points.items[depth]).plans;
     size_t first = first_to_try(at, depth, values);
     for (size_t i = 0; i < values.count && at->steps_left > 0; i++) {
         at->steps_left--;
-        flat->trial.items[depth] = values.items[(first + i) % values.count];
-        if (allows_prefix(at->space, (tune_ids){flat->trial.items, depth + 1}, depth) &&
-            descend(at, depth + 1))
+        if (try_value(at->space, depth, values.items[(first + i) % values.count]) &&
+            descend(at, assigned + 1))
             return true;
+        at->refusals++;
     }
+    tune_bounds_assign(&flat->bounds, at->space, depth, TUNE_NONE);
     return false;
 }
 
+/* From the first `fixed` values of the trial. */
+static bool walk_from(walk *at, size_t fixed) {
+    tune_flat *flat = at->space->flat;
+    tune_ids prefix = {flat->trial.items, fixed};
+    return (flat->sorted_rows.count > 0 ? some_row_starts_with(at->space, prefix)
+                                        : tune_bounds_start(&flat->bounds, at->space, prefix)) &&
+           descend(at, fixed);
+}
+
+/* In a fixed order the first parameters would use up all that the restrictions allow. */
+static bool draw_shuffled(tune_space *space, rng *random) {
+    size_t count = space->flat->points.count;
+    if (space->flat->restrictions.all.count == 0)
+        return false;
+    uint32_t order[LIMIT_NESTING] = {0};
+    for (uint32_t depth = 0; depth < count; depth++) {
+        size_t place = rng_below(random, depth + 1);
+        order[depth] = order[place];
+        order[place] = depth;
+    }
+    return walk_from(
+        &(walk){space, .random = random, .order = order, .steps_left = MOST_STEPS_SHUFFLED * count},
+        0);
+}
+
 static bool complete_trial(tune_space *space, tune_ids wanted, size_t fixed, rng *random) {
-    walk at = {space, wanted, random, .steps_left = MOST_STEPS_TO_COMPLETE};
-    return allows_prefix(space, (tune_ids){space->flat->trial.items, fixed}, 0) &&
-           descend(&at, fixed);
+    if (random && wanted.count == 0 && draw_shuffled(space, random))
+        return true;
+    return walk_from(&(walk){space, wanted, random, .steps_left = MOST_STEPS_TO_COMPLETE}, fixed);
 }
 
 bool tune_flat_can_follow(tune_space *space, tune_ids prefix, uint32_t plan) {
@@ -214,10 +256,13 @@ tune_ids tune_flat_draw(tune_space *space, rng *random) {
                                  space->listed.items[rng_below(random, space->listed.count)]);
     tune_flat *flat = space->flat;
     walk at = {space, .random = random, .steps_left = MOST_STEPS_TO_DRAW * flat->points.count};
-    return descend(&at, 0) ? TUNE_IDS(&flat->trial) : tune_space_design(space, flat->baseline);
+    return draw_shuffled(space, random) || walk_from(&at, 0)
+               ? TUNE_IDS(&flat->trial)
+               : tune_space_design(space, flat->baseline);
 }
 
 static bool count_design(walk *at) {
+    at->steps_left += at->steps_earned;
     return ++at->found > at->most;
 }
 
@@ -228,13 +273,14 @@ static bool list_design(walk *at) {
     return space->failed;
 }
 
-void tune_flat_list(tune_space *space, size_t most) {
+void tune_flat_list(tune_space *space, size_t most, bool at_any_cost) {
     if (space->is_listed)
         return;
-    walk counting = {space, .stop_at = count_design, .steps_left = MOST_STEPS_TO_LIST,
-                     .most = most};
-    if (descend(&counting, 0) || counting.steps_left == 0)
+    walk counting = {space, .stop_at = count_design, .most = most,
+                     .steps_left = at_any_cost ? MOST_STEPS_TO_LIST : STEPS_TO_TRY_LISTING,
+                     .steps_earned = STEPS_EARNED_BY_A_DESIGN};
+    if (walk_from(&counting, 0) || counting.steps_left == 0)
         return;
-    walk listing = {space, .stop_at = list_design, .steps_left = MOST_STEPS_TO_LIST};
-    space->is_listed = !descend(&listing, 0);
+    space->is_listed =
+        !walk_from(&(walk){space, .stop_at = list_design, .steps_left = SIZE_MAX}, 0);
 }

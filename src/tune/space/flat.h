@@ -4,12 +4,13 @@
 #define TRNTUNE_TUNE_SPACE_FLAT_H
 
 #include "base/rng.h"
-#include "tune/space/restriction.h"
+#include "tune/space/bounds.h"
 
 typedef struct tune_flat {
     tune_id_list points; /* one for each parameter */
     uint32_t shape, baseline;
     tune_restrictions restrictions;
+    tune_bounds bounds;
     tune_id_list sorted_rows; /* designs; empty unless only these exist */
     tune_id_list trial;       /* scratch */
 } tune_flat;
@@ -40,7 +41,8 @@ uint32_t tune_flat_complete(tune_space *space, tune_ids wanted, size_t fixed, rn
 /* A random design, or the baseline if none is found quickly. The ids last until the next call. */
 tune_ids tune_flat_draw(tune_space *space, rng *random);
 
-/* Fills `space->listed`, unless there are more than `most` designs. */
-void tune_flat_list(tune_space *space, size_t most);
+/* Fills `space->listed`, unless there are more than `most` designs. It also gives up where designs
+ * are few and far between, unless `at_any_cost`. */
+void tune_flat_list(tune_space *space, size_t most, bool at_any_cost);
 
 #endif

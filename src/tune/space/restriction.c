@@ -1,42 +1,21 @@
-/* A precedence-climbing parser into a flat array of terms, and their evaluation.
- *
- * Arithmetic is in doubles. A string is a NaN with a symbol, so it can only be equal or unequal.
- * Dividing by zero gives a NaN too, which makes every comparison but != false. */
+/* A precedence-climbing parser into a flat array of terms, and their evaluation in doubles. */
 #include "tune/space/restriction.h"
 
 #include "base/decimal.h"
 #include "base/limits.h"
 #include "base/numeric.h"
 #include "base/suggest.h"
+#include "tune/space/term.h"
 
 #include <ctype.h>
 #include <math.h>
 #include <string.h>
 
-/* clang-format off */
-typedef enum operation {
-    CONSTANT, PARAMETER, OR, AND, NOT,
-    EQUAL, UNEQUAL, LESS, LESS_OR_EQUAL, GREATER, GREATER_OR_EQUAL, IN, NOT_IN,
-    ADD, SUBTRACT, MULTIPLY, DIVIDE, FLOOR_DIVIDE, MODULO, POWER, NEGATE, MINIMUM, MAXIMUM, ABSOLUTE
-} operation;
-/* clang-format on */
-
 enum { ANY_LEVEL, OR_LEVEL, AND_LEVEL, COMPARE_LEVEL, SUM_LEVEL, PRODUCT_LEVEL, POWER_LEVEL };
-
-typedef struct value {
-    double number;
-    uint32_t string; /* a symbol, or TUNE_NONE */
-} value;
-
-typedef struct tune_term {
-    operation kind;
-    uint32_t left, right; /* terms; a PARAMETER's depth is `left` */
-    value constant;
-} term;
 
 typedef struct infix {
     const char *spelling;
-    operation kind;
+    tune_operation kind;
     int level;
 } infix;
 
@@ -67,7 +46,6 @@ typedef struct parser {
     tune_space *space;
     tune_ids parameters;
     const char *text, *at;
-    size_t needs;
     int nesting;
     bool failed;
     trn_error *error;
@@ -83,18 +61,18 @@ static uint32_t fail(parser *in, const char *cause, const char *hint) {
     return 0;
 }
 
-static uint32_t add_term(parser *in, term added) {
+static uint32_t add_term(parser *in, tune_term added) {
     if (!in->failed && !VEC_PUSH(&in->set->terms, added))
         fail(in, "out of memory", "");
     return in->failed ? 0 : (uint32_t)in->set->terms.count - 1;
 }
 
-static uint32_t combine(parser *in, operation kind, uint32_t left, uint32_t right) {
-    return add_term(in, (term){.kind = kind, .left = left, .right = right});
+static uint32_t combine(parser *in, tune_operation kind, uint32_t left, uint32_t right) {
+    return add_term(in, (tune_term){.kind = kind, .left = left, .right = right});
 }
 
 static uint32_t constant(parser *in, double number, uint32_t string) {
-    return add_term(in, (term){.kind = CONSTANT, .constant = {number, string}});
+    return add_term(in, (tune_term){.kind = CONSTANT, .constant = {number, string}});
 }
 
 static bool is_name_character(char c) {
@@ -133,7 +111,7 @@ static uint32_t parse_string(parser *in) {
     return constant(in, NAN, symbol);
 }
 
-static uint32_t parse_call(parser *in, operation kind) {
+static uint32_t parse_call(parser *in, tune_operation kind) {
     uint32_t result = parse_expression(in, ANY_LEVEL);
     if (kind == ABSOLUTE)
         result = combine(in, kind, result, result);
@@ -156,8 +134,7 @@ static uint32_t parse_name(parser *in) {
         const char *quoted = tune_space_symbol(in->space, point.name);
         if (strlen(quoted) == length + 2 && strncmp(quoted + 1, typed, length) == 0) {
             in->at += length;
-            in->needs = MAX(in->needs, depth + 1);
-            return add_term(in, (term){.kind = PARAMETER, .left = depth});
+            return add_term(in, (tune_term){.kind = PARAMETER, .left = depth});
         }
     }
     for (uint32_t depth = 0; depth < in->parameters.count; depth++) {
@@ -250,7 +227,7 @@ static uint32_t parse_expression(parser *in, int level) {
 
 bool tune_restrictions_add(tune_restrictions *set, tune_space *space, tune_ids parameters,
                            const char *text, trn_error *error) {
-    parser in = {set, space, parameters, text, text, .needs = 1, .error = error};
+    parser in = {set, space, parameters, text, text, .error = error};
     uint32_t first = (uint32_t)set->terms.count;
     parse_expression(&in, ANY_LEVEL);
     if (*in.at)
@@ -259,8 +236,7 @@ bool tune_restrictions_add(tune_restrictions *set, tune_space *space, tune_ids p
         return false;
     if (set->terms.count - first > TUNE_MOST_TERMS)
         return error_set(error, "more than the limit of %d terms", TUNE_MOST_TERMS);
-    tune_restriction added = {arena_string(&set->text, text), first, (uint32_t)set->terms.count,
-                              in.needs};
+    tune_restriction added = {arena_string(&set->text, text), first, (uint32_t)set->terms.count};
     return (added.text && VEC_PUSH(&set->all, added)) || error_no_memory(error);
 }
 
@@ -270,66 +246,29 @@ void tune_restrictions_free(tune_restrictions *set) {
     arena_free(&set->text);
 }
 
-static bool is_true(value of) {
-    return of.number != 0 && (!isnan(of.number) || of.string != TUNE_NONE);
-}
-
-static bool are_equal(value a, value b) {
-    return a.number == b.number || (a.string != TUNE_NONE && a.string == b.string);
-}
-
-static double apply(operation kind, value left, value right) {
-    double a = left.number, b = right.number;
-    /* clang-format off */
-    switch (kind) {
-    case OR:               return is_true(left) || is_true(right);
-    case AND:              return is_true(left) && is_true(right);
-    case NOT:              return !is_true(left);
-    case EQUAL:            return are_equal(left, right);
-    case UNEQUAL:          return !are_equal(left, right);
-    case LESS:             return a < b;
-    case LESS_OR_EQUAL:    return a <= b;
-    case GREATER:          return a > b;
-    case GREATER_OR_EQUAL: return a >= b;
-    case ADD:              return a + b;
-    case SUBTRACT:         return a - b;
-    case MULTIPLY:         return a * b;
-    case DIVIDE:           return b == 0 ? NAN : a / b;
-    case FLOOR_DIVIDE:     return b == 0 ? NAN : floor(a / b);
-    case MODULO:           return b == 0 ? NAN : a - b * floor(a / b);
-    case POWER:            return pow(a, b);
-    case NEGATE:           return -a;
-    case MINIMUM:          return fmin(a, b);
-    case MAXIMUM:          return fmax(a, b);
-    default:               return fabs(a);
-    }
-    /* clang-format on */
-}
-
-/* A term comes after those that it uses, and the last is the whole. */
 static bool holds(const tune_restrictions *set, const tune_restriction *rule,
-                  const tune_space *space, tune_ids prefix) {
-    value values[TUNE_MOST_TERMS], result = {0};
+                  const tune_space *space, tune_ids design) {
+    tune_value values[TUNE_MOST_TERMS], result = {0};
     for (uint32_t i = rule->first_term; i < rule->end_term; i++) {
-        const term *at = &set->terms.items[i];
+        const tune_term *at = &set->terms.items[i];
         if (at->kind == CONSTANT)
             result = at->constant;
         else if (at->kind == PARAMETER)
-            result = (value){space->numbers.items[prefix.items[at->left]], prefix.items[at->left]};
+            result =
+                (tune_value){space->numbers.items[design.items[at->left]], design.items[at->left]};
         else
-            result = (value){apply(at->kind, values[at->left - rule->first_term],
-                                   values[at->right - rule->first_term]),
-                             TUNE_NONE};
+            result = (tune_value){tune_apply(at->kind, values[at->left - rule->first_term],
+                                             values[at->right - rule->first_term]),
+                                  TUNE_NONE};
         values[i - rule->first_term] = result;
     }
-    return is_true(result);
+    return tune_value_is_true(result);
 }
 
 const char *tune_restrictions_broken(const tune_restrictions *set, const tune_space *space,
-                                     tune_ids prefix, size_t checked) {
+                                     tune_ids design) {
     VEC_FOREACH (rule, &set->all)
-        if (rule->needs > checked && rule->needs <= prefix.count &&
-            !holds(set, rule, space, prefix))
+        if (!holds(set, rule, space, design))
             return rule->text;
     return NULL;
 }

@@ -13,7 +13,6 @@
 typedef struct tune_restriction {
     const char *text;
     uint32_t first_term, end_term;
-    size_t needs; /* how many leading parameters must have values */
 } tune_restriction;
 
 /* A zeroed set is empty. */
@@ -28,9 +27,8 @@ bool tune_restrictions_add(tune_restrictions *set, tune_space *space, tune_ids p
                            const char *text, trn_error *error);
 void tune_restrictions_free(tune_restrictions *set);
 
-/* The text of the first restriction that `prefix` breaks, or NULL. Those that the first `checked`
- * values settle are skipped. */
+/* The text of the first restriction that the design breaks, or NULL. */
 const char *tune_restrictions_broken(const tune_restrictions *set, const tune_space *space,
-                                     tune_ids prefix, size_t checked);
+                                     tune_ids design);
 
 #endif
