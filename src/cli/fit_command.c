@@ -24,6 +24,9 @@ static void print_instructions(const json_t *instructions) {
                    cli_number(json_object_get(row, "mean_error_percent"), *model));
         printf("\n");
     }
+    if (cli_number(instructions, "formulas_kept") > 0)
+        printf("Cases that keep the formula, which did better than a learned cost: %.0f\n",
+               cli_number(instructions, "formulas_kept"));
 }
 
 static void print_kernels(const json_t *kernels) {
@@ -52,8 +55,11 @@ static void print_fit(const json_t *result) {
                cli_number(change, "to"));
     if (cli_number(result, "other_chips") > 0)
         printf("\nTimings from other chips, left out: %.0f\n", cli_number(result, "other_chips"));
-    printf("\nUse it with: --target %s --ml-model-directory %s\n", cli_string(result, "target"),
-           cli_string(result, "bundle"));
+    if (cli_number(instructions, "learned") == 0 && json_object_size(changes) == 0)
+        printf("\nThese timings improve nothing, so the bundle adds nothing to the model.\n");
+    else
+        printf("\nUse it with: --target %s --ml-model-directory %s\n", cli_string(result, "target"),
+               cli_string(result, "bundle"));
 }
 
 static bool run_fit(cli_call *call, trn_error *error) {

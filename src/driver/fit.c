@@ -8,12 +8,14 @@
 #include "driver/program.h"
 #include "sim/simulate.h"
 
+#include <math.h>
+
 typedef struct fit_job {
     const trn_options *options;
     evidence evidence;
     cost_oracle *oracle; /* the start; its constants and learned model become the result */
     silicon_model start;
-    training_errors errors;
+    training_report training;
     calibration calibration;
     trn_program *loaded; /* one at a time, since each may be large */
     size_t loaded_index;
@@ -55,7 +57,7 @@ static json_t *percent_by_model(const double *errors) {
 
 static json_t *instructions_json(const fit_job *job) {
     json_t *held_out = json_array();
-    VEC_FOREACH (row, &job->errors) {
+    VEC_FOREACH (row, &job->training.errors) {
         const char *name = row->opcode == BIR_OP_UNKNOWN ? "all" : bir_opcodes[row->opcode].name;
         json_array_append_new(held_out,
                               json_pack("{s:s,s:I,s:o,s:o}", "opcode", name, "samples",
@@ -64,7 +66,9 @@ static json_t *instructions_json(const fit_job *job) {
                                         percent_by_model(row->mean)));
     }
     const learned_samples *samples = &job->evidence.instructions;
-    return json_pack("{s:I,s:I,s:o}", "samples", (json_int_t)samples->list.count, "skipped",
+    return json_pack("{s:I,s:I,s:I,s:I,s:o}", "samples", (json_int_t)samples->list.count, "learned",
+                     (json_int_t)job->oracle->learned.count, "formulas_kept",
+                     (json_int_t)job->training.formulas_kept, "skipped",
                      (json_int_t)samples->skipped, "held_out", held_out);
 }
 
@@ -119,6 +123,33 @@ static json_t *report_json(const fit_job *job) {
                      changes_json(job));
 }
 
+/* On the kernels left out, by the median and by the sum of the log errors. */
+static bool calibration_is_worse(const fit_job *job) {
+    const calibration *done = &job->calibration;
+    double loss = 0;
+    for (size_t i = 0; done->folds.count && i < done->rows.count; i++) {
+        const double *ns = done->rows.items[i].ns;
+        double measured = job->evidence.kernels.items[i].latency_ns;
+        loss += fabs(log(ns[CALIBRATION_HELD_OUT] / measured)) -
+                fabs(log(ns[CALIBRATION_BEFORE] / measured));
+    }
+    return loss > 0 &&
+           done->median_error[CALIBRATION_HELD_OUT] > done->median_error[CALIBRATION_BEFORE];
+}
+
+static bool calibrate_if_better(fit_job *job, silicon_model *constants, trn_error *error) {
+    silicon_model before = *constants;
+    if (!calibrate(&job->evidence.kernels, time_program, job, constants, &job->calibration, error))
+        return false;
+    if (calibration_is_worse(job)) {
+        *constants = before;
+        log_message(
+            job->options, TRN_LOG_WARNING,
+            "the calibrated constants did worse on the kernels left out, so the old ones stay");
+    }
+    return true;
+}
+
 static bool fit(fit_job *job, const char *samples, trn_error *error) {
     if (!evidence_read(samples, job->options, &job->evidence, error) ||
         !(job->oracle = cost_oracle_open(job->options, job->evidence.chip, error)))
@@ -128,9 +159,8 @@ static bool fit(fit_job *job, const char *samples, trn_error *error) {
     silicon_model *constants = &job->oracle->silicon;
     job->start = *constants;
     return learned_train(&job->evidence.instructions, constants, &job->oracle->learned,
-                         &job->errors, error) &&
-           calibrate(&job->evidence.kernels, time_program, job, constants, &job->calibration,
-                     error);
+                         &job->training, error) &&
+           calibrate_if_better(job, constants, error);
 }
 
 char *trn_fit(const char *samples, const char *folder, const trn_options *options,
@@ -147,7 +177,7 @@ char *trn_fit(const char *samples, const char *folder, const trn_options *option
     json_decref(report);
     trn_program_free(job.loaded);
     calibration_free(&job.calibration);
-    VEC_FREE(&job.errors);
+    VEC_FREE(&job.training.errors);
     cost_oracle_close(job.oracle);
     evidence_free(&job.evidence);
     return text;

@@ -245,3 +245,12 @@ def test_the_published_timings_train_a_better_model(trntune, shared):
         errors = row["median_error_percent"]
         assert errors["bundle"] <= errors["silicon"], row["opcode"]
         assert errors["bundle"] < errors["vendor"], row["opcode"]
+
+
+def test_the_formula_stays_where_the_learned_cost_is_worse(trntune, tmp_path):
+    """These lie a tenth above and below the formula, so a line through one misses the other."""
+    rows = "trn1,packet,8192,530\ntrn1,packet,12288,655\n"
+    (tmp_path / "s.csv").write_text("chip,instruction,size,time_ns\n" + rows)
+    said = trntune("fit", "s.csv", "-o", "b").stdout
+    assert "keep the formula" in said and "Use it" not in said
+    assert json.loads((tmp_path / "b/bundle.json").read_text())["models"] == []

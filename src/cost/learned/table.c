@@ -6,6 +6,7 @@
 #include "base/csv.h"
 #include "cost/learned/samples.h"
 
+#include <math.h>
 #include <string.h>
 #include <strings.h>
 
@@ -21,7 +22,9 @@ static bool read_number(const char *const *cells, int column, double *value, trn
     if (*cells[column] && (!csv_number(cells[column], value) || *value < 0 || *value > 1e12))
         return error_set(error, "%s must be a plain number from 0 to 1e12, not '%s'",
                          column_names[column], cells[column]);
-    return true;
+    return column == TIME || *value == floor(*value) ||
+           error_set(error, "%s must be a whole number, not '%s'", column_names[column],
+                     cells[column]);
 }
 
 static bool add_row(const char *const *cells, learned_samples *samples, trn_error *error) {

@@ -2,7 +2,8 @@
  * timings several times too long, which would drag least squares far from the rest.
  *
  * For the errors, the sizes of a case are dealt into folds in turn, and each fold is predicted by a
- * line fitted to the others. */
+ * line fitted to the others. A case whose line then does worse than the formula keeps the formula.
+ */
 #include "cost/learned/train.h"
 
 #include "base/numeric.h"
@@ -127,29 +128,57 @@ static bool test_case(const case_samples *samples, const cost_oracle *silicon,
 }
 
 /* Of the errors from `first` on, which get sorted. */
-static bool summarise(bir_opcode opcode, error_list *lists, size_t first, training_errors *errors) {
+static training_error summary_of(bir_opcode opcode, error_list *lists, size_t first) {
     training_error summary = {.opcode = opcode, .samples = lists->count - first};
-    if (summary.samples == 0)
-        return true;
-    for (int m = 0; m < TRAINED_MODELS; m++) {
+    for (int m = 0; summary.samples > 0 && m < TRAINED_MODELS; m++) {
         double *values = lists[m].items + first;
         summary.median[m] = statistics_quantile(values, summary.samples, 0.5);
         for (size_t i = 0; i < summary.samples; i++)
             summary.mean[m] += values[i] / (double)summary.samples;
     }
-    return VEC_PUSH(errors, summary);
+    return summary;
+}
+
+static bool summarise(bir_opcode opcode, error_list *lists, size_t first, training_report *report) {
+    return lists->count == first || VEC_PUSH(&report->errors, summary_of(opcode, lists, first));
+}
+
+/* By the median or the mean of the errors from `first` on, which get sorted. */
+static bool is_worse_than_formula(error_list *lists, size_t first) {
+    training_error own = summary_of(BIR_OP_UNKNOWN, lists, first);
+    return own.median[TRAINED_BUNDLE] > own.median[TRAINED_SILICON] ||
+           own.mean[TRAINED_BUNDLE] > own.mean[TRAINED_SILICON];
+}
+
+/* Takes out any line of that case, and returns its place. */
+static size_t remove_line(learned_model *model, const learned_case *key) {
+    size_t at = 0;
+    while (at < model->count && learned_case_compare(&model->items[at].key, key) < 0)
+        at++;
+    if (at < model->count && learned_case_compare(&model->items[at].key, key) == 0)
+        memmove(&model->items[at], &model->items[at + 1],
+                (--model->count - at) * sizeof *model->items);
+    return at;
 }
 
 static bool put_line(learned_model *model, learned_line line) {
-    size_t at = 0;
-    while (at < model->count && learned_case_compare(&model->items[at].key, &line.key) < 0)
-        at++;
-    if (at == model->count || learned_case_compare(&model->items[at].key, &line.key) != 0) {
-        if (!VEC_PUSH(model, line))
-            return false;
-        memmove(&model->items[at + 1], &model->items[at], (model->count - 1 - at) * sizeof line);
-    }
+    size_t at = remove_line(model, &line.key);
+    if (!VEC_PUSH(model, line))
+        return false;
+    memmove(&model->items[at + 1], &model->items[at], (model->count - 1 - at) * sizeof line);
     model->items[at] = line;
+    return true;
+}
+
+/* `first` is where the errors of the line's case start. */
+static bool adopt_if_better(learned_model *model, learned_line line, error_list *lists,
+                            size_t first, training_report *report) {
+    if (!is_worse_than_formula(lists, first))
+        return put_line(model, line);
+    remove_line(model, &line.key);
+    for (size_t i = first; i < lists->count; i++)
+        lists[TRAINED_BUNDLE].items[i] = lists[TRAINED_SILICON].items[i];
+    report->formulas_kept++;
     return true;
 }
 
@@ -165,7 +194,7 @@ static case_samples take_case(const learned_sample *first, size_t left, int *fol
 }
 
 bool learned_train(learned_samples *samples, silicon_model *constants, learned_model *model,
-                   training_errors *errors, trn_error *error) {
+                   training_report *report, trn_error *error) {
     learned_sample *items = samples->list.items;
     size_t count = samples->list.count, opcode_start = 0;
     if (count == 0)
@@ -179,17 +208,19 @@ bool learned_train(learned_samples *samples, silicon_model *constants, learned_m
     for (size_t at = 0; done && at < count;) {
         case_samples taken = take_case(&items[at], count - at, folds);
         learned_line line = fit_line(&taken, NO_FOLD, &silicon);
+        size_t case_start = lists->count;
         if (line.key.opcode == BIR_OP_LOAD_ACT_FUNC_SET)
             silicon_model_clamp(constants, SILICON_ACTIVATION_TABLE_NS, round(line.base_ns));
         else
-            done = put_line(model, line) && test_case(&taken, &silicon, &vendor, lists);
+            done = test_case(&taken, &silicon, &vendor, lists) &&
+                   adopt_if_better(model, line, lists, case_start, report);
         at += taken.count;
         if (done && (at == count || items[at].key.opcode != line.key.opcode)) {
-            done = summarise(line.key.opcode, lists, opcode_start, errors);
+            done = summarise(line.key.opcode, lists, opcode_start, report);
             opcode_start = lists->count;
         }
     }
-    done = done && summarise(BIR_OP_UNKNOWN, lists, 0, errors);
+    done = done && summarise(BIR_OP_UNKNOWN, lists, 0, report);
     for (int m = 0; m < TRAINED_MODELS; m++)
         VEC_FREE(&lists[m]);
     free(folds);

@@ -14,11 +14,15 @@ typedef struct training_error {
     double median[TRAINED_MODELS], mean[TRAINED_MODELS];
 } training_error;
 
-typedef VEC(training_error) training_errors;
+typedef struct training_report {
+    VEC(training_error) errors;
+    size_t formulas_kept; /* the cases whose line did worse */
+} training_report;
 
-/* Adds a line to `model` for each case in `samples`, in place of any that it had, and sets the
- * constants that the samples time directly. The samples are all of one chip, and get reordered. */
+/* Adds a line to `model` for each case in `samples`, in place of any that it had, unless the
+ * formula does better. Sets the constants that the samples time directly. The samples are all of
+ * one chip, and get reordered. */
 bool learned_train(learned_samples *samples, silicon_model *constants, learned_model *model,
-                   training_errors *errors, trn_error *error);
+                   training_report *report, trn_error *error);
 
 #endif
