@@ -26,7 +26,7 @@ static bool compare(const char *name, const tune_config *config, char **paths, i
     bool ok = true;
     for (int i = 0; ok && i < count; i++) {
         tune_table table;
-        if ((ok = tune_table_read(&table, paths[i], error))) {
+        if ((ok = tune_table_read(&table, paths[i], (tune_objective){0}, error))) {
             replay_figures mean = replay(&table, plan);
             replay_add(&all, &mean, 1.0 / count);
             if (each_table)

@@ -98,7 +98,7 @@ int main(int argc, char **argv) {
             continue;
         }
         subjects[count] = (subject){.path = argv[i], .kernel = kernel};
-        ok = tune_table_read(&subjects[count++].table, argv[i], &error);
+        ok = tune_table_read(&subjects[count++].table, argv[i], (tune_objective){0}, &error);
     }
     ok = ok && kernel > 0;
     for (int i = 0; ok && i < count; i++)

@@ -94,13 +94,13 @@ bool csv_read(const char *path, csv_table *table, trn_error *error) {
         return false;
     plain_spaces(table->text.data);
     table->separator = find_separator(table->text.data);
-    if (!split_rows(table, path, error)) {
-        csv_free(table);
-        return false;
+    if (split_rows(table, path, error)) {
+        csv_find_table(table);
+        if (csv_respell_numbers(table, path, error))
+            return true;
     }
-    csv_find_table(table);
-    csv_respell_numbers(table);
-    return true;
+    csv_free(table);
+    return false;
 }
 
 void csv_free(csv_table *table) {

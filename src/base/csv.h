@@ -2,7 +2,7 @@
  *
  * The separator (tab, comma or semicolon) is found from the first lines. Quotes are undone, cells
  * are trimmed, and these are dropped: empty rows, comments, titles above the header, and an index
- * column with no name. Numbers are respelled as C spells them, where their column shows which of
+ * column with no name. Numbers are respelled as C spells them, where the table shows which of
  * comma and point is the decimal mark. */
 #ifndef TRNTUNE_BASE_CSV_H
 #define TRNTUNE_BASE_CSV_H
@@ -35,6 +35,10 @@ int csv_column(const csv_table *table, const char *name);
 
 /* A finite number and nothing else. */
 bool csv_number(const char *cell, double *value);
+
+/* Whether a cell reads as the label of a row that sums others up: "Total"; or "Mean" and such. */
+bool csv_is_total(const char *cell);
+bool csv_is_statistic(const char *cell);
 
 /* Appends one cell, quoted if it must be. Text that a spreadsheet would run as a formula gets an
  * apostrophe in front. */

@@ -3,8 +3,28 @@
 #include "base/numeric.h"
 
 #include <string.h>
+#include <strings.h>
 
 enum { SNIFFED_COLUMNS = 64 };
+
+static bool is_label(const char *cell, const char *const *labels) {
+    size_t length = strcspn(cell, ":");
+    for (; *labels; labels++)
+        if (strlen(*labels) == length && strncasecmp(cell, *labels, length) == 0)
+            return true;
+    return false;
+}
+
+bool csv_is_total(const char *cell) {
+    return is_label(
+        cell, (const char *[]){"total", "totals", "subtotal", "grand total", "overall", NULL});
+}
+
+bool csv_is_statistic(const char *cell) {
+    return is_label(cell, (const char *[]){"sum", "mean", "average", "avg", "median", "geomean",
+                                           "min", "minimum", "max", "maximum", "best", "std",
+                                           "stdev", "count", NULL});
+}
 
 static bool is_comment(const csv_table *table, size_t row) {
     const char *cell = csv_cell(table, row, 0);
@@ -72,6 +92,8 @@ void csv_find_table(csv_table *table) {
         csv_row row = table->rows.items[index];
         bool is_remark = is_comment(table, index) && (row.width != width || row.count == 1 ||
                                                       csv_cell(table, index, 0)[1] == ' ');
+        const char *label = unnamed ? csv_cell(table, index, 0) : "";
+        is_remark |= csv_is_total(label) || csv_is_statistic(label);
         if (index == header || (!is_remark && row.count > unnamed))
             table->rows.items[kept++] =
                 (csv_row){row.first + unnamed, row.count - unnamed, row.width - unnamed, row.line};

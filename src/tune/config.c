@@ -189,6 +189,9 @@ bool tune_config_read(tune_config *config, const trn_options *options, trn_error
         if (row->flag && option_given(options, row->flag) &&
             !set_from_flag(config, row, options, error))
             return false;
+    if ((option_given(options, "minimize") || option_given(options, "maximize")) &&
+        !option_given(options, "table"))
+        return error_usage(error, "--minimize and --maximize name a column of --table");
     config->jobs_given = config->jobs > 0;
     if (!config->jobs_given)
         config->jobs = process_cpu_count();

@@ -142,11 +142,6 @@ def test_an_ambiguous_table_is_refused(trntune, tmp_path, table, message):
     assert message in trntune.fails("tune", "--table", "t.csv")
 
 
-def test_a_time_column_out_of_place_is_warned_of(trntune, tmp_path):
-    (tmp_path / "t.csv").write_text("time_ms,tile\n1.5,64\n0.5,128\n")
-    assert "'tile', is taken as the value" in trntune("tune", "--table", "t.csv").stderr
-
-
 def test_json_may_hold_comments_and_trailing_commas(trntune, tmp_path):
     (tmp_path / "space.json").write_text(
         '// sizes\n{"params": {"N": [3, /* "small", */ 1,],},\n'

@@ -74,3 +74,47 @@ def test_guided_beats_random_on_a_measured_table(trntune, shared):
 def test_a_tables_nanoseconds_are_not_called_predicted(trntune):
     (trntune.folder / "t.csv").write_text("tile,time_ns\n1,900\n2,700\n")
     assert trntune("tune", "--table", "t.csv").stdout.splitlines()[0].split()[1:] == ["900", "ns"]
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "tile,time_ms,gflops\n8,4,2\n16,2,4\n32,8,1\n",
+        "tile,Latency (us),stddev_us\n8,4,0.3\n16,2,0.9\n32,8,0.1\n",
+        "runtime,tile\n4,8\n2,16\n8,32\n",
+        "tile,GB/s,meanMs,min_ms,compile_s\n8,2,4,1,3\n16,4,2,2,9\n32,1,8,7,1\n",
+        "tile,time_ms,note,power\n8,4,slow,3\n16,2,,9\n32,8,,1\n",
+        "tile,time_ms\n8,4\n16,2\n32,8\nTotal,14\nMin,2\n,1\n",
+        ",tile,time_ms\n0,8,4\n1,16,2\n2,32,8\nTotal,56,14\n",
+        "tile;time_ns;std\n8;4;0,5\n16;2;1.000\n32;8;1\n",
+    ],
+)
+def test_the_time_is_tuned_wherever_it_stands(trntune, table):
+    result = tune(trntune, table, "--search", "exhaustive")
+    assert (result["params"], result["history"]) == ({"tile": 16}, [4, 2, 8])
+
+
+@pytest.mark.parametrize(
+    ("table", "params"),
+    [
+        ("a,ms,b,tflops\n1,4,1,2\n1,2,2,4\n", {"a": 1, "b": 2}),
+        ("S,tile_s,t\n1,1,4\n2,2,2\n", {"S": 2, "tile_s": 2}),
+        ("op,time\nsum,4\nmax,2\n", {"op": "max"}),
+        ("delay_ms,rate,value\n1,1,4\n2,2,2\n", {"delay_ms": 2, "rate": 2}),
+        ("size;time\n512;4,5\n2.048;2\n", {"size": 2048}),
+    ],
+)
+def test_parameters_are_told_from_measurements(trntune, table, params):
+    assert tune(trntune, table, "--search", "exhaustive")["params"] == params
+
+
+def test_an_unclear_column_or_direction_is_asked_for(trntune):
+    table = "tile,fwd_ms,bwd_ms,tflops\n1,4,1,2\n2,1,4,3\n3,5,5,9\n"
+    assert tune(trntune, table, "--minimize", "fwd_ms")["params"] == {"tile": 2}
+    assert tune(trntune, table, "--maximize", "tflops")["params"] == {"tile": 3}
+    assert "--minimize COLUMN" in trntune.fails("tune", "--table", "t.csv")
+    assert "fwd_ms" in trntune.fails("tune", "--table", "t.csv", "--minimize=fw_ms", status=2)
+    (trntune.folder / "t.csv").write_text("tile,tokens_per_s\n1,2\n2,3\n")
+    assert "--maximize COLUMN" in trntune.fails("tune", "--table", "t.csv")
+    (trntune.folder / "t.csv").write_text("tile;time\n1;980\n2;1.250\n")
+    assert "t.csv:3: the point in '1.250'" in trntune.fails("tune", "--table", "t.csv")

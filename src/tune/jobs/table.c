@@ -16,42 +16,12 @@ typedef struct table_reader {
     tune_table *table;
     const char *path;
     csv_table csv;
-    int parameters; /* the value's column */
+    tune_objective objective;
+    tune_columns columns;
     tune_id_list row;
     intern_table spellings; /* of cells, so that each is converted once */
     tune_id_list symbols;   /* by spelling */
 } table_reader;
-
-/* "time_ms" and "Time (ms)" are in ms. NULL if the name ends in no unit of time. */
-static const char *time_unit(const char *column) {
-    static const char *const units[] = {"ns", "us", "ms", "s"};
-    size_t end = strlen(column);
-    end -= end > 0 && strchr(")]", column[end - 1]);
-    size_t start = end;
-    while (start > 0 && !strchr("_ ([", column[start - 1]))
-        start--;
-    for (size_t i = 0; i < COUNT_OF(units); i++)
-        if (strlen(units[i]) == end - start &&
-            strncasecmp(column + start, units[i], end - start) == 0)
-            return units[i];
-    return NULL;
-}
-
-static bool holds_a_number(const csv_table *csv, int column) {
-    double number;
-    for (size_t row = 1; row < csv->rows.count; row++)
-        if (csv_number(csv_cell(csv, row, column), &number))
-            return true;
-    return false;
-}
-
-/* The last, unless only remarks follow a column of times. */
-static int find_value_column(const csv_table *csv) {
-    int last = (int)csv->rows.items[0].count - 1, column = last;
-    while (column > 1 && !time_unit(csv_cell(csv, 0, column)) && !holds_a_number(csv, column))
-        column--;
-    return time_unit(csv_cell(csv, 0, column)) ? column : last;
-}
 
 static bool read_header(table_reader *in, trn_error *error) {
     const csv_row *header = &in->csv.rows.items[0];
@@ -62,17 +32,15 @@ static bool read_header(table_reader *in, trn_error *error) {
     if (header->count > LIMIT_NESTING + 1)
         return error_set(error, "%s:%zu: more than the limit of %d parameters", in->path,
                          header->line, LIMIT_NESTING);
-    in->parameters = find_value_column(&in->csv);
-    const char *value_name = csv_cell(&in->csv, 0, in->parameters);
+    if (!tune_columns_find(&in->columns, &in->csv, in->objective, error))
+        return error_prefix(error, "%s", in->path);
+    const char *value_name = csv_cell(&in->csv, 0, in->columns.value);
     double number;
     if (csv_number(value_name, &number))
         return error_set(error, "%s:%zu: expected a header that names the columns, not a number",
                          in->path, header->line);
-    const char *unit = time_unit(value_name);
-    snprintf(in->table->unit, sizeof in->table->unit, "%s", unit ? unit : value_name);
-    for (int i = 0; i < in->parameters && !unit; i++)
-        if (time_unit(csv_cell(&in->csv, 0, i)))
-            in->table->time_is_not_last = true;
+    snprintf(in->table->unit, sizeof in->table->unit, "%s%s", in->objective.maximize ? "1/" : "",
+             in->columns.unit ? in->columns.unit : value_name);
     return in->csv.rows.count > 1 || error_set(error, "%s: the table has no rows", in->path);
 }
 
@@ -97,7 +65,7 @@ static uint32_t symbol_of(table_reader *in, const char *cell) {
 static bool read_value(const table_reader *in, size_t row, double *value, trn_error *error) {
     static const char *const failures[] = {"",    "-",   "NA",   "N/A",  "#N/A",
                                            "NaN", "inf", "null", "None", "failed"};
-    const char *cell = csv_cell(&in->csv, row, in->parameters);
+    const char *cell = csv_cell(&in->csv, row, in->columns.value);
     *value = INFINITY;
     for (size_t i = 0; i < COUNT_OF(failures); i++)
         if (strcasecmp(cell, failures[i]) == 0)
@@ -107,7 +75,7 @@ static bool read_value(const table_reader *in, size_t row, double *value, trn_er
                          "%s:%zu: the value '%s' is not a plain number such as 1234.5; leave it "
                          "empty for a failure",
                          in->path, in->csv.rows.items[row].line, cell);
-    *value = *value > 0 ? *value : INFINITY;
+    *value = *value <= 0 ? INFINITY : in->objective.maximize ? 1 / *value : *value;
     return true;
 }
 
@@ -115,14 +83,14 @@ static bool read_row(table_reader *in, size_t row, trn_error *error) {
     const csv_row *cells = &in->csv.rows.items[row];
     tune_table *table = in->table;
     size_t columns = in->csv.rows.items[0].count;
-    if (cells->width <= (size_t)in->parameters || cells->count > columns)
+    if (cells->width <= (size_t)in->columns.value || cells->count > columns)
         return error_set(error, "%s:%zu: %zu columns, but the header has %zu", in->path,
                          cells->line, cells->width, columns);
     double value;
     if (!read_value(in, row, &value, error))
         return false;
-    for (int i = 0; i < in->parameters; i++)
-        in->row.items[i] = symbol_of(in, csv_cell(&in->csv, row, i));
+    for (size_t i = 0; i < in->row.count; i++)
+        in->row.items[i] = symbol_of(in, csv_cell(&in->csv, row, in->columns.parameters.items[i]));
     uint32_t design = tune_space_add_design(&table->space, TUNE_IDS(&in->row));
     if (table->space.failed)
         return error_no_memory(error);
@@ -138,10 +106,12 @@ static bool add_parameters(table_reader *in, trn_error *error) {
     tune_space *space = &in->table->space;
     tune_id_list column = {0};
     bool ok = VEC_RESIZE(&column, space->listed.count) || error_no_memory(error);
-    for (int depth = 0; ok && depth < in->parameters; depth++) {
+    for (size_t depth = 0; ok && depth < in->row.count; depth++) {
         for (size_t row = 0; row < column.count; row++)
             column.items[row] = tune_space_design(space, space->listed.items[row]).items[depth];
-        ok = tune_flat_add_parameter(space, csv_cell(&in->csv, 0, depth), TUNE_IDS(&column), error);
+        ok = tune_flat_add_parameter(space,
+                                     csv_cell(&in->csv, 0, in->columns.parameters.items[depth]),
+                                     TUNE_IDS(&column), error);
     }
     VEC_FREE(&column);
     return (ok && tune_flat_finish(space, error)) || error_prefix(error, "%s", in->path);
@@ -150,8 +120,11 @@ static bool add_parameters(table_reader *in, trn_error *error) {
 static bool read_table(table_reader *in, trn_error *error) {
     if (!read_header(in, error))
         return false;
+    if (in->columns.parameters.count == 0)
+        return error_set(error, "%s: no column holds a parameter", in->path);
     /* Design 0 is the empty one. */
-    if (!VEC_RESIZE(&in->row, (size_t)in->parameters) || !VEC_PUSH(&in->table->values, INFINITY))
+    if (!VEC_RESIZE(&in->row, in->columns.parameters.count) ||
+        !VEC_PUSH(&in->table->values, INFINITY))
         return error_no_memory(error);
     for (size_t row = 1; row < in->csv.rows.count; row++)
         if (!read_row(in, row, error))
@@ -159,12 +132,14 @@ static bool read_table(table_reader *in, trn_error *error) {
     return add_parameters(in, error);
 }
 
-bool tune_table_read(tune_table *table, const char *path, trn_error *error) {
+bool tune_table_read(tune_table *table, const char *path, tune_objective objective,
+                     trn_error *error) {
     *table = (tune_table){0};
-    table_reader in = {.table = table, .path = path};
+    table_reader in = {.table = table, .path = path, .objective = objective};
     bool ok = tune_space_init(&table->space, error) && csv_read(path, &in.csv, error) &&
               read_table(&in, error);
     csv_free(&in.csv);
+    VEC_FREE(&in.columns.parameters);
     VEC_FREE(&in.row);
     intern_free(&in.spellings);
     VEC_FREE(&in.symbols);
@@ -206,12 +181,10 @@ bool tune_run_table(const tune_setup *setup, const char *path, tune_result *resu
                     trn_error *error) {
     table_client client = {
         .base = {.space = &client.table.space, .unit = client.table.unit, .look_up = look_up}};
-    bool ok = tune_table_read(&client.table, path, error);
+    tune_objective objective = {option_text(setup->options, "minimize"),
+                                option_text(setup->options, "maximize")};
+    bool ok = tune_table_read(&client.table, path, objective, error);
     client.base.fingerprint = ok && setup->request->folder ? fingerprint(&client.table) : 0;
-    if (ok && client.table.time_is_not_last)
-        log_message(setup->options, TRN_LOG_WARNING,
-                    "%s: the last column, '%s', is taken as the value, though another holds a time",
-                    path, client.table.unit);
     ok = ok && tune_session_run(setup, &client.base, result, error);
     tune_table_free(&client.table);
     return ok;
