@@ -19,7 +19,7 @@ void tune_candidate_start(tune_candidate *candidate, const tune_study *study, tu
                        tune_scores_design(context->scores, origin),
                        context->scores->evaluations.items[origin].shape);
     candidate->origin = origin;
-    candidate->promise = TUNE_NO_PROMISE;
+    candidate->improvement = TUNE_NO_IMPROVEMENT;
 }
 
 void tune_candidate_copy(tune_candidate *to, const tune_candidate *from, tune_space *space) {
@@ -27,7 +27,7 @@ void tune_candidate_copy(tune_candidate *to, const tune_candidate *from, tune_sp
     tune_space_copy_ids(space, &to->levels, TUNE_IDS(&from->levels));
     to->shape = from->shape;
     to->origin = from->origin;
-    to->promise = from->promise;
+    to->improvement = from->improvement;
 }
 
 void tune_candidate_free(tune_candidate *candidate) {

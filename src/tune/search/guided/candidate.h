@@ -4,14 +4,14 @@
 
 #include "tune/search/guided/study.h"
 
-#define TUNE_NO_PROMISE (-1.0F) /* below that of any design */
+#define TUNE_NO_IMPROVEMENT (-1.0F) /* below that of any design */
 
 /* In a tree it is a guess: a changed plan may lead to other points than those of `shape`. */
 typedef struct tune_candidate {
     tune_id_list ids, levels;
     uint32_t shape;
     uint32_t origin; /* in a tree, the evaluation that it was made from */
-    float promise;
+    float improvement;
 } tune_candidate;
 
 void tune_candidate_set(tune_candidate *candidate, const tune_study *study, tune_space *space,

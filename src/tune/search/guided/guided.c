@@ -1,10 +1,10 @@
-/* The guided search. It studies the designs scored so far (study.h), and proposes the one that
- * promises most (prospect.h); in a tree, single changes to the best design come first (sweep.h).
- * A failure counts as the worst of scores, so it steers away from what fails. When it finds nothing
- * new nearby, the frontier reaches whatever is left. */
+/* The guided search. It studies the designs scored so far (study.h), and proposes the one of
+ * highest expected improvement (acquisition.h); in a tree, single changes to the best design come
+ * first (sweep.h). A failure counts as the worst of scores, so it steers away from what fails. When
+ * it finds nothing new nearby, the frontier reaches whatever is left. */
 #include "base/numeric.h"
 #include "tune/search/frontier.h"
-#include "tune/search/guided/prospect.h"
+#include "tune/search/guided/acquisition.h"
 #include "tune/search/guided/sweep.h"
 
 #define PATIENCE 200
@@ -18,7 +18,7 @@ const tune_guided_settings tune_guided_defaults = {.opening_designs = 4,
 
 typedef struct guided {
     tune_study study;
-    tune_prospector prospector;
+    tune_acquisition acquisition;
     tune_sweep sweep;
     tune_frontier frontier;
     VEC(tune_evaluation) out; /* the proposals that are not answered yet, oldest first */
@@ -63,7 +63,7 @@ static bool propose(guided *search, tune_context *context, tune_proposal *propos
         tag = (plan + 1) << 1;
         search->swept_until = search->study.studied + search->out.count;
     } else {
-        best = tune_prospect(&search->prospector, &search->study, context, opening);
+        best = tune_acquire(&search->acquisition, &search->study, context, opening);
     }
     if (!best) /* in a tree, what is out may yet show new points */
         return !(is_tree && search->out.count > 0) &&
@@ -115,7 +115,7 @@ static void tell(void *state, tune_context *context, tune_answer answer) {
 static void free_state(void *state) {
     guided *search = state;
     tune_study_free(&search->study);
-    tune_prospector_free(&search->prospector);
+    tune_acquisition_free(&search->acquisition);
     tune_sweep_free(&search->sweep);
     tune_frontier_free(&search->frontier);
     VEC_FREE(&search->out);

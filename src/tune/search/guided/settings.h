@@ -8,8 +8,8 @@
 typedef struct tune_guided_settings {
     size_t opening_designs; /* scored before the model is trusted */
     float rank_share;       /* of a target; the rest is the design's speed */
-    float exploration;      /* multiplies the model's doubt */
-    float noise;            /* the share of the targets' variance that no likeness explains */
+    float exploration;      /* multiplies the posterior standard deviation */
+    float noise;            /* the share of the targets' variance that no covariance explains */
     float irregular_cost;   /* of target that a size which is no power of two is expected to lose */
     float differs;          /* the first guess of the distance between any two levels of an axis */
 } tune_guided_settings;

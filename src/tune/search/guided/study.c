@@ -11,7 +11,7 @@
 #define ROWS_AFTER_PRUNING 192
 #define BEST_ROWS_KEPT 128
 #define RANK_POWER 3     /* spreads out the best, whose order matters most */
-#define LONGEST_PAUSE 64 /* in evaluations, between two lessons */
+#define LONGEST_PAUSE 64 /* in evaluations, between two fits of the hyperparameters */
 
 static double value_at_rank(const tune_study *study, const tune_scores *scores, size_t rank) {
     return tune_scores_value(scores, tune_study_ranked(study, rank));
@@ -109,11 +109,11 @@ void tune_study_update(tune_study *study, tune_context *context, const tune_eval
                      &evaluations[study->rows.items[study->rows_in_model++]]);
     set_targets(study, context);
 
-    /* A lesson costs rows cubed and teaches ever less, so they thin out. */
+    /* A fit of the hyperparameters costs rows cubed and changes ever less, so they thin out. */
     size_t seen = study->studied;
-    if (seen >= MAX(study->next_lesson, settings->opening_designs)) {
+    if (seen >= MAX(study->next_fit, settings->opening_designs)) {
         tune_surrogate_learn(study->model, study->targets);
-        study->next_lesson = seen + 1 + MIN(seen * seen / 1000, LONGEST_PAUSE);
+        study->next_fit = seen + 1 + MIN(seen * seen / 1000, LONGEST_PAUSE);
     }
     for (size_t i = out_count - MIN(out_count, MOST_PENDING_ROWS); i < out_count; i++)
         add_to_model(study, context->space, &out[i]);

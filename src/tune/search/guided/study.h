@@ -14,9 +14,9 @@ typedef struct tune_study {
     tune_id_list by_rank; /* positions in `rows`, best first */
     float targets[TUNE_MODEL_ROWS];
     size_t rows_in_model;
-    uint32_t studied, next_lesson; /* counts of evaluations */
-    VEC(bool) is_taken;            /* by design: it is not to be proposed again */
-    tune_id_list levels;           /* scratch */
+    uint32_t studied, next_fit; /* counts of evaluations */
+    VEC(bool) is_taken;         /* by design: it is not to be proposed again */
+    tune_id_list levels;        /* scratch */
 } tune_study;
 
 /* Takes in the new scores. `out` holds the proposals that are being scored, oldest first; their

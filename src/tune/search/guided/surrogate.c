@@ -1,7 +1,8 @@
 /* The Cholesky factor does not depend on the targets, so it only grows by a row for each design.
  *
- * The doubt about an entrant costs rows squared. So each first gets a cheap upper bound on its
- * promise, and only those that could still win get the exact figure, a batch at a time. */
+ * A query's posterior variance costs rows squared. So each first gets a cheap upper bound on its
+ * expected improvement, and only those that could still win get the exact figure, a batch at a
+ * time. */
 #include "tune/search/guided/surrogate.h"
 
 #include "base/numeric.h"
@@ -9,33 +10,33 @@
 #include <math.h>
 #include <string.h>
 
-typedef struct entrant {
+typedef struct query {
     uint32_t tag;
     bool is_exact;
-    float guess, promise;
-    const float *likeness;
-} entrant;
+    float posterior_mean, improvement;
+    const float *covariance;
+} query;
 
 struct tune_surrogate {
-    tune_likeness kernel;
+    tune_covariance kernel;
     const tune_guided_settings *settings;
     tune_cholesky factor;
-    tune_vector hunches, coefficients; /* by row */
+    tune_vector priors, coefficients; /* by row */
     float mean, deviation, best;
 
     const uint32_t *centre;
-    tune_vector centre_likeness;
-    entrant entrants[TUNE_MOST_ENTRANTS];
-    size_t entrant_count;
+    tune_vector centre_covariance;
+    query queries[TUNE_MOST_QUERIES];
+    size_t query_count;
 
-    tune_vector work[TUNE_MODEL_ROWS]; /* for a lesson, or for the entrants' likeness */
+    tune_vector work[TUNE_MODEL_ROWS]; /* for a gradient step, or for the queries' covariance */
 };
 
 tune_surrogate *tune_surrogate_new(const tune_features *features,
                                    const tune_guided_settings *settings) {
     tune_surrogate *model = calloc(1, sizeof *model);
     if (model) {
-        model->kernel = (tune_likeness){.features = features, .settings = settings};
+        model->kernel = (tune_covariance){.features = features, .settings = settings};
         model->settings = settings;
     }
     return model;
@@ -43,17 +44,17 @@ tune_surrogate *tune_surrogate_new(const tune_features *features,
 
 void tune_surrogate_free(tune_surrogate *model) {
     if (model)
-        tune_likeness_free(&model->kernel);
+        tune_covariance_free(&model->kernel);
     free(model);
 }
 
 bool tune_surrogate_reset(tune_surrogate *model) {
     model->factor.rows = 0;
-    return tune_likeness_reset(&model->kernel);
+    return tune_covariance_reset(&model->kernel);
 }
 
 /* What a design's target is expected to be before anything is scored, but for a constant. */
-static float hunch(const tune_surrogate *model, const uint32_t *levels) {
+static float prior_mean(const tune_surrogate *model, const uint32_t *levels) {
     int irregular = 0;
     VEC_FOREACH (axis, &model->kernel.features->axes)
         irregular += axis->levels.items[*levels++].is_irregular;
@@ -61,37 +62,37 @@ static float hunch(const tune_surrogate *model, const uint32_t *levels) {
 }
 
 static void factor_next_row(tune_surrogate *model) {
-    tune_likeness_of_row(&model->kernel, model->factor.rows, model->work[0]);
+    tune_covariance_of_row(&model->kernel, model->factor.rows, model->work[0]);
     tune_cholesky_add(&model->factor, model->work[0], model->settings->noise);
 }
 
 void tune_surrogate_add(tune_surrogate *model, const uint32_t *levels) {
-    model->hunches[model->factor.rows] = hunch(model, levels);
-    tune_likeness_add(&model->kernel, levels);
+    model->priors[model->factor.rows] = prior_mean(model, levels);
+    tune_covariance_add(&model->kernel, levels);
     factor_next_row(model);
 }
 
 void tune_surrogate_truncate(tune_surrogate *model, size_t rows) {
-    tune_likeness_truncate(&model->kernel, rows);
+    tune_covariance_truncate(&model->kernel, rows);
     model->factor.rows = model->kernel.rows;
 }
 
 void tune_surrogate_condition(tune_surrogate *model, const float *targets, size_t count) {
-    float *surprises = memset(model->coefficients, 0, sizeof model->coefficients);
+    float *residuals = memset(model->coefficients, 0, sizeof model->coefficients);
     tune_vector ones = {0};
     model->best = -INFINITY;
     for (size_t i = 0; i < count; i++) {
-        surprises[i] = targets[i] - model->hunches[i];
+        residuals[i] = targets[i] - model->priors[i];
         ones[i] = 1;
         model->best = MAX(model->best, targets[i]);
     }
-    tune_cholesky_solve(&model->factor, surprises, count);
+    tune_cholesky_solve(&model->factor, residuals, count);
     tune_cholesky_solve(&model->factor, ones, count);
     /* By generalised least squares, so that a cluster of like rows counts about once. */
-    model->mean = tune_dot(ones, surprises, count) / tune_dot(ones, ones, count);
+    model->mean = tune_dot(ones, residuals, count) / tune_dot(ones, ones, count);
     for (size_t i = 0; i < count; i++)
-        surprises[i] -= model->mean * ones[i];
-    model->deviation = sqrtf(tune_dot(surprises, surprises, count) / (float)count + 1e-8F);
+        residuals[i] -= model->mean * ones[i];
+    model->deviation = sqrtf(tune_dot(residuals, residuals, count) / (float)count + 1e-8F);
     tune_cholesky_solve_transposed(&model->factor, model->coefficients, count);
 }
 
@@ -101,35 +102,37 @@ void tune_surrogate_learn(tune_surrogate *model, const float *targets) {
     tune_cholesky_invert(&model->factor, model->work);
     const float *coefficients = model->coefficients;
     float precision = 1 / (model->deviation * model->deviation);
-    tune_vector alike;
+    tune_vector covariances;
     for (size_t i = 0; i < rows; i++) {
-        float *pulls = model->work[i];
-        tune_likeness_of_row(&model->kernel, i, alike);
+        float *gradients = model->work[i];
+        tune_covariance_of_row(&model->kernel, i, covariances);
         for (size_t j = 0; j < i; j++)
-            pulls[j] = alike[j] * (coefficients[i] * coefficients[j] * precision - pulls[j]);
+            gradients[j] =
+                covariances[j] * (coefficients[i] * coefficients[j] * precision - gradients[j]);
     }
-    tune_likeness_learn(&model->kernel, model->work);
+    tune_covariance_learn(&model->kernel, model->work);
     for (model->factor.rows = 0; model->factor.rows < rows;)
         factor_next_row(model);
 }
 
 /* `explained` is the share of the design's variance that the rows account for. */
-static float expected_improvement(const tune_surrogate *model, float guess, float explained) {
-    float doubt =
+static float expected_improvement(const tune_surrogate *model, float posterior_mean,
+                                  float explained) {
+    float sigma =
         model->settings->exploration * model->deviation * sqrtf(MAX(1 - explained, 1e-6F));
-    float z = (guess - model->best) / doubt;
+    float z = (posterior_mean - model->best) / sigma;
     if (z < -4) /* the two terms below cancel; this continues them in the right order */
-        return doubt * 1.8e-3F / (z * z * z * z);
+        return sigma * 1.8e-3F / (z * z * z * z);
     float chance = erfcf(-z * (float)M_SQRT1_2) / 2;
     float density = expf(-z * z / 2) / sqrtf(2 * (float)M_PI);
-    return doubt * (z * chance + density);
+    return sigma * (z * chance + density);
 }
 
-void tune_surrogate_open_contest(tune_surrogate *model, const uint32_t *centre) {
-    model->entrant_count = 0;
+void tune_surrogate_start_ranking(tune_surrogate *model, const uint32_t *centre) {
+    model->query_count = 0;
     model->centre = centre;
     if (centre)
-        tune_likeness_of(&model->kernel, centre, model->centre_likeness);
+        tune_covariance_of(&model->kernel, centre, model->centre_covariance);
 }
 
 static float largest(const float *values, size_t count) {
@@ -145,57 +148,57 @@ static float largest(const float *values, size_t count) {
 
 void tune_surrogate_enter(tune_surrogate *model, const uint32_t *levels, uint32_t tag) {
     size_t rows = model->factor.rows;
-    float *likeness = model->work[model->entrant_count];
+    float *covariance = model->work[model->query_count];
     if (model->centre) {
-        memcpy(likeness, model->centre_likeness, sizeof(tune_vector));
-        tune_likeness_move(&model->kernel, model->centre, levels, likeness);
+        memcpy(covariance, model->centre_covariance, sizeof(tune_vector));
+        tune_covariance_move(&model->kernel, model->centre, levels, covariance);
     } else {
-        tune_likeness_of(&model->kernel, levels, likeness);
+        tune_covariance_of(&model->kernel, levels, covariance);
     }
-    float guess =
-        model->mean + hunch(model, levels) + tune_dot(likeness, model->coefficients, rows);
+    float posterior_mean =
+        model->mean + prior_mean(model, levels) + tune_dot(covariance, model->coefficients, rows);
     /* The nearest row alone explains no more than all do. */
-    float nearest = largest(likeness, rows);
-    float bound =
-        expected_improvement(model, guess, nearest * nearest / (1 + model->settings->noise));
-    model->entrants[model->entrant_count++] = (entrant){tag, false, guess, bound, likeness};
+    float nearest = largest(covariance, rows);
+    float bound = expected_improvement(model, posterior_mean,
+                                       nearest * nearest / (1 + model->settings->noise));
+    model->queries[model->query_count++] = (query){tag, false, posterior_mean, bound, covariance};
 }
 
 /* NULL if there is none above `to_beat`. */
-static entrant *leader(tune_surrogate *model, bool among_bounds, float to_beat) {
-    entrant *best = NULL;
-    for (entrant *at = model->entrants; at < model->entrants + model->entrant_count; at++) {
-        if (at->promise > to_beat && !(among_bounds && at->is_exact)) {
+static query *leader(tune_surrogate *model, bool among_bounds, float to_beat) {
+    query *best = NULL;
+    for (query *at = model->queries; at < model->queries + model->query_count; at++) {
+        if (at->improvement > to_beat && !(among_bounds && at->is_exact)) {
             best = at;
-            to_beat = at->promise;
+            to_beat = at->improvement;
         }
     }
     return best;
 }
 
 static void refine_leaders(tune_surrogate *model, float to_beat) {
-    entrant *batch[TUNE_BATCH];
-    const float *likeness[TUNE_BATCH];
+    query *batch[TUNE_BATCH];
+    const float *covariance[TUNE_BATCH];
     float explained[TUNE_BATCH];
     for (size_t i = 0; i < TUNE_BATCH; i++) {
         if ((batch[i] = leader(model, true, to_beat)))
             batch[i]->is_exact = true;
-        likeness[i] = batch[i] ? batch[i]->likeness : model->work[0];
+        covariance[i] = batch[i] ? batch[i]->covariance : model->work[0];
     }
-    tune_cholesky_measure(&model->factor, likeness, explained);
+    tune_cholesky_measure(&model->factor, covariance, explained);
     for (size_t i = 0; i < TUNE_BATCH && batch[i]; i++)
-        batch[i]->promise = expected_improvement(model, batch[i]->guess, explained[i]);
+        batch[i]->improvement = expected_improvement(model, batch[i]->posterior_mean, explained[i]);
 }
 
-bool tune_surrogate_take_winner(tune_surrogate *model, float to_beat, uint32_t *tag,
-                                float *promise) {
-    entrant *winner;
+bool tune_surrogate_take_best(tune_surrogate *model, float to_beat, uint32_t *tag,
+                              float *improvement) {
+    query *winner;
     while ((winner = leader(model, false, to_beat)) && !winner->is_exact)
         refine_leaders(model, to_beat);
     if (!winner)
         return false;
     *tag = winner->tag;
-    *promise = winner->promise;
-    *winner = model->entrants[--model->entrant_count];
+    *improvement = winner->improvement;
+    *winner = model->queries[--model->query_count];
     return true;
 }

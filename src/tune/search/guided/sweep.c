@@ -1,4 +1,4 @@
-/* Each proposal is a contest among a sample of the changes that are left. */
+/* Each proposal is the highest ranked of a sample of the changes that are left. */
 #include "tune/search/guided/sweep.h"
 
 #include "base/numeric.h"
@@ -34,36 +34,36 @@ static tune_change apply(tune_candidate *to, const tune_study *study, const tune
     return (tune_change){change.depth, before, place == TUNE_NONE ? place : levels.first + place};
 }
 
-/* Moves a random sample of the list into a contest. */
+/* Moves a random sample of the list into the ranking. */
 static void enter_sample(tune_sweep *sweep, tune_study *study, tune_context *context,
-                         tune_change entrants[TUNE_MOST_ENTRANTS]) {
+                         tune_change queries[TUNE_MOST_QUERIES]) {
     tune_candidate *changed = &sweep->changed;
     tune_space_copy_ids(context->space, &sweep->centre, TUNE_IDS(&changed->levels));
     if (context->space->failed)
         return;
-    tune_surrogate_open_contest(study->model, sweep->centre.items);
-    for (uint32_t i = 0; i < TUNE_MOST_ENTRANTS && sweep->untried.count > 0; i++) {
+    tune_surrogate_start_ranking(study->model, sweep->centre.items);
+    for (uint32_t i = 0; i < TUNE_MOST_QUERIES && sweep->untried.count > 0; i++) {
         tune_change *drawn =
             &sweep->untried.items[rng_below(&context->random, sweep->untried.count)];
-        entrants[i] = *drawn;
+        queries[i] = *drawn;
         *drawn = sweep->untried.items[--sweep->untried.count];
-        tune_change undo = apply(changed, study, context->space, entrants[i]);
+        tune_change undo = apply(changed, study, context->space, queries[i]);
         tune_surrogate_enter(study->model, changed->levels.items, i);
         apply(changed, study, context->space, undo);
     }
 }
 
-static bool take_most_promising(tune_sweep *sweep, tune_study *study, tune_context *context,
+static bool take_highest_ranked(tune_sweep *sweep, tune_study *study, tune_context *context,
                                 uint32_t *plan) {
     tune_candidate *changed = &sweep->changed;
-    tune_change entrants[TUNE_MOST_ENTRANTS];
+    tune_change queries[TUNE_MOST_QUERIES];
     while (sweep->untried.count > 0 && !context->space->failed) {
-        enter_sample(sweep, study, context, entrants);
+        enter_sample(sweep, study, context, queries);
         for (uint32_t winner;
-             !context->space->failed && tune_surrogate_take_winner(study->model, TUNE_NO_PROMISE,
-                                                                   &winner, &changed->promise);) {
-            tune_change undo = apply(changed, study, context->space, entrants[winner]);
-            *plan = entrants[winner].plan;
+             !context->space->failed && tune_surrogate_take_best(study->model, TUNE_NO_IMPROVEMENT,
+                                                                 &winner, &changed->improvement);) {
+            tune_change undo = apply(changed, study, context->space, queries[winner]);
+            *plan = queries[winner].plan;
             sweep->tried_on.items[*plan] = changed->origin + 1;
             if (tune_is_fresh(study, context, TUNE_IDS(&changed->ids)) &&
                 !tune_may_repeat(study, context, changed->levels.items))
@@ -81,7 +81,7 @@ const tune_candidate *tune_sweep_next(tune_sweep *sweep, tune_study *study, tune
     space->failed |= !VEC_RESIZE(&sweep->tried_on, study->features.plan_levels.count);
     for (int again = 0; again < 2 && !space->failed; again++) {
         list_untried(sweep, study, space, again);
-        if (take_most_promising(sweep, study, context, plan))
+        if (take_highest_ranked(sweep, study, context, plan))
             return &sweep->changed;
     }
     return NULL;

@@ -1,4 +1,4 @@
-/* Tries each change of one plan on the best design of a tree, the most promising first.
+/* Tries each change of one plan on the best design of a tree, by expected improvement.
  *
  * A compiler's baseline is good, so most changes lose much and a few gain a little. Made two at a
  * time, as the model would, a loss hides a gain and the good plan takes the blame. */
