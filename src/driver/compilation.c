@@ -2,11 +2,13 @@
 #include "driver/compilation.h"
 
 #include "base/input.h"
+#include "base/path.h"
 #include "bir/json.h"
 #include "driver/kernel_design.h"
 #include "graph/checkpoint.h"
 #include "graph/read.h"
 #include "kernel/trace.h"
+#include "tune/protocol.h"
 
 #include <ctype.h>
 
@@ -63,7 +65,10 @@ static bool read_graph(compilation *job, input *in, trn_error *error) {
 }
 
 static bool read_file(compilation *job, trn_error *error) {
-    input *in = input_open(job->input, error);
+    path_buffer inside;
+    bool is_model_folder =
+        path_join(&inside, job->input, TUNE_MODEL_GRAPH_FILE, NULL) && path_exists(inside.text);
+    input *in = input_open(is_model_folder ? inside.text : job->input, error);
     const char *start;
     size_t size;
     bool ok = in && input_peek(in, &start, &size, error);

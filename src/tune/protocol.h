@@ -22,6 +22,9 @@
 #define TUNE_LAUNCH_FILE "launch.json"
 #define TUNE_DESIGN_FILE "autotune_result_design.json"
 
+/* The vendor's frameworks give its compiler a folder as the input, with the graph in this file. */
+#define TUNE_MODEL_GRAPH_FILE "graph.hlo"
+
 /* Reads a JSON object, and refuses one whose "version" is newer than ours. */
 json_t *tune_object_read(const char *path, trn_error *error);
 bool tune_version_check(const json_t *object, const char *path, trn_error *error);

@@ -90,3 +90,13 @@ def test_nothing_is_written_outside_the_output_folder(trntune, graph):
 def test_a_pipe_is_refused_by_name(trntune, graph):
     text = Path(graph).read_text()
     assert "save it as a file" in trntune.fails("tune", "/dev/stdin", "-o", "out", input=text)
+
+
+@pytest.mark.parametrize("logged", ["./far/away/model/graph.hlo", "/far/away/model"])
+def test_a_copied_logs_model_folder_is_found_beside_it(trntune, root, logged):
+    model = trntune.folder / "copy/model"
+    model.mkdir(parents=True)
+    (model / "graph.hlo").write_text((root / "tests/released/0.1.0/twice.hlo").read_text())
+    (model.parent / "log").write_text(f"neuronx-cc compile {logged} --framework XLA\n")
+    result = trntune.json("tune", "--from-log", "copy/log", "--max-evals", 1, "-o", "out")
+    assert result["baseline"] == trntune.json("sim", model)["latency_ns"]

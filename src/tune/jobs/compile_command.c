@@ -98,19 +98,28 @@ typedef struct parser {
     bool seen[COUNT_OF(known_flags)];
 } parser;
 
-/* A log that was copied from another machine finds its files beside it. */
+/* A log that was copied from another machine finds its files beside it, under the longest end of
+ * their paths. */
+static bool find_beside_log(const char *base, const char *word, path_buffer *path) {
+    for (const char *slash = word; (slash = strchr(slash, '/')) && *++slash;)
+        if (*slash != '/' && path_join(path, base, slash, NULL) && path_exists(path->text))
+            return true;
+    return false;
+}
+
 static bool locate(const parser *in, const char *word, path_buffer *path) {
     const char *base = in->base_folder;
     bool found =
         (base && *word != '/' && path_join(path, base, word, NULL) && path_exists(path->text)) ||
         (path_format(path, NULL, "%s", word) && path_exists(path->text)) ||
-        (base && *word == '/' && *path_name(word) && path_join(path, base, path_name(word), NULL) &&
-         path_exists(path->text));
+        (base && find_beside_log(base, word, path));
     return found && path_absolute(path, path->text, NULL);
 }
 
 static bool is_input(const parser *in, const char *word, path_buffer *path) {
-    return !in->command->input.text[0] && locate(in, word, path) && !path_is_folder(path->text);
+    return !in->command->input.text[0] && locate(in, word, path) &&
+           (!path_is_folder(path->text) ||
+            (path_join(path, path->text, TUNE_MODEL_GRAPH_FILE, NULL) && path_exists(path->text)));
 }
 
 static const known_flag *find_flag(const char *word) {
