@@ -1,6 +1,7 @@
 """Remembers the choices of `@autotune` across processes, one small file for each.
 
 A choice is found again only if the kernel's source, the call and the cost model are all the same.
+It is used only if what the search read is unchanged, and baseline and winner score as they did.
 """
 
 from __future__ import annotations
@@ -13,9 +14,10 @@ import os
 import re
 import tempfile
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from ctypes import c_char_p
+from dataclasses import asdict, dataclass
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -23,9 +25,10 @@ from typing import Any
 from trntune import binding
 from trntune.errors import KernelError
 from trntune.tracer import unwrap
+from trntune.tracer.loading import dependencies
 from trntune.tracer.values.place import is_users
 
-_VERSION = 1
+_VERSION = 2
 
 
 def _plain(value: Any) -> str:
@@ -123,14 +126,59 @@ def describe(value: Any) -> str:
     return json.dumps(list(_source(value, {})))
 
 
-def key(kernel: Any, call: str, bundle: str | os.PathLike[str] | None) -> str:
-    version = binding.library()["trn_version"]
-    version.restype = c_char_p
-    digest = hashlib.sha256(version() + (call + describe(kernel)).encode())
-    for path in sorted(Path(bundle).glob("*")) if bundle else ():
-        if path.is_file():
-            digest.update(path.read_bytes())
-    return digest.hexdigest()
+@functools.lru_cache(maxsize=1024)
+def _file_digest(path: str, _version: tuple[int, ...]) -> str:
+    return hashlib.sha256(Path(path).read_bytes()).hexdigest()
+
+
+def _digest(dependency: str) -> str | None:
+    kind, _, name = dependency.partition(" ")
+    if kind == "variable":
+        value = os.environb.get(os.fsencode(name))
+        return None if value is None else hashlib.sha256(value).hexdigest()
+    if not os.path.isfile(name):
+        return None
+    status = os.stat(name)
+    return _file_digest(name, (status.st_ino, status.st_size, status.st_ctime_ns))
+
+
+@dataclass(frozen=True)
+class Problem:
+    """One call of a kernel to choose for. A choice is the index of each parameter's value."""
+
+    kernel: Any
+    call: str
+    files: list[Path]  # that the scores depend on
+    counts: Mapping[str, int]  # of each parameter's values
+    score: Callable[[Mapping[str, int]], float | None]  # None for a failure
+    search: Callable[[], dict[str, int]]
+
+    def key(self) -> str:
+        version = binding.library()["trn_version"]
+        version.restype = c_char_p
+        parts = [
+            self.call,
+            describe(self.kernel),
+            *(_digest(f"file {path}") for path in self.files),
+        ]
+        return hashlib.sha256(version() + json.dumps(parts).encode()).hexdigest()
+
+    def scores(self, winner: Mapping[str, int]) -> list[float | None]:
+        return [self.score(dict.fromkeys(self.counts, 0)), self.score(winner)]
+
+
+@dataclass
+class _Entry:
+    indices: dict[str, int]
+    scores: list[float | None]  # of the baseline and the winner
+    dependencies: dict[str, str | None]  # with their digests
+    changes_itself: bool  # tracing alters the kernel's globals, as a counter of calls does
+
+    def reads_the_same(self) -> bool:
+        return all(_digest(name) == digest for name, digest in self.dependencies.items())
+
+    def holds(self, problem: Problem) -> bool:
+        return self.reads_the_same() and problem.scores(self.indices) == self.scores
 
 
 def _folder() -> Path:
@@ -138,24 +186,53 @@ def _folder() -> Path:
     return Path(os.environ.get("TRNTUNE_CACHE") or Path(home, "trntune"))
 
 
-def read(key: str, params: Mapping[str, list[Any]]) -> dict[str, int] | None:
-    """The index of each parameter's value; None where there is no sound entry."""
+def _read(key: str, counts: Mapping[str, int]) -> _Entry | None:
+    """None where there is no sound entry."""
     try:
-        entry = json.loads((_folder() / f"{key}.json").read_bytes())
-        indices = {name: int(entry["indices"][name]) for name in params}
-        in_range = all(0 <= indices[name] < len(params[name]) for name in params)
-        return indices if entry["version"] == _VERSION and in_range else None
-    except (OSError, ValueError, KeyError, TypeError):
+        fields = json.loads((_folder() / f"{key}.json").read_bytes())
+        version, entry = fields.pop("version"), _Entry(**fields)
+        entry.indices = {name: range(counts[name])[entry.indices[name]] for name in counts}
+        entry.dependencies = dict(entry.dependencies)
+        return entry if version == _VERSION else None
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
         return None
 
 
-def write(key: str, indices: Mapping[str, int]) -> None:
+def _write(key: str, entry: _Entry) -> None:
     folder = _folder()
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder) as scratch:
             path = Path(scratch, "entry")
-            path.write_text(json.dumps({"version": _VERSION, "indices": indices}))
+            path.write_text(json.dumps({"version": _VERSION, **asdict(entry)}))
             path.replace(folder / f"{key}.json")
     except OSError as error:
-        warnings.warn(f"trntune cannot keep its choice in {folder}: {error}", stacklevel=3)
+        warnings.warn(f"trntune cannot keep its choice in {folder}: {error}", stacklevel=5)
+
+
+def _search(problem: Problem, key: str) -> _Entry:
+    with dependencies.watching() as read:
+        indices = problem.search()
+    digests = {name: _digest(name) for name in sorted(read)}
+    entry = _Entry(indices, problem.scores(indices), digests, problem.key() != key)
+    _write(key, entry)
+    return entry
+
+
+class Choices:
+    """The choices of one kernel. A call whose key and dependencies are as before traces nothing."""
+
+    def __init__(self) -> None:
+        self._last: dict[str, tuple[str, _Entry]] = {}  # by call, with the key that it then had
+
+    def choose(self, problem: Problem) -> dict[str, int]:
+        key = problem.key()
+        last_key, entry = self._last.get(problem.call, (None, None))
+        if entry and key == last_key and entry.reads_the_same():
+            return entry.indices
+        if not (entry and entry.changes_itself):
+            entry = _read(key, problem.counts)
+        if not (entry and entry.holds(problem)):
+            entry = _search(problem, key)
+        self._last[problem.call] = problem.key(), entry
+        return entry.indices

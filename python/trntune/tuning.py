@@ -9,6 +9,7 @@ import inspect
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from ctypes import byref, c_bool, c_uint64
+from pathlib import Path
 from typing import Any
 
 from trntune import binding, choice_cache, tracer
@@ -41,7 +42,7 @@ class Autotuned:
         self._signature = inspect.signature(tracer.unwrap(kernel))
         self._params = {name: list(values) for name, values in params.items()}
         self._settings = dict(settings)
-        self._chosen: dict[str, dict[str, Any]] = {}
+        self._choices = choice_cache.Choices()
         try:
             self._signature.bind_partial(**self._params)
         except TypeError as error:
@@ -74,37 +75,47 @@ class Autotuned:
         if not params:
             return {}
         args, kwargs = _shapes(args), _shapes(kwargs)
-        call = choice_cache.describe([args, sorted(kwargs.items()), params, self._settings])
-        if call not in self._chosen:
-            key = choice_cache.key(self.__wrapped__, call, self._settings["ml_model_directory"])
-            indices = choice_cache.read(key, params)
-            if indices is None:
-                indices = self._search(params, args, kwargs)
-                choice_cache.write(key, indices)
-            self._chosen[call] = {name: params[name][index] for name, index in indices.items()}
-        return dict(self._chosen[call])
-
-    def _search(
-        self, params: Mapping[str, list[Any]], args: Any, kwargs: Mapping[str, Any]
-    ) -> dict[str, int]:
-        trace_settings = {
+        bundle = self._settings["ml_model_directory"]
+        for_tracer = {
             name: on for name, on in self._settings.items() if name not in _SEARCH + FLAGS
         }
-        oracle = binding.Options(**{name: self._settings[name] for name in _ORACLE})
-        judge = Judge(
-            self._settings,
-            lambda choice: tracer.trace(
-                self.__wrapped__, args, {**kwargs, **choice}, **trace_settings
-            ),
+
+        def trace(choice: Mapping[str, Any]) -> binding.Program:
+            return tracer.trace(self.__wrapped__, args, {**kwargs, **choice}, **for_tracer)
+
+        def values(indices: Mapping[str, int]) -> dict[str, Any]:
+            return {name: params[name][index] for name, index in indices.items()}
+
+        def score(indices: Mapping[str, int]) -> float | None:
+            try:
+                return self._latency_ns(trace(values(indices)))
+            except Error:
+                return None
+
+        problem = choice_cache.Problem(
+            self.__wrapped__,
+            call=choice_cache.describe([args, sorted(kwargs.items()), params, self._settings]),
+            files=[
+                *map(Path, self._settings["input"]),
+                *sorted(Path(bundle).glob("*") if bundle else ()),
+            ],
+            counts={name: len(listed) for name, listed in params.items()},
+            score=score,
+            search=lambda: self._search(params, Judge(self._settings, trace)),
         )
+        return values(self._choices.choose(problem))
 
-        def latency_ns(choice: Mapping[str, Any]) -> float:
-            program, latency = judge.screened(choice), c_uint64()
-            binding.call("trn_predict_latency", c_bool, program, oracle, byref(latency))
-            return latency.value
+    def _latency_ns(self, program: binding.Program) -> float:
+        oracle = binding.Options(**{name: self._settings[name] for name in _ORACLE})
+        latency = c_uint64()
+        binding.call("trn_predict_latency", c_bool, program, oracle, byref(latency))
+        return latency.value
 
+    def _search(self, params: Mapping[str, list[Any]], judge: Judge) -> dict[str, int]:
         options = binding.Options(**{name: self._settings[name] for name in _SEARCH})
-        return minimize(latency_ns, params, options, judge.vet)
+        return minimize(
+            lambda choice: self._latency_ns(judge.screened(choice)), params, options, judge.vet
+        )
 
 
 def autotune(

@@ -2,6 +2,7 @@
 
 import importlib.util
 import itertools
+import sys
 from types import SimpleNamespace
 
 import numpy as np
@@ -29,6 +30,7 @@ def scale(x, WIDTH=64, ROWS=64):
     return y
 """
 SHAPE = "f32[256,2048]"
+RECHECKED = 2  # traces, of a kept choice and its baseline
 PARAMS = {"WIDTH": [64, 100, 512, 2048], "ROWS": [64, 128, 256]}
 
 
@@ -104,7 +106,7 @@ def test_a_choice_is_kept_until_source_shape_or_chip_changes(load, traces, tmp_p
     def searches(source=KERNEL, shape=SHAPE, **settings):
         traces.clear()
         api.autotune({"WIDTH": [512, 1024]}, **settings)(load(source)).best(shape)
-        return bool(traces)
+        return len(traces) > RECHECKED
 
     assert searches()
     assert not searches()
@@ -163,7 +165,7 @@ def test_a_change_in_any_kind_of_helper_starts_a_search(load, traces, kind):
     for text in source, source, source.replace("2.0", "3.0"):
         traces.clear()
         api.autotune({"WIDTH": [2048]})(load(text)).best(SHAPE)
-        searched.append(bool(traces))
+        searched.append(len(traces) > RECHECKED)
     assert searched == [True, False, True]
 
 
@@ -188,3 +190,32 @@ def test_a_kernel_gets_its_own_folders_helper_as_it_is_now(tmp_path, helper):
         assert api.predict(reference, SHAPE).instructions == 3 * 4 * 2048 // width
     first, again = (tracer.unwrap(api.load(str(reference))).__globals__ for _ in range(2))
     assert first["Sizes"] is again["Sizes"]
+
+
+LAST_WIDTHS = {
+    "module": ("import last_width", "last_width.LAST"),
+    "file": ("pass", "int(open(__file__.replace('scale', 'last_width')).read()[6:])"),
+    "variable": ("import os", "int(os.environ['LAST_WIDTH'])"),
+    "global": ("pass", "LAST"),
+}
+
+
+@pytest.mark.parametrize("kind", LAST_WIDTHS)
+def test_autotune_notices_what_only_a_losing_choice_reads(
+    load, traces, tmp_path, monkeypatch, kind
+):
+    statement, value = LAST_WIDTHS[kind]
+    body = f"ROWS=64):\n    if WIDTH == 0:\n        {statement}\n        WIDTH = {value}"
+    kernel = load(KERNEL.replace("ROWS=64):", body))
+    tuned = api.autotune({"WIDTH": [256, 512, 0]})(kernel)
+
+    def best(width):
+        (tmp_path / "last_width.py").write_text(f"LAST = {width}")
+        monkeypatch.delitem(sys.modules, "last_width", raising=False)
+        monkeypatch.setenv("LAST_WIDTH", str(width))
+        monkeypatch.setitem(tracer.unwrap(kernel).__globals__, "LAST", width)
+        return tuned.best(SHAPE)["WIDTH"]
+
+    assert [best(128), best(2048)] == [512, 0]
+    traces.clear()
+    assert best(2048) == 0 and not traces

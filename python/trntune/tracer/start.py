@@ -21,8 +21,10 @@ def start() -> int:
     spec.loader.exec_module(sys.modules["trntune"])
 
     from trntune.tracer.loading.child import main
+    from trntune.tracer.loading.dependencies import reported
 
-    return main(sys.argv[1:])
+    with reported():
+        return main(sys.argv[1:])
 
 
 if __name__ == "__main__":

@@ -121,7 +121,7 @@ def _load_module(path: str, wanted: str, edit: Edit, climbed: int) -> ModuleType
     if b"neuronxcc.nki.language" in source:
         _lift_returns(tree)
     module = ModuleType(_module_name(path))
-    module.__file__ = path
+    module.__file__ = os.path.abspath(path)
     sys.modules[module.__name__] = module
     folder = os.path.dirname(os.path.realpath(path))
     if sys.path[:1] != [folder]:
