@@ -5,12 +5,12 @@
 
 #include <string.h>
 
-#define COMPILING "sim compile run diff"
+#define COMPILING "sim compile run check diff"
 
 const option_spec tune_options[] = {
     {.name = "design",
      .value = "FILE",
-     .commands = COMPILING " check",
+     .commands = COMPILING,
      .help = "compile with the design that a tuning run saved"},
     {.name = "random-design",
      .value = "SEED",
