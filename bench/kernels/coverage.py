@@ -1,4 +1,4 @@
-"""Prints which public NKI kernels give a prediction, and whose values match NumPy.
+"""Prints which public NKI kernels give a prediction, their problems, and whose values match NumPy.
 
     python3 bench/kernels/coverage.py FOLDER [--only PATTERN] [--values-of PATTERN]
         [--measured kernels.tsv [--measured-sources FOLDER]]
@@ -77,14 +77,18 @@ def report(command: Path, entry: Entry, with_values: bool, tally: Counter[str]) 
     if entry.flags:
         output, cause = run(command, entry, "sim", "--json", *entry.flags)
     if cause:
-        return row(entry.group, entry.name, "", "", "", cause)
+        return row(entry.group, entry.name, "", "", "", "", cause)
     tally.update(["predicted", f"family {entry.family}"])
     result, values = json.loads(output), ""
     if with_values and entry.values:
         matches, values = compare(command, entry)
         tally.update(compared=1, matched=matches)
     microseconds = f"{result['latency_ns'] / 1000:.1f}"
-    return row(entry.group, entry.name, result["instructions"], microseconds, values, "")
+    problems = ", ".join(
+        f"{problem['kind']} at {Path(problem['where']).name}" for problem in result["problems"]
+    )
+    tally.update(flawed=bool(problems))
+    return row(entry.group, entry.name, result["instructions"], microseconds, problems, values, "")
 
 
 def main() -> None:
@@ -100,9 +104,8 @@ def main() -> None:
     options = parser.parse_args()
     tallies: dict[str, Counter[str]] = {}
     families = set()
-    print(
-        heading("Source", "Kernel", "Instructions", "Predicted us", "Values (error)", "Stopped by")
-    )
+    measures = "Instructions", "Predicted us", "Problems", "Values (error)"
+    print(heading("Source", "Kernel", *measures, "Stopped by"))
     with tempfile.TemporaryDirectory() as scratch:
         sources = [
             tutorials(options.folder),
@@ -121,9 +124,9 @@ def main() -> None:
                 families |= {entry.family} - {""}
                 with_values = bool(options.values_of.search(name))
                 print(report(options.trntune, entry, with_values, tally), flush=True)
-    print("\n" + heading("Source", "Kernels", "Predicted", "Values compared", "Matched"))
+    print("\n" + heading("Source", "Kernels", "Predicted", "With problems", "Values compared", "Matched"))
     for group, tally in tallies.items():
-        counts = (tally[key] for key in ("kernels", "predicted", "compared", "matched"))
+        counts = (tally[key] for key in ("kernels", "predicted", "flawed", "compared", "matched"))
         print(row(group, *counts))
     if families:
         predicted = sum(tallies["measured"][f"family {family}"] > 0 for family in families)

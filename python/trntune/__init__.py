@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from trntune.errors import Error, KernelError
 
 if TYPE_CHECKING:
-    from trntune.prediction import Finding, Prediction
+    from trntune.prediction import Finding, Prediction, Problem
     from trntune.predictor import predict
     from trntune.tracer import load, offered
     from trntune.tuning import Autotuned, autotune
@@ -23,6 +23,7 @@ __all__ = [
     "Finding",
     "KernelError",
     "Prediction",
+    "Problem",
     "autotune",
     "load",
     "offered",
@@ -32,6 +33,7 @@ __all__ = [
 _MODULE_OF = {
     "Autotuned": "tuning",
     "Finding": "prediction",
+    "Problem": "prediction",
     "Prediction": "prediction",
     "autotune": "tuning",
     "load": "tracer",

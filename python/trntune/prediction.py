@@ -26,6 +26,15 @@ class Finding:
     saving_ns: int
 
 
+@dataclass(frozen=True)
+class Problem:
+    """What makes the kernel unfit to take to a chip, and where."""
+
+    kind: str
+    where: str
+    message: str
+
+
 @dataclass(frozen=True, repr=False)
 class Prediction:
     """The fields are the main keys of `trntune sim --json`, and `json` is that whole object."""
@@ -42,6 +51,7 @@ class Prediction:
     psum_banks: int
     engines: Mapping[str, Mapping[str, float]]
     critical_path: Mapping[str, int]
+    problems: list[Problem]
     findings: list[Finding]
     lines: list[Mapping[str, Any]]
     json: Mapping[str, Any] = field(compare=False)
@@ -52,8 +62,9 @@ class Prediction:
             Finding(finding["message"], finding["where"], finding["saving_ns"])
             for finding in result["findings"]
         ]
+        problems = [Problem(**problem) for problem in result["problems"]]
         known = {name: result[name] for name in cls.__dataclass_fields__ if name in result}
-        return cls(**{**known, "findings": findings, "json": result})
+        return cls(**{**known, "problems": problems, "findings": findings, "json": result})
 
     def _headline(self) -> str:
         return f"{_duration(self.latency_ns)} predicted on {self.target} ({self.model} model)"
@@ -70,6 +81,7 @@ class Prediction:
             ("busy", self._shares(busy)),
             ("critical path", self._shares(self.critical_path)),
             *([("by line", self._shares(lines, _LINES_SHOWN))] if any(lines.values()) else []),
+            *((problem.kind, f"{problem.where}: {problem.message}") for problem in self.problems),
             *(
                 (f"save {_duration(finding.saving_ns)}", f"{finding.where}: {finding.message}")
                 for finding in self.findings
@@ -78,7 +90,7 @@ class Prediction:
         ]
 
     def __repr__(self) -> str:
-        return "\n".join([self._headline(), *(f"  {name:15}{text}" for name, text in self._rows())])
+        return "\n".join([self._headline(), *(f"  {name:14} {text}" for name, text in self._rows())])
 
     def _repr_html_(self) -> str:
         rows = "".join(

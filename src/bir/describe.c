@@ -24,6 +24,11 @@ bir_label bir_source_place(const bir_program *program, uint32_t source) {
     return label;
 }
 
+bir_label bir_instr_line(const bir_program *program, uint32_t instr) {
+    bir_label place = bir_source_place(program, program->instrs.items[instr].source);
+    return place.text[0] ? place : bir_instr_name(program, instr);
+}
+
 bir_label bir_instr_place(const bir_program *program, uint32_t instr) {
     const bir_instr *record = &program->instrs.items[instr];
     bir_label place = bir_source_place(program, record->source);

@@ -14,6 +14,9 @@ bir_label bir_instr_name(const bir_program *program, uint32_t instr);
 /* "file:line", "line 7" without a file, or "" where that is not known. */
 bir_label bir_source_place(const bir_program *program, uint32_t source);
 
+/* "file:line", or the instruction's name where that is not known. */
+bir_label bir_instr_line(const bir_program *program, uint32_t instr);
+
 /* "file:line: Matmult I-7", without the place where that is not known. */
 bir_label bir_instr_place(const bir_program *program, uint32_t instr);
 

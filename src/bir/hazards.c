@@ -4,7 +4,7 @@
 #include "bir/hazards.h"
 
 #include "base/numeric.h"
-#include "bir/footprint.h"
+#include "bir/bitmap.h"
 #include "bir/region.h"
 
 #include <string.h>
@@ -57,7 +57,7 @@ typedef struct shadow {
     VEC(record) records;
     uint32_t free_records;
     uint64_t steps;
-    bir_footprint footprint;
+    bir_bitmap bitmap;
     bir_hazard last_reported;
 } shadow;
 
@@ -316,14 +316,14 @@ static bool add_access(shadow *state, uint32_t instr, const bir_operand *operand
     }
     bir_runs runs;
     bir_runs_of(state->program, operand, id != operand->tensor, state->effort->most_runs, &runs);
-    if (!accessed->buckets || !bir_footprint_of(&runs, accessed->grid, &state->footprint))
+    if (!accessed->buckets || !bir_bitmap_of(&runs, accessed->grid, &state->bitmap))
         return error_no_memory(state->error);
     record access = {
         .instr = instr,
         .tensor = operand->tensor,
         .lane = bir_lane_of(program, &program->instrs.items[instr]),
     };
-    VEC_FOREACH (part, &state->footprint) {
+    VEC_FOREACH (part, &state->bitmap) {
         access.units = part->units;
         access.rows = part->rows;
         bucket *place = &accessed->buckets[part->bucket];
@@ -386,6 +386,6 @@ bool bir_find_hazards(const bir_program *program, bir_precision precision, bir_h
     free(state.memories);
     VEC_FREE(&state.touched);
     VEC_FREE(&state.records);
-    VEC_FREE(&state.footprint);
+    VEC_FREE(&state.bitmap);
     return ok;
 }

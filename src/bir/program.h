@@ -56,6 +56,7 @@ typedef struct bir_tensor {
     bool allocated; /* address, bank and base_partition are final */
     bool pinned;    /* placed by the kernel's author, so it may overlap other pinned tiles */
     bool shared;    /* DRAM that every core sees */
+    bool is_preset; /* a constant of a file that leaves out its contents */
 } bir_tensor;
 
 typedef struct bir_dim {

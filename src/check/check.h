@@ -11,12 +11,14 @@ typedef struct check_usage {
     uint64_t written;
 } check_usage;
 
+typedef VEC(check_usage) check_usages;
+
 /* How much of its arguments a program uses. A design that uses less than another of the same
  * computation has dropped work. */
 typedef struct check_coverage {
-    VEC(check_usage) parameters, results; /* in order; an `out` argument is in both */
-    double matmul_products;               /* those that can reach a result; a transpose has none */
-    bool is_known;                        /* false if the accesses were too scattered to follow */
+    check_usages parameters, results; /* in order; an `out` argument is in both */
+    double matmul_products;           /* those that can reach a result; a transpose has none */
+    bool is_known;                    /* false if the accesses were too scattered to follow */
 } check_coverage;
 
 /* Adds to `problems`, and fills the empty `coverage`. It follows unrolled instructions; what one in

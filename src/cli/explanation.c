@@ -1,6 +1,8 @@
 /* The answer first, then the pressure on each engine, the chain to blame, and what to change. */
 #include "cli/explanation.h"
 
+#include "cli/problems.h"
+
 #include "cli/excerpt.h"
 
 #include <ctype.h>
@@ -236,6 +238,9 @@ void cli_print_finding(const json_t *finding) {
 static void print_findings(const json_t *result, size_t most) {
     const json_t *findings = json_object_get(result, "findings");
     size_t count = json_array_size(findings);
+    if (json_array_size(json_object_get(result, "problems")))
+        putchar('\n');
+    cli_print_problems(result);
     if (count == 0)
         puts("\nNo finding would save 1% or more.");
     else if (count > most)

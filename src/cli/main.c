@@ -1,6 +1,7 @@
 /* The trntune command: finds the subcommand, parses its arguments, runs it, and reports. */
 #include "base/suggest.h"
 #include "cli/arguments.h"
+#include "cli/failure.h"
 #include "cli/help.h"
 #include "cli/log.h"
 #include "cli/mistakes.h"
@@ -78,6 +79,8 @@ int main(int argc, char **argv) {
     cli_call call = {.argv = argv};
     trn_error error = {TRN_FAILED, ""};
     bool ok = dispatch(&call, &error);
+    if (!ok)
+        cli_print_failure(argv, &error);
     if (ok && (fflush(stdout) != 0 || ferror(stdout)))
         ok = cli_fail(&error, TRN_FAILED, "cannot write to stdout: %s", strerror(errno));
     cli_log_close(call.log, ok ? NULL : &error);

@@ -37,6 +37,7 @@ static bool predict(trn_prediction *prediction, const trn_options *options, trn_
                                          input_kind_names[program->kind]);
     const char *bundle = option_text(options, "ml-model-directory");
     json_put(&prediction->result, "bundle", bundle ? json_text(bundle) : json_null());
+    json_put(&prediction->result, "problems", check_problems_json(&program->problems));
     prediction->result_text = json_result(json_incref(prediction->result), error);
     return prediction->result_text != NULL;
 }

@@ -71,8 +71,11 @@ static bool write_outputs(const bir_results *results, staging stage, json_t *lis
 char *trn_run(const trn_program *program, const char *const *inputs, size_t input_count,
               const char *folder, const trn_options *options, trn_error *error) {
     bir_results results = {0};
-    if (!run_program_outputs(program, inputs, input_count, options, &results, error))
+    if (!check_results_are_sound(&program->problems, error) ||
+        !run_program_outputs(program, inputs, input_count, options, &results, error))
         return NULL;
+    VEC_FOREACH (rule, &program->problems.list)
+        log_message(options, TRN_LOG_WARNING, "%s: %s", rule->where, rule->message);
     json_t *listed = json_array();
     char *text = NULL;
     words read = {0};

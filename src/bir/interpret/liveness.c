@@ -2,9 +2,9 @@
  * uses, unless the tensor is huge. */
 #include "bir/interpret/liveness.h"
 
-#include "bir/footprint.h"
 #include "bir/interpret/bits.h"
 #include "bir/region.h"
+#include "bir/runs.h"
 
 enum { LARGEST_ELEMENT_SHIFT = 3, MOST_UNITS = 1 << 28, MOST_RUNS = 1 << 12 };
 

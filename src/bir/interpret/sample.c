@@ -5,9 +5,9 @@
 
 #include "base/numeric.h"
 #include "base/rng.h"
-#include "bir/footprint.h"
 #include "bir/interpret/work.h"
 #include "bir/region.h"
+#include "bir/runs.h"
 
 enum {
     LEAST_LINES = 4,

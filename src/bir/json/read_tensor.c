@@ -147,6 +147,7 @@ static bool read_role(reader *state, const node *record, bir_tensor *tensor) {
     const node *result = child_of(record, KEY_result);
     bool is_input = has_text(state, kind, "Input"), is_output = has_text(state, kind, "Output");
     tensor->space = is_input || is_output || is_text(state, kind, "Const") ? BIR_DRAM : BIR_SBUF;
+    tensor->is_preset = is_text(state, kind, "Const");
     if (!parameter && !result && state->function == 0) {
         tensor->input = is_input ? ++state->inputs : 0;
         tensor->output = is_output ? ++state->outputs : 0;

@@ -47,10 +47,10 @@ void put_allocation(writer *state, uint32_t id) {
     PUT("{\"Skind\":\"memory_location_set\",\"name\":");
     open_tensor_name(state, id);
     buffer_format(&state->text, "_set\",\"kind\":\"%s\",\"dtype\":\"%s\"%s,\"tensor_shape\":",
-                  tensor->output     ? "ExternalOutput"
-                  : tensor->input    ? "ExternalInput"
-                  : tensor->contents ? "Const"
-                                     : "Internal",
+                  tensor->output                          ? "ExternalOutput"
+                  : tensor->input                         ? "ExternalInput"
+                  : tensor->contents || tensor->is_preset ? "Const"
+                                                          : "Internal",
                   bir_dtypes[tensor->dtype].name,
                   tensor->shared ? ",\"addr_space\":\"Shared\"" : "");
     size_t rank;

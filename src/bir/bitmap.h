@@ -3,14 +3,12 @@
  *
  * A tensor in DRAM is one row, unless it is *folded*: cut into rows of `pitch` bytes, of which each
  * 128 lie side by side like partitions. A tile of it is then one rectangle, and not 128 runs. */
-#ifndef TRNTUNE_BIR_FOOTPRINT_H
-#define TRNTUNE_BIR_FOOTPRINT_H
+#ifndef TRNTUNE_BIR_BITMAP_H
+#define TRNTUNE_BIR_BITMAP_H
 
-#include "bir/program.h"
+#include "bir/runs.h"
 
 enum { BIR_BUCKET_WORDS = 4, BIR_BUCKET_UNITS = 64 * BIR_BUCKET_WORDS };
-
-__extension__ typedef unsigned __int128 bir_row_set;
 
 typedef struct bir_unit_set {
     uint64_t words[BIR_BUCKET_WORDS];
@@ -22,22 +20,7 @@ typedef struct bir_bucket_part {
     bir_unit_set units;
 } bir_bucket_part;
 
-/* Runs of `length` bytes, at `start` plus every sum of steps. */
-typedef struct bir_runs {
-    bir_row_set rows;
-    uint64_t start, length;
-    size_t rank;
-    struct {
-        uint64_t step, count;
-    } dims[BIR_MAX_RANK]; /* by rising step */
-} bir_runs;
-
-typedef VEC(bir_bucket_part) bir_footprint;
-
-/* In the chip's SBUF or PSUM if `placed`, else within the tensor. Past `most_runs`, the gaps
- * between the closest runs count as touched. */
-void bir_runs_of(const bir_program *program, const bir_operand *operand, bool placed,
-                 uint64_t most_runs, bir_runs *runs);
+typedef VEC(bir_bucket_part) bir_bitmap;
 
 typedef struct bir_grid {
     int unit_shift; /* a unit is 1 << unit_shift bytes, and counts if any of them is touched */
@@ -47,7 +30,7 @@ typedef struct bir_grid {
 /* How many buckets hold the first `bytes` of a memory. */
 uint64_t bir_bucket_count(bir_grid grid, uint64_t bytes);
 
-/* Replaces `footprint`. */
-bool bir_footprint_of(const bir_runs *runs, bir_grid grid, bir_footprint *footprint);
+/* Replaces `bitmap`. */
+bool bir_bitmap_of(const bir_runs *runs, bir_grid grid, bir_bitmap *bitmap);
 
 #endif
