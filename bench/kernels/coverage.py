@@ -124,7 +124,10 @@ def main() -> None:
                 families |= {entry.family} - {""}
                 with_values = bool(options.values_of.search(name))
                 print(report(options.trntune, entry, with_values, tally), flush=True)
-    print("\n" + heading("Source", "Kernels", "Predicted", "With problems", "Values compared", "Matched"))
+    print(
+        "\n"
+        + heading("Source", "Kernels", "Predicted", "With problems", "Values compared", "Matched")
+    )
     for group, tally in tallies.items():
         counts = (tally[key] for key in ("kernels", "predicted", "flawed", "compared", "matched"))
         print(row(group, *counts))

@@ -90,7 +90,9 @@ class Prediction:
         ]
 
     def __repr__(self) -> str:
-        return "\n".join([self._headline(), *(f"  {name:14} {text}" for name, text in self._rows())])
+        return "\n".join(
+            [self._headline(), *(f"  {name:14} {text}" for name, text in self._rows())]
+        )
 
     def _repr_html_(self) -> str:
         rows = "".join(

@@ -76,9 +76,10 @@ static bool note_tensors(program_outline *outline, uint32_t id, bool followed) {
 }
 
 static bool add_instr(program_outline *outline, stretch added) {
-    stretch *last = outline->stretches.count ? &VEC_LAST(&outline->stretches) : NULL;
-    if (!last || last->end != added.first || last->core != added.core || last->is_meeting ||
-        added.is_meeting)
+    if (!outline->stretches.items || added.is_meeting)
+        return VEC_PUSH(&outline->stretches, added);
+    stretch *last = &VEC_LAST(&outline->stretches);
+    if (last->end != added.first || last->core != added.core || last->is_meeting)
         return VEC_PUSH(&outline->stretches, added);
     last->end = added.end;
     return true;

@@ -23,8 +23,9 @@ const char *cli_output_folder(const cli_call *call, trn_error *error) {
     return folder;
 }
 
-bool cli_print_result(const cli_call *call, const char *result_json,
-                      void (*print)(const json_t *result), trn_error *error) {
+bool cli_print_result(cli_call *call, const char *result_json, void (*print)(const json_t *result),
+                      trn_error *error) {
+    call->has_printed = true;
     if (call->json) {
         puts(result_json);
         return true;

@@ -24,6 +24,7 @@ typedef struct cli_call {
     bool help;
     bool vendor_style; /* it has flags that only neuronx-cc acts on */
     bool answered_no;  /* the command worked, and its status is 1 all the same */
+    bool has_printed;  /* its result, so --json adds no second object if it then fails */
     cli_log *log;
 } cli_call;
 
@@ -56,8 +57,8 @@ const char *cli_option(const cli_call *call, const char *name);
 const char *cli_output_folder(const cli_call *call, trn_error *error);
 
 /* Prints a command's result: as it is under --json, or else through `print`. */
-bool cli_print_result(const cli_call *call, const char *result_json,
-                      void (*print)(const json_t *result), trn_error *error);
+bool cli_print_result(cli_call *call, const char *result_json, void (*print)(const json_t *result),
+                      trn_error *error);
 
 /* Sends the log so far, and all that follows, to --logfile or else FOLDER/log-neuron-cc.txt. Its
  * first line is the command. */

@@ -137,7 +137,7 @@ static bool read_limit(const cli_call *call, double *percent, trn_error *error) 
     return true;
 }
 
-static bool report(const cli_call *call, const side sides[2], double limit, trn_error *error) {
+static bool report(cli_call *call, const side sides[2], double limit, trn_error *error) {
     char *diff = trn_prediction_diff(sides[0].prediction, sides[1].prediction, error);
     bool ok = diff && (call->json ? cli_print_result(call, diff, NULL, error)
                                   : print_diff(call, sides, diff, error));

@@ -79,7 +79,7 @@ int main(int argc, char **argv) {
     cli_call call = {.argv = argv};
     trn_error error = {TRN_FAILED, ""};
     bool ok = dispatch(&call, &error);
-    if (!ok)
+    if (!ok && !call.has_printed)
         cli_print_failure(argv, &error);
     if (ok && (fflush(stdout) != 0 || ferror(stdout)))
         ok = cli_fail(&error, TRN_FAILED, "cannot write to stdout: %s", strerror(errno));

@@ -49,7 +49,7 @@ trn_program *program_compile_loops(bir_program *bir, const char *name, const trn
 
 trn_program *trn_builder_finish(trn_builder *builder, const trn_options *options,
                                 trn_error *error) {
-    bir_program *loops = builder_take_loops(builder, options, error);
+    bir_program *loops = builder_take_loops(builder, error);
     return loops ? program_compile_loops(loops, builder->name, options, error) : NULL;
 }
 

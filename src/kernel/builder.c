@@ -2,7 +2,6 @@
 #include "kernel/builder.h"
 
 #include "bir/expr.h"
-#include "kernel/results.h"
 
 #include <string.h>
 
@@ -391,16 +390,14 @@ static void return_written_parameters(trn_builder *builder) {
     }
 }
 
-bir_program *builder_take_loops(trn_builder *builder, const trn_options *options,
-                                trn_error *error) {
+bir_program *builder_take_loops(trn_builder *builder, trn_error *error) {
     if (!is_usable(builder, error))
         return NULL;
     bir_end_block(builder->program);
     if (builder->outputs == 0)
         return_written_parameters(builder);
     bool ok = builder->depth == 0 || error_set(error, "a loop is still open");
-    ok = ok && add_edges(builder, error) && bir_built(builder->program, error) &&
-         kernel_check_results(builder->program, options, error);
+    ok = ok && add_edges(builder, error) && bir_built(builder->program, error);
     if (!conclude(builder, ok, error))
         return NULL;
     bir_program *program = builder->program;

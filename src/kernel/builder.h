@@ -42,7 +42,7 @@ struct trn_builder {
 };
 
 /* The loop program, which the caller then owns. */
-bir_program *builder_take_loops(trn_builder *builder, const trn_options *options, trn_error *error);
+bir_program *builder_take_loops(trn_builder *builder, trn_error *error);
 
 /* NULL unless that definition exists and is of that kind. */
 const builder_definition *builder_find(const trn_builder *builder, int64_t number,

@@ -5,7 +5,6 @@
 #include "base/path.h"
 #include "kernel/builder.h"
 #include "kernel/child.h"
-#include "kernel/results.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -32,7 +31,6 @@ const option_spec kernel_options[] = {
     {.name = "disable-dge",
      .commands = COMMANDS,
      .help = "make a kernel's DMA descriptors ahead of time"},
-    {.name = KERNEL_WHOLE_RESULTS, .commands = "compile"},
     {.name = KERNEL_OFFERED_PARAM, .value = "NAME=VALUE", .commands = "check", .repeats = true},
     {.name = KERNEL_IMPORTS_DIGEST, .value = "FILE", .commands = "tune"},
     {0}};
@@ -110,7 +108,7 @@ static bir_program *trace_into(trn_builder *builder, const trn_options *options,
               run_tracer(builder, options, record.text, error) &&
               replay(record.text, builder, error);
     (void)folder_remove(folder.text, NULL);
-    return ok ? builder_take_loops(builder, options, error) : NULL;
+    return ok ? builder_take_loops(builder, error) : NULL;
 }
 
 bir_program *kernel_trace(const char *reference, const trn_options *options, const target *chip,

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from kernels import compute, legacy, opcodes, uniform
 from numpy.testing import assert_allclose, assert_array_equal
+from trntune import Error
 
 nl, nisa = legacy.language, legacy.isa
 X, Y = uniform(64, 40, low=-3, high=3), uniform(64, 40, seed=1, low=0.5, high=2)
@@ -250,14 +251,16 @@ def test_a_placement_function_is_called_by_keyword():
 
 def test_blocks_placed_by_hand_take_turns():
     @legacy.jit
-    def kernel(x):
+    def kernel(x, kept):
         buffer = legacy.compiler.sbuf.mod_alloc(base_addr=64, num_free_tiles=(2,))
         tiles = nl.ndarray((4, nl.par_dim(64), 10), x.dtype, buffer=buffer)
         for i in nl.affine_range(4):
             tiles[i] = nl.load(x[:, nl.ds(10 * i, 10)])
-        return stored(tiles[1])
+        return stored(tiles[kept])
 
-    assert_array_equal(compute(kernel, X), X[:, 30:])
+    assert_array_equal(compute(kernel, X, 2), X[:, 20:30])
+    with pytest.raises(Error, match="overwritten_tile"):
+        compute(kernel, X, 1)
 
 
 def test_a_tile_of_indices_gathers_and_adds():

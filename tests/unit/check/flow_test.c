@@ -122,9 +122,8 @@ typedef struct instruction {
 static bool passes_mask(const model *self, const instruction *at, int64_t row, int64_t column) {
     size_t length;
     const int64_t *pairs = bir_list(self->program, at->attrs.list, &length);
-    double value = at->operands[2].value +
-                   (double)(row * at->attrs.channel_multiplier + column / pairs[3] * pairs[0] +
-                            column % pairs[3] * pairs[2]);
+    int64_t value = (int64_t)at->operands[2].value + row * at->attrs.channel_multiplier +
+                    column / pairs[3] * pairs[0] + column % pairs[3] * pairs[2];
     return at->attrs.op0 == BIR_ALU_GE   ? value >= 0
            : at->attrs.op0 == BIR_ALU_LT ? value < 0
                                          : value == 0;
