@@ -23,18 +23,3 @@ tune_reward_maker *tune_reward_find(const char *name, trn_error *error) {
     buffer_free(&known);
     return found;
 }
-
-static void free_copy(tune_reward *reward) {
-    free(reward);
-}
-
-tune_reward *tune_reward_copy(tune_reward model, trn_error *error) {
-    tune_reward *reward = malloc(sizeof *reward);
-    if (!reward) {
-        error_no_memory(error);
-        return NULL;
-    }
-    *reward = model;
-    reward->free = free_copy;
-    return reward;
-}

@@ -1,6 +1,8 @@
 /* A cursor over the evaluations, their depths and the plans there. */
 #include "tune/search/frontier.h"
 
+#include "tune/space/flat.h"
+
 /* Returns whether the prefix with that hash was new. */
 static bool take(tune_frontier *frontier, tune_space *space, uint64_t hash) {
     size_t before = intern_count(&frontier->taken);

@@ -5,6 +5,7 @@
  * that is under way already counts as a visit, which steers the next elsewhere. */
 #include "base/numeric.h"
 #include "tune/search/strategy.h"
+#include "tune/space/flat.h"
 
 #include <math.h>
 #include <string.h>

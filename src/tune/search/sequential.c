@@ -1,6 +1,7 @@
 /* ExhaustiveSequentialSearch and DownsampledSequentialSearch: depth by depth, score the next plans
  * (all of them, or a random few) and fix the best. */
 #include "tune/search/strategy.h"
+#include "tune/space/flat.h"
 
 typedef struct sequential {
     uint32_t position; /* an evaluation whose first `fixed` ids are settled */

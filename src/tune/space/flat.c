@@ -21,10 +21,20 @@
 /* After so many refusals the restrictions have little slack left for a random walk to use. */
 #define MOST_RANDOM_REFUSALS 16
 
+static void free_flat(tune_flat *flat) {
+    VEC_FREE(&flat->points);
+    VEC_FREE(&flat->sorted_rows);
+    VEC_FREE(&flat->trial);
+    tune_bounds_free(&flat->bounds);
+    tune_restrictions_free(&flat->restrictions);
+    free(flat);
+}
+
 bool tune_flat_add_parameter(tune_space *space, const char *name, tune_ids values,
                              trn_error *error) {
     if (!space->flat && !(space->flat = calloc(1, sizeof *space->flat)))
         return error_no_memory(error);
+    space->free_flat = free_flat;
     tune_flat *flat = space->flat;
     if (flat->points.count == LIMIT_NESTING)
         return error_set(error, "more than the limit of %d parameters", LIMIT_NESTING);
@@ -96,17 +106,6 @@ bool tune_flat_finish(tune_space *space, trn_error *error) {
                      "the baseline, which takes each parameter's first value, breaks the "
                      "restriction \"%s\"",
                      broken);
-}
-
-void tune_flat_free(tune_flat *flat) {
-    if (!flat)
-        return;
-    VEC_FREE(&flat->points);
-    VEC_FREE(&flat->sorted_rows);
-    VEC_FREE(&flat->trial);
-    tune_bounds_free(&flat->bounds);
-    tune_restrictions_free(&flat->restrictions);
-    free(flat);
 }
 
 bool tune_flat_read(tune_space *space, json_t *description, trn_error *error) {
@@ -233,12 +232,25 @@ static bool complete_trial(tune_space *space, tune_ids wanted, size_t fixed, rng
     return walk_from(&(walk){space, wanted, random, .steps_left = MOST_STEPS_TO_COMPLETE}, fixed);
 }
 
-bool tune_flat_can_follow(tune_space *space, tune_ids prefix, uint32_t plan) {
+/* Whether some design starts with `prefix` and then `plan`. */
+static bool can_follow(tune_space *space, tune_ids prefix, uint32_t plan) {
     uint32_t *trial = space->flat->trial.items;
     for (size_t depth = 0; depth < prefix.count; depth++)
         trial[depth] = prefix.items[depth];
     trial[prefix.count] = plan;
     return complete_trial(space, (tune_ids){0}, prefix.count + 1, NULL);
+}
+
+void tune_space_next_plans(tune_space *space, tune_ids design, uint32_t shape, size_t depth,
+                           tune_id_list *plans) {
+    tune_ids points = tune_space_shape(space, shape);
+    plans->count = 0;
+    if (depth >= points.count)
+        return;
+    tune_ids offered = tune_space_point(space, points.items[depth]).plans;
+    for (size_t i = 0; i < offered.count; i++)
+        if (!space->flat || can_follow(space, (tune_ids){design.items, depth}, offered.items[i]))
+            space->failed |= !VEC_PUSH(plans, offered.items[i]);
 }
 
 uint32_t tune_flat_complete(tune_space *space, tune_ids wanted, size_t fixed, rng *random) {

@@ -23,15 +23,15 @@ bool tune_flat_add_restriction(tune_space *space, const char *text, trn_error *e
 /* The rows are `space->listed`, if that is filled, and its first is the baseline. Otherwise the
  * first values are. */
 bool tune_flat_finish(tune_space *space, trn_error *error);
-void tune_flat_free(tune_flat *flat);
 
 /* Reads "params" and "restrictions" from a space file's object, and finishes the space. */
 bool tune_flat_read(tune_space *space, json_t *description, trn_error *error);
 
 bool tune_flat_allows(const tune_space *space, tune_ids design);
 
-/* Whether some design starts with `prefix` and then `plan`. */
-bool tune_flat_can_follow(tune_space *space, tune_ids prefix, uint32_t plan);
+/* The plans that can follow the first `depth` ids of a design with that shape, in any space. */
+void tune_space_next_plans(tune_space *space, tune_ids design, uint32_t shape, size_t depth,
+                           tune_id_list *plans);
 
 /* A design that starts with the first `fixed` of `wanted`, and keeps as many of the rest as it
  * can, from the left. Past the end of `wanted` it is random, or with no `random` like the

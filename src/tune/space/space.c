@@ -2,7 +2,6 @@
 #include "tune/space/space.h"
 
 #include "tune/protocol.h"
-#include "tune/space/flat.h"
 
 #include <math.h>
 #include <string.h>
@@ -116,7 +115,8 @@ void tune_space_free(tune_space *space) {
     intern_free(&space->shapes);
     VEC_FREE(&space->numbers);
     VEC_FREE(&space->listed);
-    tune_flat_free(space->flat);
+    if (space->flat)
+        space->free_flat(space->flat);
     space->flat = NULL;
 }
 
@@ -130,19 +130,6 @@ uint32_t tune_ids_find(tune_ids ids, uint32_t id) {
 void tune_space_copy_ids(tune_space *space, tune_id_list *list, tune_ids ids) {
     list->count = 0;
     space->failed |= !VEC_APPEND(list, ids.items, ids.count);
-}
-
-void tune_space_next_plans(tune_space *space, tune_ids design, uint32_t shape, size_t depth,
-                           tune_id_list *plans) {
-    tune_ids points = tune_space_shape(space, shape);
-    plans->count = 0;
-    if (depth >= points.count)
-        return;
-    tune_ids offered = tune_space_point(space, points.items[depth]).plans;
-    for (size_t i = 0; i < offered.count; i++)
-        if (!space->flat ||
-            tune_flat_can_follow(space, (tune_ids){design.items, depth}, offered.items[i]))
-            space->failed |= !VEC_PUSH(plans, offered.items[i]);
 }
 
 double tune_space_estimate(const tune_space *space, uint32_t shape) {

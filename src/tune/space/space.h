@@ -37,6 +37,7 @@ typedef struct tune_space {
     intern_table symbols, points, designs, shapes;
     VEC(double) numbers; /* by symbol; NaN if it spells no number */
     struct tune_flat *flat;
+    void (*free_flat)(struct tune_flat *flat);
     bool is_listed;
     tune_id_list listed; /* every design */
     bool failed;
@@ -86,10 +87,6 @@ uint32_t tune_ids_find(tune_ids ids, uint32_t id);
 
 /* Replaces what `list` holds. */
 void tune_space_copy_ids(tune_space *space, tune_id_list *list, tune_ids ids);
-
-/* The plans that can follow the first `depth` ids of a design with that shape. */
-void tune_space_next_plans(tune_space *space, tune_ids design, uint32_t shape, size_t depth,
-                           tune_id_list *plans);
 
 /* The product of the numbers of plans along one shape. */
 double tune_space_estimate(const tune_space *space, uint32_t shape);
