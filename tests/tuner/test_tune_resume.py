@@ -115,7 +115,9 @@ def test_a_rerun_repeats_only_baseline_and_best_whatever_its_search(space):
     assert space.tune("--max-evals", 20)["history"][:10] == first["history"]
     assert space.tune("--search", "exhaustive")["evaluations"] == 120
     assert len(space.lines()) == 120 + 3 * RECHECKED
-    assert "reached 10, but past this" in space.trntune(*space.arguments("--max-evals", 2)).stderr
+    shorter = space.trntune(*space.arguments("--json", "--max-evals", 2))
+    assert "reached 10, but past this" in shorter.stderr
+    assert json.loads(shorter.stdout)["best"] == 10
 
 
 def test_a_changed_command_starts_a_new_run_and_keeps_the_old(space):

@@ -101,6 +101,35 @@ static void add_stored(void *context, const tune_outcome *outcome) {
                         outcome->failure);
 }
 
+typedef struct bar {
+    tune_session *session;
+    double value;
+} bar;
+
+static void add_if_better(void *context, const tune_outcome *outcome) {
+    const bar *to_beat = context;
+    tune_session *session = to_beat->session;
+    uint32_t shape = tune_baseline_ticket(session->space).shape;
+    if (outcome->value < to_beat->value)
+        tune_scores_add(&session->scores, tune_session_evaluation(session, outcome, shape), NULL);
+}
+
+/* A smaller budget must not replace an earlier run's winner with a worse one. */
+static bool add_better_past_budget(tune_session *session, trn_error *error) {
+    const tune_scores *scores = &session->scores;
+    size_t within = scores->evaluations.count;
+    bar to_beat = {session, tune_scores_value(scores, scores->best)};
+    if (session->kept_value < to_beat.value &&
+        !tune_store_visit(session->store, false, add_if_better, &to_beat, error))
+        return false;
+    if (scores->evaluations.count > within)
+        log_message(session->log, TRN_LOG_WARNING,
+                    "an earlier run here reached %.10g, but past this --max-evals; its better "
+                    "designs count too",
+                    session->kept_value);
+    return true;
+}
+
 /* Infinity if nothing bounds the count. */
 static double most_evaluations(const tune_session *session) {
     double most = session->config.max_evals > 0 ? (double)session->config.max_evals : INFINITY;
@@ -235,6 +264,7 @@ bool tune_session_explore(tune_session *session, trn_error *error) {
     /* An earlier run of this search may have come further. */
     return ok &&
            (!session->store ||
-            tune_store_visit(session->store, false, add_stored, session, error)) &&
+            (tune_store_visit(session->store, false, add_stored, session, error) &&
+             add_better_past_budget(session, error))) &&
            (!session->space->failed || error_no_memory(error));
 }

@@ -200,16 +200,6 @@ static void close_session(tune_session *session) {
     pthread_mutex_destroy(&session->shared_lock);
 }
 
-static void warn_if_budget_hides_best(const tune_session *session) {
-    const tune_scores *scores = &session->scores;
-    if (session->store && (int64_t)scores->evaluations.count == session->config.max_evals &&
-        session->kept_value < tune_scores_value(scores, scores->best))
-        log_message(session->log, TRN_LOG_WARNING,
-                    "an earlier run here reached %.10g, but past this --max-evals; run again with "
-                    "a higher one to get that design back",
-                    session->kept_value);
-}
-
 static bool tune(tune_session *session, tune_result *result, trn_error *error) {
     if (!tune_session_score_baseline(session, error))
         return false;
@@ -218,7 +208,6 @@ static bool tune(tune_session *session, tune_result *result, trn_error *error) {
     tune_winner winner;
     if (!tune_session_list_designs(session, error) || !tune_session_explore(session, error))
         return false;
-    warn_if_budget_hides_best(session);
     if (!tune_session_pick_winner(session, &winner, error))
         return false;
     if (session->pool)

@@ -64,7 +64,7 @@ static const char dependencies[] =
 
 /* WAL mode needs memory that all users share, which two hosts cannot; a rollback journal needs
  * only locks. Leaving WAL mode first moves in what a -wal file holds. */
-static const char journal[] = "PRAGMA journal_mode = DELETE; PRAGMA synchronous = NORMAL";
+static const char journal[] = "PRAGMA journal_mode = DELETE";
 
 bool tune_database_fail(sqlite3 *database, trn_error *error) {
     /* SQLite's "disk I/O error" does not say that the disk is full. */
@@ -139,9 +139,11 @@ static bool check_and_set_up(sqlite3 *database, const char *path, bool write, tr
     if (version > SCHEMA_VERSION)
         return error_set(error, "%s: run store version %lld is newer than this trntune reads (%d)",
                          path, (long long)version, SCHEMA_VERSION);
-    return !write || (tune_database_execute(database, journal, error) &&
-                      (tables > 0 || tune_database_execute(database, schema, error)) &&
-                      tune_database_execute(database, dependencies, error));
+    return !write ||
+           (tune_database_execute(database, journal, error) &&
+            (tables > 0 || (tune_database_execute(database, TUNE_DO_NOT_WAIT_FOR_DISK, error) &&
+                            tune_database_execute(database, schema, error))) &&
+            tune_database_execute(database, dependencies, error));
 }
 
 sqlite3 *tune_database_open(const char *folder, bool write, trn_error *error) {

@@ -8,6 +8,11 @@
 
 #define TUNE_STORE_FILE "tuning.sqlite"
 
+/* A commit survives a kill either way, but only with the first does the file survive a power cut.
+ */
+#define TUNE_WAIT_FOR_DISK "PRAGMA synchronous = NORMAL"
+#define TUNE_DO_NOT_WAIT_FOR_DISK "PRAGMA synchronous = OFF"
+
 /* Opens FOLDER/tuning.sqlite, and refuses a file that is not ours or is of a newer version. Only
  * a writer creates it. */
 sqlite3 *tune_database_open(const char *folder, bool write, trn_error *error);

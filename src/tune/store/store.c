@@ -12,10 +12,15 @@
     "SELECT value, seconds, design, failure, points, details FROM results LEFT JOIN offers " \
     "ON offers.id = results.offers WHERE run = ?1 "
 
+/* Waiting for the disk takes longer than a quick child does, so a store that holds less than this
+ * much of their time does without. */
+#define SECONDS_WORTH_WAITING_FOR 60
+
 struct tune_store {
     sqlite3 *database;
     int64_t run, search;
     bool was_empty;
+    double seconds; /* of all its children */
     sqlite3_stmt *add_offers, *add_result, *find;
 };
 
@@ -95,6 +100,26 @@ static bool enter_search(tune_store *store, const char *settings, trn_error *err
     return ok;
 }
 
+static bool weigh_contents(tune_store *store, trn_error *error) {
+    int64_t seconds = 0;
+    bool ok = run_once(
+        tune_database_prepare(store->database, "SELECT total(seconds) FROM results", error),
+        &seconds, error);
+    store->seconds = (double)seconds;
+    return ok &&
+           tune_database_execute(store->database,
+                                 seconds < SECONDS_WORTH_WAITING_FOR ? TUNE_DO_NOT_WAIT_FOR_DISK
+                                                                     : TUNE_WAIT_FOR_DISK,
+                                 error);
+}
+
+static bool add_seconds(tune_store *store, double seconds, trn_error *error) {
+    bool was_cheap = store->seconds < SECONDS_WORTH_WAITING_FOR;
+    store->seconds += seconds;
+    return !was_cheap || store->seconds < SECONDS_WORTH_WAITING_FOR ||
+           tune_database_execute(store->database, TUNE_WAIT_FOR_DISK, error);
+}
+
 static bool prepare_statements(tune_store *store, trn_error *error) {
     sqlite3 *database = store->database;
     return (store->add_offers = tune_database_prepare(
@@ -115,7 +140,7 @@ tune_store *tune_store_open(const char *folder, tune_run *run, trn_error *error)
         return NULL;
     }
     store->database = tune_database_open(folder, true, error);
-    if (store->database && enter_run(store, run, error) &&
+    if (store->database && weigh_contents(store, error) && enter_run(store, run, error) &&
         forget_lower_limits(store, run->limits, error) && count_results(store, run, error) &&
         enter_search(store, run->settings, error) && prepare_statements(store, error) &&
         (!run->replayed || tune_database_execute(store->database, "BEGIN", error)))
@@ -142,8 +167,9 @@ bool tune_store_add(tune_store *store, tune_place place, const tune_outcome *out
                        store->search, place.position, place.repeat, outcome->design, outcome->value,
                        outcome->failure, outcome->seconds, offers, outcome->details,
                        outcome->exceeded.seconds, outcome->exceeded.mib);
-    /* One commit for both, since each waits for the disk. */
-    if (!tune_database_execute(store->database, "SAVEPOINT result", error))
+    /* One commit for both, since each may wait for the disk. */
+    if (!add_seconds(store, outcome->seconds, error) ||
+        !tune_database_execute(store->database, "SAVEPOINT result", error))
         return false;
     bool added = (!outcome->points || tune_database_run(store->add_offers, NULL, error)) &&
                  tune_database_run(store->add_result, NULL, error);

@@ -46,7 +46,7 @@ typedef struct tune_place {
     int64_t position, repeat;
 } tune_place;
 
-/* Each result is on the disk when this returns, unless the run is `replayed`. */
+/* Each result is committed when this returns, unless the run is `replayed`. */
 bool tune_store_add(tune_store *store, tune_place place, const tune_outcome *outcome,
                     trn_error *error);
 
