@@ -6,6 +6,12 @@ const linear_scope *linear_bind(scratch_arena *memory, const linear_scope *outer
     return scratch_copy(memory, &(linear_scope){outer, loop, index}, sizeof(linear_scope));
 }
 
+const linear *linear_look_up(const linear_scope *scope, uint32_t loop) {
+    while (scope && scope->loop != loop)
+        scope = scope->outer;
+    return scope ? scope->index : NULL;
+}
+
 const linear *linear_trips(scratch_arena *memory, const bir_program *program,
                            const linear_scope *outer, uint32_t loop) {
     const bir_block *body = &program->blocks.items[loop];
@@ -41,11 +47,9 @@ const linear *linear_import(scratch_arena *memory, const bir_program *program,
     if (node->op >= BIR_EXPR_ADD)
         return linear_apply(memory, node->op, linear_import(memory, program, scope, node->left),
                             linear_import(memory, program, scope, node->right));
-    for (; scope && node->op == BIR_EXPR_INDEX; scope = scope->outer) {
-        if (scope->loop == node->value)
-            return scope->index;
-    }
-    return linear_unknown(memory);
+    const linear *index =
+        node->op == BIR_EXPR_INDEX ? linear_look_up(scope, (uint32_t)node->value) : NULL;
+    return index ? index : linear_unknown(memory);
 }
 
 const linear *linear_import_count(scratch_arena *memory, const bir_program *program,

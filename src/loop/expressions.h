@@ -15,7 +15,11 @@ typedef struct linear_scope {
 const linear_scope *linear_bind(scratch_arena *memory, const linear_scope *outer, uint32_t loop,
                                 const linear *index);
 
-/* Adds a loop whose index stands for itself, and runs over the loop's range. */
+/* NULL if the loop is not in scope. */
+const linear *linear_look_up(const linear_scope *scope, uint32_t loop);
+
+/* Adds a loop whose index stands for itself, and runs over the loop's range. Of a range that starts
+ * at no multiple of its step, it takes the values between the steps too. */
 const linear_scope *linear_enter(scratch_arena *memory, const bir_program *program,
                                  const linear_scope *outer, uint32_t loop);
 

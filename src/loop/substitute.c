@@ -35,6 +35,11 @@ bool loop_node_varies(const loop_tree *tree, const loop_node *node, const loop_n
            loop_varies(program, loop_block(tree, node)->upper, loop->block);
 }
 
+bir_expr loop_index_at(loop_tree *tree, const bir_block *range, bir_expr trip) {
+    bir_expr moved = bir_expr_with(tree->program, BIR_EXPR_MUL, trip, range->step);
+    return bir_expr_binary(tree->program, BIR_EXPR_ADD, range->lower, moved);
+}
+
 static bool is_constant(const bir_program *program, bir_expr expr, int64_t *value) {
     *value = bir_expr_at(program, expr)->value;
     return bir_expr_at(program, expr)->op == BIR_EXPR_CONST;

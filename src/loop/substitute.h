@@ -11,6 +11,9 @@ const linear_scope *loop_scope(loop_tree *tree, const loop_node *node);
 /* Whether any of the node's own expressions may differ between the iterations of `loop`. */
 bool loop_node_varies(const loop_tree *tree, const loop_node *node, const loop_node *loop);
 
+/* The index of a loop over that range, after `trip` iterations. */
+bir_expr loop_index_at(loop_tree *tree, const bir_block *range, bir_expr trip);
+
 /* Puts `value` for the index of `loop` in all that `top` holds, and simplifies what that changes.
  * `top` must be in its final place, where the indices that `value` reads are in scope. */
 void loop_substitute(loop_tree *tree, loop_node *top, const loop_node *loop, bir_expr value);

@@ -33,6 +33,13 @@ loop_node *loop_new_loop(loop_tree *tree, uint32_t name, bir_expr trips, uint32_
     return loop;
 }
 
+void loop_set_trips(loop_tree *tree, const loop_node *loop, bir_expr trips) {
+    bir_block *body = loop_block(tree, loop);
+    body->lower = 0;
+    body->upper = trips;
+    body->step = 1;
+}
+
 void loop_remove(loop_node *node) {
     if (!node->parent)
         return;

@@ -38,6 +38,12 @@ static inline bool loop_is_counted(const loop_node *node) {
     return node && node->instr.opcode == BIR_OP_LOOP;
 }
 
+/* The counted loop that is all of a loop's body, and has no predicate; or NULL. */
+static inline loop_node *loop_only_inner(const loop_node *loop) {
+    loop_node *inner = loop->first;
+    return loop_is_counted(inner) && !inner->next && !inner->instr.predicate ? inner : NULL;
+}
+
 /* The pointer lasts until a loop is added. */
 static inline bir_block *loop_block(const loop_tree *tree, const loop_node *loop) {
     return &tree->program->blocks.items[loop->block];
@@ -66,6 +72,9 @@ bool loop_holds(const loop_node *top, const loop_node *node);
 /* New nodes, which have no place yet. The loop runs over range(trips). */
 loop_node *loop_new_instr(loop_tree *tree, bir_instr instr, const bir_operand *operands);
 loop_node *loop_new_loop(loop_tree *tree, uint32_t name, bir_expr trips, uint32_t source);
+
+/* Makes a loop run over range(trips). Its body is left as it is. */
+void loop_set_trips(loop_tree *tree, const loop_node *loop, bir_expr trips);
 
 /* Each first takes `node` from its place, if it has one. */
 void loop_remove(loop_node *node);

@@ -32,6 +32,12 @@
 
 void assert_contains(const char *text, const char *expected_text);
 
+/* Compares with the file tests/golden/<name>, or writes it if TRNTUNE_UPDATE_GOLDEN is set. */
+void assert_golden(const char *name, const char *text);
+
+/* How many seeds a property test tries: TRNTUNE_TEST_SEEDS, or else `usual`. */
+uint64_t test_seed_count(uint64_t usual);
+
 /* A path in a folder that is removed when the test program ends. */
 const char *scratch_path(const char *name);
 

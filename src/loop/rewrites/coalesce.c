@@ -31,12 +31,10 @@ static bir_dim loop_as_dim(loop_tree *tree, const loop_node *loop, const loop_no
                            int end) {
     const bir_program *program = tree->program;
     const bir_pattern *pattern = bir_pattern_of(program, &transfer->operands[end]);
-    const linear_scope *scope = loop_scope(tree, transfer), *own = scope;
-    while (own->loop != loop->block)
-        own = own->outer;
+    const linear_scope *scope = loop_scope(tree, transfer);
     const linear *offset = linear_import(&tree->memory, program, scope, pattern->offset_expr);
     bir_dim dim = {.count = loop_fixed_trips(program, loop_block(tree, loop))};
-    if (!linear_slope(offset, own->index->parts[0].atom, &dim.step) ||
+    if (!linear_slope(offset, linear_look_up(scope, loop->block)->parts[0].atom, &dim.step) ||
         __builtin_mul_overflow(dim.step, loop_block(tree, loop)->step, &dim.step))
         dim.step = 0;
     return dim;
@@ -82,7 +80,7 @@ static const char *obstacle(loop_tree *tree, loop_request at) {
         return "the loop may run only once";
     const loop_node *transfer = only_transfer(tree, at.loop);
     if (!transfer)
-        return "the loop holds more than one plain load or store";
+        return "its body is not a single plain load or store";
     const bir_operand *to = &transfer->operands[0], *from = &transfer->operands[1];
     bir_dim written = loop_as_dim(tree, at.loop, transfer, 0);
     if (bir_pattern_of(program, to)->partitions != bir_pattern_of(program, from)->partitions ||
