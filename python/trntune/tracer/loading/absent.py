@@ -65,6 +65,9 @@ class Absent(ModuleType):
             package = self.__name__.partition(".")[0]
             if package in _OPTIONAL:
                 raise KernelError(f"the kernel calls {self.__name__}: install {package}")
+            parent, _, last = self.__name__.rpartition(".")
+            if parent in modules.all_modules():
+                raise KernelError(modules.lack_of(parent, last))
             raise KernelError(f"trntune lacks {self.__name__}")
         is_decorating = (
             len(args) == 1

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import ast
+import copy
 import dataclasses
 import inspect
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from enum import Enum, EnumMeta
 from typing import Any, NamedTuple, get_args
 
@@ -120,3 +121,38 @@ def replace_tensors(value: Any, name: str, make: Callable[[Shape, str], Any]) ->
     if type(value) is dict:
         return {key: replace_tensors(item, f"{name}[{key}]", make) for key, item in value.items()}
     return value
+
+
+def with_field(whole: Any, fields: Sequence[str], value: Any) -> Any:
+    """`whole` with `value` at the end of that chain of attributes. It is not changed itself."""
+    if not fields:
+        return value
+    name = fields[0]
+    if not hasattr(whole, name):
+        raise KernelError(f"{type(whole).__name__} has no field '{name}'")
+    part = with_field(getattr(whole, name), fields[1:], value)
+    if dataclasses.is_dataclass(whole) and not isinstance(whole, type):
+        return dataclasses.replace(whole, **{name: part})
+    if isinstance(whole, tuple) and hasattr(whole, "_replace"):
+        return whole._replace(**{name: part})
+    twin = copy.copy(whole)
+    setattr(twin, name, part)
+    return twin
+
+
+def with_fields(
+    function: Callable[..., Any], args: list[Any], kwargs: dict[str, Any]
+) -> tuple[list[Any], dict[str, Any]]:
+    """A keyword such as "config.tile" sets that field of an argument, or of its default."""
+    parameters = inspect.signature(function).parameters
+    args, plain = list(args), {key: value for key, value in kwargs.items() if "." not in key}
+    for key in (key for key in kwargs if key not in plain):
+        name, *fields = key.split(".")
+        if name not in parameters:
+            raise KernelError(f"--param {key} names no argument, constant or field of the kernel")
+        if (position := list(parameters).index(name)) < len(args):
+            args[position] = with_field(args[position], fields, kwargs[key])
+        else:
+            whole = plain.get(name, parameters[name].default)
+            plain[name] = with_field(whole, fields, kwargs[key])
+    return args, plain

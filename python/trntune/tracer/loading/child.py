@@ -8,15 +8,15 @@ import json
 import struct
 import sys
 import zlib
-from collections.abc import Callable
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 from trntune.errors import KernelError
-from trntune.tracer.loading import helpers, loader
+from trntune.tracer.loading import helpers, loader, overrides
 from trntune.tracer.loading.absent import stand_ins
-from trntune.tracer.loading.arguments import parse_value
+from trntune.tracer.loading.arguments import parse_value, with_fields
 from trntune.tracer.loading.tracing import record, unwrap
 from trntune.tracer.packages.launch import parse_grid
 from trntune.tracer.recording.recorder import Recorder
@@ -53,8 +53,14 @@ def _write_imports_digest(path: str) -> None:
                 print(name, zlib.crc32(source.read()), file=digest)
 
 
-def _parse(options: list[str], function: Callable[..., Any]) -> _Call:
+def _load(name: str, options: Sequence[str]) -> overrides.Loaded:
+    given = (option.split("=", 2) for option in options if option.startswith("param="))
+    return overrides.load(name, {parts[1].strip(): parts[2] for parts in given if parts[2:]})
+
+
+def _parse(options: Sequence[str], loaded: overrides.Loaded) -> _Call:
     """From the command's options, as NAME=VALUE."""
+    function = unwrap(loaded.kernel)
     call, names = _Call([], {}, {}), function.__globals__
     taken = inspect.signature(function).parameters
     for name, _, value in (option.partition("=") for option in options):
@@ -63,7 +69,7 @@ def _parse(options: list[str], function: Callable[..., Any]) -> _Call:
             if name == "arg":
                 call.args.append(parse_value(value, names=names))
             elif name == "param" or (name == "internal-offered-param" and keyword.strip() in taken):
-                if not equals or not keyword.strip().isidentifier():
+                if not equals or not all(map(str.isidentifier, keyword.strip().split("."))):
                     raise KernelError(f"--param takes NAME=VALUE, not '{value}'")
                 if name == "param" or keyword.strip() not in call.kwargs:
                     call.kwargs[keyword.strip()] = parse_value(text, or_string=True, names=names)
@@ -71,14 +77,15 @@ def _parse(options: list[str], function: Callable[..., Any]) -> _Call:
                 call.others[name] = parse_grid(value) if name == "grid" else value
         except KernelError as error:
             raise _BadUsage(str(error)) from None
-    return call
+    kwargs = {key: value for key, value in call.kwargs.items() if key not in loaded.names}
+    return _Call(*with_fields(function, call.args, kwargs), call.others)
 
 
 def _trace(answer: BinaryIO, target: str, name: str, *options: str) -> None:
     sys.argv = [name.rpartition("::")[0]]
     try:
-        kernel = loader.load(name)
-        args, kwargs, others = _parse(list(options), unwrap(kernel))
+        loaded = _load(name, options)
+        kernel, (args, kwargs, others) = loaded.kernel, _parse(options, loaded)
         trip_count = int(others["trip-count"]) if "trip-count" in others else None
         settings = Settings(Chip(**json.loads(target)), trip_count, "disable-dge" in others)
         _write(answer, record(kernel, args, kwargs, settings, others.get("grid")))
@@ -96,9 +103,10 @@ def _reference(answer: BinaryIO, function: str, kernel: str, *options: str) -> N
     folder = Path(answer.name).parent
     if not kernel:
         return reference.compute(folder, loader.load(function))
-    plain = unwrap(loader.load(kernel))
-    args, kwargs, _ = _parse(list(options), plain)
-    return reference.compute(folder, loader.load(function), plain, args, kwargs)
+    loaded = _load(kernel, options)
+    args, kwargs, _ = _parse(options, loaded)
+    expected = loader.load_edited(function, loaded.edit)
+    return reference.compute(folder, expected, unwrap(loaded.kernel), args, kwargs)
 
 
 def main(arguments: list[str]) -> int:

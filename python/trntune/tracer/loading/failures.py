@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import linecache
+import re
 import traceback
 
 from trntune.errors import KernelError
+from trntune.tracer.packages.modules import suggestion
 from trntune.tracer.values.place import Place, is_ours
 from trntune.tracer.values.tile import Tile
 
 _CALLERS_SHOWN = 4
+
 
 # A global of a loaded file: for each name that a failed statement did not set, that failure.
 LOST = "__trntune_lost__"
@@ -21,6 +24,18 @@ def _root_cause(error: BaseException) -> BaseException:
             cause: BaseException = frame.f_globals[LOST][error.name]
             return cause
     return error
+
+
+def _values_tested(error: BaseException) -> str:
+    """For an assert with no message: the numbers and shapes that its line names."""
+    *_, (frame, line) = traceback.walk_tb(error.__traceback__)
+    variables, shown = {**frame.f_globals, **frame.f_locals}, []
+    text = linecache.getline(frame.f_code.co_filename, line).partition("#")[0]
+    for name in dict.fromkeys(re.findall(r"(?<![\w.])[A-Za-z_]\w*", text)):
+        value = variables.get(name)
+        if type(value) in (int, float, bool) or isinstance(value, Tile):
+            shown.append(f"{name} = {value!r}")
+    return f" with {', '.join(shown)}" if shown else ""
 
 
 def explain(error: BaseException, otherwise: Place | None = None) -> KernelError:
@@ -44,10 +59,12 @@ def explain(error: BaseException, otherwise: Place | None = None) -> KernelError
         frames.append((error.filename, error.lineno or 1))
     elif isinstance(error, AssertionError):
         message = f"the kernel's assert failed: {error}".removesuffix(": ")
+        message += "" if str(error) else _values_tested(error)
     elif isinstance(error, AttributeError) and str(error).startswith("trntune lacks"):
         message = str(error)
     elif isinstance(error, AttributeError) and isinstance(error.obj, Tile):
         message = f"trntune lacks the tensor attribute '{error.name}'"
+        message += suggestion(error.name or "", dir(Tile))
     else:
         message = f"{type(error).__name__}: {error}"
         if isinstance(error, AttributeError) and error.name in ("shape", "dtype"):

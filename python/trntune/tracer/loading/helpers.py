@@ -50,17 +50,22 @@ def _is_stale(name: str, helper: _Helper, folder: str) -> bool:
     return own is not None and not any(helper.file.startswith(place) for place in places)
 
 
+def forget() -> None:
+    """The helpers that kernels' files have imported will be read again."""
+    for name in _imported:
+        module = sys.modules.pop(name, None)
+        parent, _, last = name.rpartition(".")
+        if module and getattr(sys.modules.get(parent), last, None) is module:
+            delattr(sys.modules[parent], last)  # `from parent import last` would find it
+    _imported.clear()
+
+
 @contextmanager
 def current(folder: str) -> Iterator[None]:
     """For running a file in `folder`. One stale helper takes all along, as they may import it."""
     invalidate_caches()
     if any(_is_stale(name, helper, folder) for name, helper in _imported.items()):
-        for name in _imported:
-            module = sys.modules.pop(name, None)
-            parent, _, last = name.rpartition(".")
-            if module and getattr(sys.modules.get(parent), last, None) is module:
-                delattr(sys.modules[parent], last)  # `from parent import last` would find it
-        _imported.clear()
+        forget()
     before = set(sys.modules)
     try:
         yield

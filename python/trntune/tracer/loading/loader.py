@@ -25,6 +25,10 @@ from trntune.tracer.recording.recorder import LaunchedOutsideTrace
 Edit = Callable[[ast.Module, str], ast.Module]  # of a file's syntax tree, given its path
 
 
+def as_written(tree: ast.Module, path: str) -> ast.Module:
+    return tree
+
+
 def _module_name(path: str) -> str:
     return f"trntune_kernel_{os.path.splitext(os.path.basename(path))[0]}"
 
@@ -151,7 +155,7 @@ def _load_in_package(path: str, wanted: str, edit: Edit) -> ModuleType:
 
 def load(reference: str) -> Any:
     """The kernel that "FILE.py::FUNCTION" names. The file is run as Python."""
-    return load_edited(reference, lambda tree, _: tree)
+    return load_edited(reference, as_written)
 
 
 def load_edited(reference: str, edit: Edit) -> Any:

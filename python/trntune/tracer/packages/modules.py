@@ -31,7 +31,7 @@ class Offered(ModuleType):
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:
-    public = [one for one in known if not one.startswith("_")]
+    public = [one for one in known if one != name and not one.startswith("_")]
     close = [] if name.startswith("_") else difflib.get_close_matches(name, public, 1, 0.7)
     return f"; did you mean {close[0]}?" if close else ""
 
@@ -42,7 +42,12 @@ def lack_of(module: str, name: str) -> str:
     other_generation = f"neuronxcc.{current}" if current == module else current
     siblings = (f"{module.rpartition('.')[0]}.{last}" for last in ("isa", "language"))
     for home in (*siblings, other_generation):
-        if home in offered and name in vars(offered[home]) and not name.startswith("_"):
+        if (
+            home != module
+            and home in offered
+            and name in vars(offered[home])
+            and not name.startswith("_")
+        ):
             return f"trntune lacks {module}.{name}; it is part of {home}"
     return f"trntune lacks {module}.{name}{suggestion(name, vars(offered[module]))}"
 

@@ -98,7 +98,7 @@ def ndarray(
 ) -> Tile:
     """No instruction. The backend places the tile, unless it is given an address."""
     active = ACTIVE.get() or recorder()
-    site = active.site or active.sources.locate(sys._getframe(1))
+    site = active.site or active.sources.locate_declaration(sys._getframe(1))
     if address is not None:
         address = tuple(address)
     if not isinstance(shape, _SEQUENCES) or type(buffer) is Placement:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable
 from types import FrameType
 
+from trntune.tracer.recording.names import variable_for
 from trntune.tracer.recording.tape import Tape
 from trntune.tracer.values.place import Place, is_ours
 
@@ -12,6 +13,8 @@ from trntune.tracer.values.place import Place, is_ours
 class Sources:
     def __init__(self, tape: Tape) -> None:
         self.places: dict[int, Place] = {}
+        self.variables: dict[int, str] = {}  # the name for a tensor that is made there
+        self._named_further_up: set[int] = set()
         self._tape = tape
         self._sources: dict[Hashable, int] = {}
         self._code: list[object] = []  # keeps the ids in `_sources` unique
@@ -27,6 +30,19 @@ class Sources:
             self._code += (frame.f_code, back.f_code)
             caller = 0 if is_ours(back) else self._source(back, 0)
             source = self._sources[key] = self._source(frame, caller)
+            self.variables[source], depth = variable_for(frame)
+            if depth > 2:
+                self._named_further_up.add(source)
+        return source
+
+    def locate_declaration(self, frame: FrameType) -> int:
+        """As `locate`, with callers up to the one that keeps what helpers have handed on."""
+        source = self.locate(frame)
+        if source not in self._named_further_up or frame.f_back is None:
+            return source
+        source = self._source(frame, self.locate_declaration(frame.f_back))
+        if source not in self.variables:
+            self.variables[source] = variable_for(frame)[0]
         return source
 
     def _source(self, frame: FrameType, caller: int) -> int:

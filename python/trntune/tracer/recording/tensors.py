@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import linecache
 import operator
-import re
 from collections.abc import Hashable
 from math import prod
 from typing import Any
@@ -17,7 +15,6 @@ from trntune.tracer.values import layout
 from trntune.tracer.values.layout import PRIVATE_HBM, PSUM, REGISTER, SBUF, SHARED_HBM, Layout
 
 _SPACES = {SBUF: "SB", PSUM: "PSUM", REGISTER: "REG", PRIVATE_HBM: "DRAM", SHARED_HBM: "DRAM"}
-_ASSIGNED_NAME = re.compile(r"\s*([\w.]+)\s*(:[^=]*)?=")
 
 
 def _check_fits(chip: Chip, whole: Layout, address: tuple[int, int]) -> None:
@@ -48,7 +45,7 @@ class Tensors:
         self, whole: Layout, site: int, address: Any = None, data: bytes = b"", **extras: Any
     ) -> int:
         description = {
-            "tensor": self._name_at(site),
+            "tensor": self._sources.variables.get(site, "tile"),
             "space": _SPACES[whole.memory],
             "dtype": whole.dtype.bir,
             "shape": whole.shape[whole.blocks :],
@@ -77,7 +74,3 @@ class Tensors:
     def add(self, whole: Layout, site: int, address: Any = None) -> int:
         """The number of a new tensor."""
         return self._tape.add_tensor(self.form(whole, site, address))
-
-    def _name_at(self, site: int) -> str:
-        assigned = _ASSIGNED_NAME.match(linecache.getline(*self._sources.places[site]))
-        return assigned[1] if assigned else "tile"
