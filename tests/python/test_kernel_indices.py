@@ -66,6 +66,26 @@ def test_a_masked_average_is_that_of_what_the_mask_keeps(name, on_operand):
     assert_allclose(compute(on_tiles(function), X)[:, 0], expected, atol=1e-5)
 
 
+@pytest.mark.parametrize("kept", [0, 20])
+@pytest.mark.parametrize(
+    ("operation", "expected"),
+    [
+        (lambda x, mask: nl.load(x, dtype=nl.float16, mask=mask), X.astype(np.float16)),
+        (lambda x, mask: nl.matmul(nl.load(x), nl.load(x), True, mask=mask), X.T @ X),
+    ],
+    ids=["another type", "another memory"],
+)
+def test_a_masked_result_that_must_be_copied_leaves_the_rest_alone(operation, expected, kept):
+    def function(x, p, f):
+        tile = nl.full(expected.shape, 7.0, nl.float32)
+        for _ in range(4):
+            tile[...] = operation(x, f < kept)
+        return tile
+
+    wanted = np.where(np.arange(40) < kept, expected, 7)
+    assert_allclose(compute(on_tiles(function), X), wanted, atol=1e-4)
+
+
 def test_a_softmax_keeps_its_operands_mask():
     kernel = on_tiles(lambda x, p, f: nl.softmax(nl.load(x)[p, f][f < 20])[:, :20])
     powers = np.exp(X[:, :20])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from trntune.errors import KernelError
@@ -67,6 +67,12 @@ class Cut:
             plain = Tile(trimmed.replace(indirection=None), tile.storage, offset)
             return plain.indexed(self.part(tile.index, [0]), step, per_row)
         return Tile(trimmed, tile.storage, offset)
+
+    def written(self, dims: Sequence[int | None] | None) -> Callable[[Tile], Tile | None] | None:
+        """Gives the part of a result that gets a value. None if all of it does."""
+        if self.is_empty:
+            return lambda _: None
+        return (lambda tile: self.part(tile, dims)) if self.ranges else None
 
     def read(self, tile: Any, dims: Sequence[int | None] | None = None) -> Any:
         """The part, in a form that a compute engine can read."""

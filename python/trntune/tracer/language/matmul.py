@@ -87,6 +87,7 @@ def product(left: Tile, moving: Tile, transposed: bool, mask: Any, **options: An
         [PSUM],
         accumulate=partial(emit, accumulate=None),
         any_dtype=is_transpose,
+        part=cut.written([_ROWS, _COLUMNS]),
     )
 
 

@@ -46,8 +46,18 @@ def assign(dst: Tile, value: Any) -> None:
         _copy(dst, value)
 
 
-@compound
 def _copy(dst: Tile, value: Any) -> None:
+    """A masked operation leaves the rest of `dst` alone, also if it cannot write there itself."""
+    pending = recorder().pending
+    part = pending.writer.part if pending is not None and pending.result is value else None
+    if part is None or dst.shape != value.shape:
+        _copy_all(dst, value)
+    elif (written := part(dst)) is not None:
+        _copy_all(written, part(value))
+
+
+@compound
+def _copy_all(dst: Tile, value: Any) -> None:
     if not isinstance(value, Tile):
         creation.fill(dst, value)
     elif not dst.layout.on_chip:

@@ -28,16 +28,26 @@ def produce(
     active.flush()
     whole = layout.whole(active, memories[0], dtypes.resolve(dtype, natural), tuple(shape))
     result = Tile(whole, Storage(None), 0)
+    if isinstance(emit, masked):
+        extras["part"] = emit.cut.written(emit.dims)
     writer = Writer(emit, memories, dtype is not None, **extras)
     active.pending = Pending(result, active.here(), writer)
     return result
 
 
-def masked(
-    emit: Callable[[Tile, Cut], object], cut: Cut, dims: Sequence[int | None] | None = None
-) -> Callable[[Tile], object]:
+class masked:
     """`emit` on what the cut leaves of its destination, if it leaves anything."""
-    return lambda dst: cut.is_empty or emit(cut.part(dst, dims), cut)
+
+    def __init__(
+        self,
+        emit: Callable[[Tile, Cut], object],
+        cut: Cut,
+        dims: Sequence[int | None] | None = None,
+    ) -> None:
+        self._emit, self.cut, self.dims = emit, cut, dims
+
+    def __call__(self, dst: Tile) -> object:
+        return self.cut.is_empty or self._emit(self.cut.part(dst, self.dims), self.cut)
 
 
 def like(

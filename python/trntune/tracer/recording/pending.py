@@ -25,6 +25,7 @@ class Writer(NamedTuple):
     assigned: Emit | None = None  # where writing to the kernel's own tile differs from `emit`
     accumulate: Emit | None = None  # of a matmul: adds to the tile
     any_dtype: bool = True  # it converts as it writes
+    part: Callable[[Tile], Tile | None] | None = None  # under a mask: what it writes of a tile
 
 
 class Pending:
