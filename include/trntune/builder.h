@@ -59,4 +59,11 @@ TRN_API bool trn_builder_append(trn_builder *builder, const int64_t *words, size
 TRN_API trn_program *trn_builder_finish(trn_builder *builder, const trn_options *options,
                                         trn_error *error);
 
+/* A front end that unrolls run-time loops by a guess marks each branch with what it assumed, as
+ * docs/bir.md says. If a run's inputs prove one wrong, `retrace` is asked for the program again,
+ * and the caller frees that one. `observations` is JSON: [[core, line, number, value], ...], with
+ * the value of each branch's register. Without this function, such a run fails. */
+typedef trn_program *trn_retrace_fn(void *context, const char *observations, trn_error *error);
+TRN_API void trn_program_on_retrace(trn_program *program, trn_retrace_fn *retrace, void *context);
+
 #endif

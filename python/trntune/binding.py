@@ -9,6 +9,7 @@ import json
 import os
 import weakref
 from array import array
+from collections.abc import Callable
 from ctypes import c_bool, c_char_p, c_size_t, c_void_p
 from pathlib import Path
 from typing import Any
@@ -82,7 +83,7 @@ class _Handle:
 
     def __init__(self, address: int, release: str) -> None:
         self.handle = c_void_p(address)
-        weakref.finalize(self, library()[release], self.handle)
+        self._release = weakref.finalize(self, library()[release], self.handle)
 
 
 class Options(_Handle):
@@ -97,11 +98,30 @@ class Options(_Handle):
                     call("trn_options_set", c_bool, self, name.replace("_", "-"), text)
 
 
+_Retrace = ctypes.CFUNCTYPE(c_void_p, c_void_p, c_char_p, ctypes.POINTER(Failure))
+
+
 class Program(_Handle):
     """A compiled trn_program."""
 
     def __init__(self, address: int) -> None:
         super().__init__(address, "trn_program_free")
+
+    def on_retrace(self, retrace: Callable[[bytes], Program]) -> None:
+        """See `trn_program_on_retrace`."""
+
+        def answer(_: int, observations: bytes, failure: Any) -> int | None:
+            try:
+                program = retrace(observations)
+            except BaseException as error:  # nothing can be raised through C
+                message = (str(error) or type(error).__name__).encode(errors="replace")
+                failure[0] = Failure(1, message[: Failure.message.size - 1])
+                return None
+            program._release.detach()
+            return program.handle.value
+
+        self._retrace = _Retrace(answer)
+        library().trn_program_on_retrace(self.handle, self._retrace, None)
 
 
 class Builder(_Handle):

@@ -11,6 +11,11 @@ static const char *operation_name(const bir_program *program, const bir_instr *i
                                               : bir_opcodes[instr->opcode].name;
 }
 
+bir_label bir_fault_place(const bir_program *program, const bir_fault *fault) {
+    bir_label place = bir_source_place(program, program->instrs.items[fault->instr].source);
+    return place.text[0] ? place : bir_instr_name(program, fault->instr);
+}
+
 bir_label bir_fault_text(const bir_program *program, const bir_fault *fault) {
     const bir_instr *instr = &program->instrs.items[fault->instr];
     const char *operation = operation_name(program, instr);

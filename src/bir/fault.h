@@ -22,6 +22,9 @@ typedef struct bir_fault {
 /* In program order, with one of a kind for each source line. */
 typedef VEC(bir_fault) bir_faults;
 
+/* "file:line", or the instruction's name where that is not known. */
+bir_label bir_fault_place(const bir_program *program, const bir_fault *fault);
+
 /* What happened and how to mend it, without the place. */
 bir_label bir_fault_text(const bir_program *program, const bir_fault *fault);
 

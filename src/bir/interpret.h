@@ -4,11 +4,14 @@
  * random order that respects only the edges and each lane's own order. So an overlap or a missed
  * hazard gives wrong values. A tile that has no address yet gets memory of its own.
  *
+ * A collective takes every other rank to send what this one does (bir/ranks.h).
+ *
  * Threads share the work of one instruction at a time, and change no value. */
 #ifndef TRNTUNE_BIR_INTERPRET_H
 #define TRNTUNE_BIR_INTERPRET_H
 
 #include "base/npy.h"
+#include "bir/branch.h"
 #include "bir/fault.h"
 #include "bir/sample.h"
 
@@ -19,10 +22,9 @@ typedef struct bir_run {
     const npy_array *inputs;
     size_t input_count;
     uint64_t seed;
-    bool in_order;              /* program order, for a program that has no edges yet */
-    const bir_sample *sample;   /* if not NULL, only what it depends on runs */
-    size_t threads;             /* 0: one for each core */
-    const trn_options *options; /* for warnings; may be NULL */
+    bool in_order;            /* program order, for a program that has no edges yet */
+    const bir_sample *sample; /* if not NULL, only what it depends on runs */
+    size_t threads;           /* 0: one for each core */
 } bir_run;
 
 typedef struct bir_result {
@@ -44,7 +46,8 @@ typedef struct bir_results {
     bir_faults faults;
 } bir_results;
 
-/* A fault is no failure. On success the caller frees `results`. */
+/* A fault is no failure, but a branch whose assumption does not hold is.
+ * On success the caller frees `results`. */
 bool bir_interpret(const bir_program *program, const bir_run *run, bir_results *results,
                    trn_error *error);
 void bir_results_free(bir_results *results);
@@ -55,6 +58,11 @@ npy_array bir_array_form(const bir_program *program, const bir_tensor *tensor);
 /* Gives each input the form of its parameter, as a run would. */
 bool bir_convert_inputs(const bir_program *program, npy_array *inputs, size_t count,
                         trn_error *error);
+
+/* Runs just what the branches depend on, past any wrong assumption, and appends them in program
+ * order. The caller frees `branches`, even on failure. */
+bool bir_find_branches(const bir_program *program, const bir_run *run, bir_branches *branches,
+                       trn_error *error);
 
 /* Element `index` as a number, whatever its dtype. */
 double bir_result_number(const bir_result *result, size_t index);

@@ -40,6 +40,9 @@
  *   Rng, Rand2            dst <- [least, most]: random bits, or uniform numbers
  *   RegisterMove, TensorLoad, TensorSave        dst <- scalar. A register is a [1, 1] tensor
  *   RegisterAlu           dst <- register, scalar
+ *   AllEngineBarrier      <- [register, scalar]: with these, the branch of a run-time loop that was
+ *                         unrolled on the assumption (register op0 scalar). `number` counts the
+ *                         entries into the loops of its line
  *   CoreBarrier           [data] <- [data]: the n-th of each core wait for one another
  *   CollectiveCompute     dst <- src: op0 reduces, `list` holds the replica groups, and `number`
  *                         is the dim of the operand that is split or joined. A local SendRecv

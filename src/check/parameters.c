@@ -20,6 +20,7 @@ typedef struct survey {
     check_parameters *parameters;
     origins *tensors;
     double bounds[64]; /* for each bit: how many rows or elements its indices can pick from */
+    double trips[64];  /* for each bit: the most that a run-time loop was taken to get from it */
     uint64_t predicates;
 } survey;
 
@@ -62,6 +63,14 @@ static void note_matmul(survey *s, const bir_operand *ins) {
         s->parameters->items[weight - 1].is_weight = true;
 }
 
+/* A condition or a lower bound says nothing of the length, so it gets a short one. */
+static void note_branch(survey *s, const bir_operand *ins) {
+    enum { SHORT_LOOP = 3 };
+    double assumed = ins[1].kind == BIR_IMMEDIATE && ins[1].value > 0 ? ins[1].value : SHORT_LOOP;
+    for (uint64_t bits = origins_of(s, ins).integers; bits; bits &= bits - 1)
+        s->trips[__builtin_ctzll(bits)] = fmax(s->trips[__builtin_ctzll(bits)], assumed);
+}
+
 static void follow(survey *s, const bir_instr *instr) {
     const bir_operand *outs = bir_outs(s->program, instr), *ins = bir_ins(s->program, instr);
     bir_opcode opcode = instr->opcode;
@@ -72,6 +81,8 @@ static void follow(survey *s, const bir_instr *instr) {
             note_indices(s, ins + 1,
                          bir_pattern_of(s->program, ins)->elements -
                              MAX(bir_attrs_of(s->program, instr)->number, 1) + 1);
+        if (bir_is_branch(s->program, instr))
+            note_branch(s, ins);
         if (opcode == BIR_OP_SELECT || opcode == BIR_OP_COPY_PREDICATED)
             s->predicates |= origins_of(s, ins + (opcode == BIR_OP_COPY_PREDICATED)).integers;
     }
@@ -119,6 +130,9 @@ static void bound_integers(const survey *s) {
         if (is_mask || parameter->is_index) {
             parameter->least = 0;
             parameter->most = is_mask ? 1 : s->bounds[bit] - 1;
+        } else if (s->trips[bit] > 0) {
+            parameter->least = ceil(s->trips[bit] / 2);
+            parameter->most = s->trips[bit];
         }
     }
 }

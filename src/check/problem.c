@@ -36,6 +36,11 @@ void check_add(check_problems *problems, check_kind kind, const char *cause, con
     problems->failed = true;
 }
 
+void check_add_all(check_problems *problems, const check_problems *more) {
+    VEC_FOREACH (problem, &more->list)
+        check_add(problems, problem->kind, problem->cause, problem->where, "%s", problem->message);
+}
+
 json_t *check_problems_json(const check_problems *problems) {
     json_t *list = problems->failed ? NULL : json_array();
     VEC_FOREACH (problem, &problems->list) {

@@ -33,6 +33,7 @@ typedef struct check_problems {
 /* Only the first problem of a kind and cause at each place is kept: a loop repeats its line's. */
 void check_add(check_problems *problems, check_kind kind, const char *cause, const char *where,
                const char *format, ...) PRINTF_LIKE(5);
+void check_add_all(check_problems *problems, const check_problems *more);
 
 /* [{"kind", "where", "message"}, ...], or NULL when memory runs out. */
 json_t *check_problems_json(const check_problems *problems);

@@ -27,9 +27,12 @@ static trouble trouble_with(const bir_results *results, const bir_results *like)
     return !found && is_degenerate ? TROUBLE_FLOATS : found;
 }
 
-static bool run_both(check_comparison *c, trouble *found, trn_error *error) {
+static bool run_both(const check_request *request, check_comparison *c, trouble *found,
+                     trn_error *error) {
     const check_reference *reference = c->reference;
-    if (!check_run_program(c, &c->got, error) ||
+    bir_run run = {.inputs = c->inputs.items, .input_count = c->inputs.count, .seed = c->seed};
+    if ((request->follow && !request->follow(request->follow_context, &run, &c->program, error)) ||
+        !check_run_program(c, &c->got, error) ||
         (reference && !check_run_reference(c, &c->inputs, &c->expected, error)))
         return false;
     *found = trouble_with(reference ? &c->expected : &c->got, &c->got);
@@ -55,9 +58,10 @@ static bool next_distribution(check_distribution *d, trouble found, bool narrows
     return ++d->integers;
 }
 
-static bool run_on(check_comparison *c, check_distribution d, trouble *found, trn_error *error) {
+static bool run_on(const check_request *request, check_comparison *c, check_distribution d,
+                   trouble *found, trn_error *error) {
     return check_inputs_generate(c->parameters, d, c->seed, &c->inputs, error) &&
-           run_both(c, found, error);
+           run_both(request, c, found, error);
 }
 
 static bool ask_for_inputs(const check_comparison *c, trn_error *error) {
@@ -78,19 +82,21 @@ static bool ask_for_inputs(const check_comparison *c, trn_error *error) {
 }
 
 /* If no distribution suits the program itself, its faults are those of the last. */
-static bool run_on_generated(check_comparison *c, check_outcome *outcome, trn_error *error) {
+static bool run_on_generated(const check_request *request, check_comparison *c,
+                             check_outcome *outcome, trn_error *error) {
     check_distribution d = {0};
     trouble found;
     do {
         outcome->inputs = check_floats_names[d.floats];
-        if (!run_on(c, d, &found, error))
+        if (!run_on(request, c, d, &found, error))
             return false;
     } while (found && next_distribution(&d, found, has_integers(c->parameters)));
     outcome->lacks_inputs = found;
     if (!found || !c->reference || !trouble_with(&c->expected, &c->got))
         return true;
-    return c->reference->takes_any_inputs ? run_on(c, (check_distribution){0}, &found, error)
-                                          : ask_for_inputs(c, error);
+    return c->reference->takes_any_inputs
+               ? run_on(request, c, (check_distribution){0}, &found, error)
+               : ask_for_inputs(c, error);
 }
 
 static bool reaches(const bir_pattern *pattern, int64_t distance) {
@@ -241,7 +247,8 @@ bool check_values(const check_request *request, check_problems *problems, check_
     if (request->inputs)
         c.inputs = *request->inputs;
     ok = ok &&
-         (request->inputs ? run_both(&c, &found, error) : run_on_generated(&c, outcome, error)) &&
+         (request->inputs ? run_both(request, &c, &found, error)
+                          : run_on_generated(request, &c, outcome, error)) &&
          judge(&c, request->tolerance, problems, outcome, error) &&
          (!problems->failed || error_no_memory(error));
     if (!request->inputs)

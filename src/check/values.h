@@ -5,6 +5,11 @@
 #include "check/comparison.h"
 #include "check/problem.h"
 
+/* Called before the programs run on new inputs, which may give their run-time loops other lengths.
+ * It may replace `*program`, and that of the reference. */
+typedef bool check_follow_fn(void *context, const bir_run *run, const bir_program **program,
+                             trn_error *error);
+
 typedef struct check_request {
     const bir_program *program;
     const check_parameters *parameters;
@@ -13,6 +18,8 @@ typedef struct check_request {
     uint64_t seed;
     double tolerance; /* the relative L2 error allowed; if negative, it follows from the types */
     double work;      /* past this, as bir/sample.h counts it, a sample is run; 0: no limit */
+    check_follow_fn *follow; /* may be NULL */
+    void *follow_context;
 } check_request;
 
 typedef struct check_outcome {

@@ -25,7 +25,10 @@ static void print_verdict(const json_t *result) {
 }
 
 static bool run(cli_call *call, trn_error *error) {
-    char *text = trn_check(call->operands[0], call->options, error);
+    bool has_inputs = trn_options_get(call->options, "input", 0);
+    char *text = !has_inputs || cli_guess_trip_count(call, error)
+                     ? trn_check(call->operands[0], call->options, error)
+                     : NULL;
     json_t *result = text ? json_loads(text, 0, NULL) : NULL;
     bool ok = text && cli_print_result(call, text, print_verdict, error);
     call->answered_no = !json_is_true(json_object_get(result, "ok"));

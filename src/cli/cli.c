@@ -16,6 +16,11 @@ const char *cli_option(const cli_call *call, const char *name) {
     return trn_options_get(call->options, name, 0);
 }
 
+bool cli_guess_trip_count(const cli_call *call, trn_error *error) {
+    return cli_option(call, "trip-count") ||
+           trn_options_set(call->options, "trip-count", "1", error);
+}
+
 const char *cli_output_folder(const cli_call *call, trn_error *error) {
     const char *folder = cli_option(call, "output");
     if (!folder)

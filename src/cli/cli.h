@@ -56,6 +56,10 @@ const char *cli_option(const cli_call *call, const char *name);
 /* The folder of -o; without one, a usage error and NULL. */
 const char *cli_output_folder(const cli_call *call, trn_error *error);
 
+/* Where inputs decide a kernel's run-time loops, --trip-count is only a first guess: supplies one.
+ */
+bool cli_guess_trip_count(const cli_call *call, trn_error *error);
+
 /* Prints a command's result: as it is under --json, or else through `print`. */
 bool cli_print_result(cli_call *call, const char *result_json, void (*print)(const json_t *result),
                       trn_error *error);

@@ -36,8 +36,9 @@ static char *run_on_inputs(const cli_call *call, const trn_program *program, con
 
 static bool run(cli_call *call, trn_error *error) {
     const char *folder = cli_output_folder(call, error);
-    trn_program *program =
-        folder ? trn_program_load(call->operands[0], call->options, error) : NULL;
+    trn_program *program = folder && cli_guess_trip_count(call, error)
+                               ? trn_program_load(call->operands[0], call->options, error)
+                               : NULL;
     char *result = program ? run_on_inputs(call, program, folder, error) : NULL;
     bool ok = result && cli_print_result(call, result, print_outputs, error);
     free(result);

@@ -14,11 +14,6 @@
 /* A larger graph is checked a loop nest at a time. */
 #define WHOLE_GRAPH_WORK 5e11
 
-static void add_problems(check_problems *to, const check_problems *from) {
-    VEC_FOREACH (problem, &from->list)
-        check_add(to, problem->kind, problem->cause, problem->where, "%s", problem->message);
-}
-
 static json_t *finite_or_null(double value) {
     return isfinite(value) ? json_real(value) : json_null();
 }
@@ -47,16 +42,22 @@ static char *check(const trn_check_request *request, const check_settings *setti
     bool has_reference = other || request->reference;
     verdict v = {.program = program->bir,
                  .other = other ? other->bir : NULL,
+                 .origin = program,
+                 .other_origin = other,
                  .other_name = other ? other->input : NULL,
                  .function = request->reference,
                  .context = request->context,
                  .meaning = has_reference ? NULL : program->graph};
     v.work = v.meaning ? WHOLE_GRAPH_WORK : 0;
     /* What nothing wrote has no value, so all that a run could add is the NaN that stands for it.
+     * But the problems of a kernel with run-time loops are those that it has on the user's inputs.
      */
-    bool has_values = check_results_are_sound(&program->problems, NULL);
-    add_problems(&v.problems, &program->problems);
-    bool ok = (!other || check_results_are_sound(&other->problems, error) ||
+    bool waits = settings->inputs.count > 0 && bir_has_branches(program->bir);
+    bool has_values = waits || check_results_are_sound(&program->problems, NULL);
+    if (!waits)
+        check_add_all(&v.problems, &program->problems);
+    bool ok = (!other || bir_has_branches(other->bir) ||
+               check_results_are_sound(&other->problems, error) ||
                error_prefix(error, "--against %s", other->input)) &&
               (!has_values || verdict_reach(&v, settings, error) ||
                error_prefix(error, "%s", program->input));

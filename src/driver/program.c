@@ -55,7 +55,12 @@ trn_program *trn_builder_finish(trn_builder *builder, const trn_options *options
 
 trn_program *trn_program_load(const char *reference, const trn_options *options, trn_error *error) {
     compilation job = {.input = reference, .options = options};
-    return finish(&job, passes_run(&job, 0, error), error);
+    trn_program *program = finish(&job, passes_run(&job, 0, error), error);
+    if (!program || program->kind != INPUT_KERNEL ||
+        (program->options = options_copy(options, error)))
+        return program;
+    trn_program_free(program);
+    return NULL;
 }
 
 trn_program *program_load_compiled(const char *folder, input_kind source,
@@ -76,6 +81,7 @@ void trn_program_free(trn_program *program) {
     graph_free(program->graph);
     check_problems_free(&program->problems);
     check_coverage_free(&program->coverage);
+    trn_options_free(program->options);
     free(program->input);
     free(program);
 }

@@ -3,7 +3,7 @@
 #define TRNTUNE_DRIVER_PROGRAM_H
 
 #include "driver/compilation.h"
-#include "trntune/program.h"
+#include "trntune/builder.h"
 
 struct trn_program {
     char *input; /* as the user named it */
@@ -12,6 +12,10 @@ struct trn_program {
     graph *graph;     /* that it was compiled from, or NULL */
     check_problems problems;
     check_coverage coverage;
+    /* How a kernel is traced again (driver/follow.h): by its front end, or loaded with these. */
+    trn_retrace_fn *retrace;
+    void *retrace_context;
+    trn_options *options;
 };
 
 /* Both take `bir` over, also when they fail. The first keeps it as written. The second sends a

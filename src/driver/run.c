@@ -1,22 +1,45 @@
 /* The `run` command: .npy files in, the interpreter, .npy files out. */
-#include "driver/run.h"
-
 #include "base/json.h"
 #include "base/staging.h"
 #include "base/words.h"
+#include "bir/ranks.h"
+#include "driver/follow.h"
 
 #include <stdio.h>
 
-/* The chip would stop, or give other values. */
-static bool refuse_out_of_range(const bir_program *program, const bir_results *results,
-                                trn_error *error) {
-    const bir_fault *fault = bir_fault_find(results, BIR_FAULT_INDEX);
-    return !fault || error_set(error, "%s: %s", bir_instr_place(program, fault->instr).text,
-                               bir_fault_text(program, fault).text);
+/* Out of range, the chip would stop or give other values. A NaN may be the right answer. */
+static bool judge_faults(const bir_program *program, const bir_results *results,
+                         const trn_options *options, trn_error *error) {
+    VEC_FOREACH (fault, &results->faults) {
+        if (fault->kind == BIR_FAULT_RANGE || fault->kind == BIR_FAULT_INDEX)
+            return error_set(error, "%s: %s", bir_fault_place(program, fault).text,
+                             bir_fault_text(program, fault).text);
+    }
+    const bir_fault *nan = bir_fault_find(results, BIR_FAULT_NAN);
+    if (nan)
+        log_message(options, TRN_LOG_WARNING, "%s: %s", bir_fault_place(program, nan).text,
+                    bir_fault_text(program, nan).text);
+    return true;
 }
 
-bool run_program_outputs(const trn_program *program, const char *const *inputs, size_t input_count,
-                         const trn_options *options, bir_results *results, trn_error *error) {
+static bool compute(const trn_program *program, const bir_run *run, const trn_options *options,
+                    bir_results *results, trn_error *error) {
+    const bir_program *bir = program->bir;
+    if (!check_results_are_sound(&program->problems, error) || !bir_check_ranks_alike(bir, error))
+        return false;
+    VEC_FOREACH (rule, &program->problems.list)
+        log_message(options, TRN_LOG_WARNING, "%s: %s", rule->where, rule->message);
+    if (bir_has_other_ranks(bir))
+        log_message(options, TRN_LOG_WARNING,
+                    "the program has collectives: these are the values of rank 0 if every rank "
+                    "sends what it does");
+    return (bir_interpret(bir, run, results, error) || error_prefix(error, "%s", program->input)) &&
+           judge_faults(bir, results, options, error);
+}
+
+static bool compute_from_files(const trn_program *program, const char *const *inputs,
+                               size_t input_count, const trn_options *options, bir_results *results,
+                               trn_error *error) {
     int64_t seed = 0;
     if (!option_integer(options, "seed", 0, INT64_MAX, &seed, error))
         return false;
@@ -26,11 +49,11 @@ bool run_program_outputs(const trn_program *program, const char *const *inputs, 
     size_t read = 0;
     while (read < input_count && npy_read(inputs[read], &arrays[read], error))
         read++;
-    bir_run run = {
-        .inputs = arrays, .input_count = input_count, .seed = (uint64_t)seed, .options = options};
-    bool ok = read == input_count && ((bir_interpret(program->bir, &run, results, error) &&
-                                       refuse_out_of_range(program->bir, results, error)) ||
-                                      error_prefix(error, "%s", program->input));
+    bir_run run = {.inputs = arrays, .input_count = input_count, .seed = (uint64_t)seed};
+    trn_program *followed = NULL;
+    bool ok = read == input_count && program_follow_data(program, &run, &followed, error) &&
+              compute(followed ? followed : program, &run, options, results, error);
+    trn_program_free(followed);
     if (!ok)
         bir_results_free(results);
     while (read > 0)
@@ -71,11 +94,8 @@ static bool write_outputs(const bir_results *results, staging stage, json_t *lis
 char *trn_run(const trn_program *program, const char *const *inputs, size_t input_count,
               const char *folder, const trn_options *options, trn_error *error) {
     bir_results results = {0};
-    if (!check_results_are_sound(&program->problems, error) ||
-        !run_program_outputs(program, inputs, input_count, options, &results, error))
+    if (!compute_from_files(program, inputs, input_count, options, &results, error))
         return NULL;
-    VEC_FOREACH (rule, &program->problems.list)
-        log_message(options, TRN_LOG_WARNING, "%s: %s", rule->where, rule->message);
     json_t *listed = json_array();
     char *text = NULL;
     words read = {0};

@@ -2,6 +2,7 @@
 
 #include "check/check.h"
 #include "check/function.h"
+#include "driver/follow.h"
 #include "driver/meaning.h"
 
 #include <math.h>
@@ -40,6 +41,37 @@ static bool join_parameters(const verdict *v, check_parameters *parameters, trn_
     return ok;
 }
 
+/* The two programs as the latest inputs make them run; NULL for one that runs as it was given. */
+typedef struct follower {
+    verdict *verdict;
+    check_reference *reference;
+    trn_program *own, *other;
+    bool has_users_inputs;
+} follower;
+
+static bool follow_one(const trn_program *origin, const bir_run *run, trn_program **followed,
+                       const bir_program **program, trn_error *error) {
+    if (!origin)
+        return true;
+    trn_program_free(*followed);
+    bool ok = program_follow_data(origin, run, followed, error);
+    *program = (*followed ? *followed : origin)->bir;
+    return ok;
+}
+
+static bool follow_both(void *context, const bir_run *run, const bir_program **program,
+                        trn_error *error) {
+    follower *self = context;
+    verdict *v = self->verdict;
+    if (!follow_one(v->origin, run, &self->own, program, error) ||
+        !follow_one(v->other_origin, run, &self->other, &self->reference->program, error))
+        return false;
+    /* Generated lengths may rightly leave a result unfilled. */
+    if (v->origin && self->has_users_inputs && bir_has_branches(*program))
+        check_add_all(&v->problems, &(self->own ? self->own : v->origin)->problems);
+    return true;
+}
+
 bool verdict_reach(verdict *v, const check_settings *settings, trn_error *error) {
     check_parameters parameters = {0};
     check_inputs inputs = {0};
@@ -47,18 +79,23 @@ bool verdict_reach(verdict *v, const check_settings *settings, trn_error *error)
     check_reference reference = v->function
                                     ? check_function_reference(&function)
                                     : (check_reference){.name = v->other_name, .program = v->other};
+    follower loops = {v, &reference, .has_users_inputs = settings->inputs.count > 0};
     check_request request = {.program = v->program,
                              .parameters = &parameters,
                              .reference = v->function || v->other ? &reference : NULL,
                              .inputs = settings->inputs.count ? &inputs : NULL,
                              .seed = settings->seed,
                              .tolerance = settings->tolerance,
-                             .work = v->work};
+                             .work = v->work,
+                             .follow = v->meaning ? NULL : follow_both,
+                             .follow_context = &loops};
     bool ok = check_parameters_of(v->program, &parameters, error) &&
               (!v->other || join_parameters(v, &parameters, error)) &&
               (!request.inputs || read_inputs(v->program, &settings->inputs, &inputs, error)) &&
               (v->meaning ? meaning_check(v->meaning, &request, &v->problems, &v->outcome, error)
                           : check_values(&request, &v->problems, &v->outcome, error));
+    trn_program_free(loops.own);
+    trn_program_free(loops.other);
     check_inputs_free(&inputs);
     VEC_FREE(&parameters);
     return ok;

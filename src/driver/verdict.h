@@ -15,6 +15,7 @@ typedef struct verdict {
     /* Set by the caller; the rest starts zeroed. At most one of the three references is set. */
     const bir_program *program;
     const bir_program *other;
+    const trn_program *origin, *other_origin; /* of those, if they may have run-time loops */
     const char *other_name;
     trn_reference_fn *function;
     void *context;

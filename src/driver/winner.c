@@ -20,7 +20,7 @@ bool winner_check_is_cheap(const trn_program *baseline) {
 }
 
 static bool can_run(const trn_program *baseline, const check_settings *settings, trn_error *error) {
-    verdict v = {.program = baseline->bir, .work = CHEAP_WORK};
+    verdict v = {.program = baseline->bir, .origin = baseline, .work = CHEAP_WORK};
     bool ok = verdict_reach(&v, settings, error);
     if (ok && !settings->inputs.count && v.outcome.lacks_inputs) {
         if (check_results_are_sound(&v.problems, error))
@@ -60,6 +60,8 @@ static bool compare(const trn_program *winner, const trn_program *baseline,
                     const check_settings *settings, buffer *how, trn_error *error) {
     verdict v = {.program = winner->bir,
                  .other = winner->graph ? NULL : baseline->bir,
+                 .origin = winner,
+                 .other_origin = winner->graph ? NULL : baseline,
                  .other_name = "the baseline",
                  .meaning = winner->graph,
                  .work = VERDICT_WINNER_WORK};

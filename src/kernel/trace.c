@@ -33,6 +33,7 @@ const option_spec kernel_options[] = {
      .help = "make a kernel's DMA descriptors ahead of time"},
     {.name = KERNEL_OFFERED_PARAM, .value = "NAME=VALUE", .commands = "check", .repeats = true},
     {.name = KERNEL_IMPORTS_DIGEST, .value = "FILE", .commands = "tune"},
+    {.name = KERNEL_OBSERVATIONS, .value = "FILE", .commands = "run"},
     {0}};
 
 /* Each entry of the record: this, then the JSON text with its zero byte, then the data. An entry

@@ -24,4 +24,7 @@ void kernel_add_options(words *command, const trn_options *options);
 /* This option names a file, in which the tracer leaves a digest of the user's imported modules. */
 #define KERNEL_IMPORTS_DIGEST "internal-imports-digest"
 
+/* This one names a file of what the branches of run-time loops found (trn_retrace_fn). */
+#define KERNEL_OBSERVATIONS "internal-observations"
+
 #endif

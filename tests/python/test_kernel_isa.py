@@ -326,36 +326,6 @@ def test_rows_are_gathered_and_scattered_by_run_time_indices():
     assert_array_equal(one, X[5:6])
 
 
-@pytest.mark.parametrize("style", ["do while", "fori_loop", "while_loop", "dynamic_range", "while"])
-def test_run_time_loops_take_the_stated_trip_count(style):
-    def kernel(x, count):
-        tile, bound = nl.load(x), nisa.register_alloc()
-        nisa.register_load(bound, count)
-
-        def double(register=None):
-            nisa.tensor_tensor(tile, tile, tile, nl.add)
-            return register
-
-        if style == "fori_loop":
-            nl.fori_loop(0, bound, double)
-        elif style == "while_loop":
-            nl.while_loop(bound, double)
-        elif style == "dynamic_range":
-            for _ in nl.dynamic_range(bound):
-                double()
-        elif style == "do while":
-            condition = nisa.register_alloc(1)
-            while condition:
-                double()
-                condition = nisa.register_alloc(count)
-        else:
-            while bound:
-                double()
-        return stored(tile)
-
-    assert_array_equal(compute(kernel, X, np.array([[3]], np.int32), trip_count=3), 8 * X)
-
-
 def test_two_cores_exchange_tiles_and_share_hbm():
     def kernel(x):
         core = nl.program_id()

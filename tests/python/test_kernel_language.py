@@ -323,16 +323,17 @@ def test_a_result_has_the_promoted_type(types):
 def test_a_scalar_makes_a_run_time_loop(style):
     @legacy.jit
     def kernel(x, count):
-        tile, going = nl.load(x), legacy.typing.scalar(True)
+        tile, left, going = nl.load(x), nl.load(count), legacy.typing.scalar(True)
         if style == "range":
             for _ in nl.sequential_range(legacy.typing.scalar(count)):
                 tile[...] = tile * 2
         while style == "while" and going:
             tile[...] = tile * 2
-            going = legacy.typing.scalar(count) < 10
+            left[...] = left - 1
+            going = legacy.typing.scalar(left) > 0
         return stored(tile)
 
-    assert_array_equal(compute(kernel, X, np.int32([[3]]), trip_count=3), 8 * X)
+    assert_array_equal(compute(kernel, X, np.int32([[3]]), trip_count=2), 8 * X)
 
 
 def test_all_reduce_joins_two_cores():

@@ -20,7 +20,8 @@ from trntune.tracer.loading.loader import load
 from trntune.tracer.loading.tracing import record, unwrap
 from trntune.tracer.packages.launch import parse_grid
 from trntune.tracer.packages.modules import offered
-from trntune.tracer.recording.settings import Chip, Settings
+from trntune.tracer.recording.branches import read_observations
+from trntune.tracer.recording.settings import Chip, Observations, Settings
 from trntune.tracer.recording.tape import Definition
 
 if TYPE_CHECKING:
@@ -48,13 +49,19 @@ def trace(
 
     grid = parse_grid(grid) if isinstance(grid, str) else grid
     settings = binding.Options(**options)
-    with adopted(kernel) as ours:
-        builder = binding.Builder(unwrap(ours).__name__, settings)
-        chip = Chip(**builder.target())
-        recorded = record(ours, args, kwargs or {}, Settings(chip, trip_count, disable_dge), grid)
-    for entry in recorded.tape.entries:
-        if isinstance(entry, Definition):
-            builder.define(*entry)
-        else:
-            builder.append(entry)
-    return builder.finish(settings)
+
+    def build(observations: Observations | None) -> Program:
+        with adopted(kernel) as ours:
+            builder = binding.Builder(unwrap(ours).__name__, settings)
+            made_for = Settings(Chip(**builder.target()), trip_count, disable_dge, observations)
+            recorded = record(ours, args, kwargs or {}, made_for, grid)
+        for entry in recorded.tape.entries:
+            if isinstance(entry, Definition):
+                builder.define(*entry)
+            else:
+                builder.append(entry)
+        return builder.finish(settings)
+
+    program = build(None)
+    program.on_retrace(lambda text: build(read_observations(text)))
+    return program

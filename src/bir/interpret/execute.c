@@ -173,9 +173,25 @@ static bool can_make_values(const machine *chip) {
            !(copies && chip->ins->dtype == chip->outs->dtype);
 }
 
+static bool run_branch(executor *self) {
+    machine *chip = &self->chip;
+    double value = *machine_read(chip, &chip->ins[0]).numbers;
+    double assumed = *machine_read(chip, &chip->ins[1]).numbers;
+    bir_branch branch = {machine_instr_id(chip),
+                         (value == assumed) == (chip->attrs->op0 == BIR_ALU_EQ), value};
+    if (self->watch.branches)
+        return VEC_PUSH(self->watch.branches, branch) || error_no_memory(self->error);
+    if (!branch.was_assumed)
+        chip->failure = "these inputs give this loop another length than it was compiled with; "
+                        "run the kernel itself, so that it can be traced again";
+    return executor_end(self);
+}
+
 bool executor_run(executor *self, uint32_t id, window part) {
     if (!executor_begin(self, id))
         return false;
+    if (bir_is_branch(self->chip.program, self->chip.instr))
+        return run_branch(self);
     self->chip.window = part;
     bool by_rows = window_has_bands(self->chip.program, self->chip.instr);
     if (self->watch.non_finite && can_make_values(&self->chip))

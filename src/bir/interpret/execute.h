@@ -2,13 +2,15 @@
 #ifndef TRNTUNE_BIR_INTERPRET_EXECUTE_H
 #define TRNTUNE_BIR_INTERPRET_EXECUTE_H
 
+#include "bir/interpret.h"
 #include "bir/interpret/machine.h"
 
 /* What a run does beyond computing. */
 typedef struct watch {
-    bool non_finite;       /* it looks for who makes a NaN or an infinity, which is slow */
-    bool garbles;          /* it gives far-fetched values where the chip's are undefined */
-    const bir_fault *only; /* if not NULL, just at this fault's source line */
+    bool non_finite;        /* it looks for who makes a NaN or an infinity, which is slow */
+    bool garbles;           /* it gives far-fetched values where the chip's are undefined */
+    const bir_fault *only;  /* if not NULL, just at this fault's source line */
+    bir_branches *branches; /* if not NULL, it lists them here, and lets their assumptions fail */
 } watch;
 
 typedef struct executor {

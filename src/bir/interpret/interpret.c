@@ -5,7 +5,7 @@
 #include "bir/region.h"
 #include "bir/verify/checks.h"
 
-static bool check_runnable(const bir_program *program, const bir_instr *instr, trn_error *error) {
+static bool check_instr(const bir_program *program, const bir_instr *instr, trn_error *error) {
     if (instr->opcode == BIR_OP_DECLARE)
         return true;
     if (!bir_check_operands(program, instr, error) || !bir_check_bounds(program, instr, error))
@@ -27,32 +27,45 @@ static bool check_runnable(const bir_program *program, const bir_instr *instr, t
     return true;
 }
 
-static bool check_program(const bir_program *program, const bir_run *run, trn_error *error) {
+static bool check_runnable(const bir_program *program, trn_error *error) {
     VEC_FOREACH (function, &program->functions) {
         if (function->core >= MEMORY_MOST_CORES)
             return error_set(error, "at most %d cores can be run", MEMORY_MOST_CORES);
     }
-    bool has_other_ranks = false;
     for (uint32_t id = 0; id < program->instrs.count; id++) {
         const bir_instr *instr = &program->instrs.items[id];
-        if (!check_runnable(program, instr, error))
+        if (!check_instr(program, instr, error))
             return error_prefix(error, "%s", bir_instr_place(program, id).text);
-        has_other_ranks |= bir_lane_of(program, instr) == BIR_LANE_COLLECTIVE;
     }
-    if (has_other_ranks)
-        log_message(run->options, TRN_LOG_WARNING,
-                    "the program has collectives: these are the values of rank 0 if every rank "
-                    "has the same inputs");
     return true;
 }
 
 bool bir_interpret(const bir_program *program, const bir_run *run, bir_results *results,
                    trn_error *error) {
     *results = (bir_results){0};
-    bool ok = check_program(program, run, error) &&
+    bool ok = check_runnable(program, error) &&
               run_once(program, run, (watch){0}, results, error) &&
               diagnose(program, run, results, error);
     if (!ok)
         bir_results_free(results);
+    return ok;
+}
+
+static int compare_branches(const void *left, const void *right) {
+    const bir_branch *a = left, *b = right;
+    return (a->instr > b->instr) - (a->instr < b->instr);
+}
+
+bool bir_find_branches(const bir_program *program, const bir_run *run, bir_branches *branches,
+                       trn_error *error) {
+    bir_run no_results = *run;
+    no_results.sample = &(bir_sample){0};
+    bir_results results = {0};
+    bool ok = !bir_has_branches(program) ||
+              (check_runnable(program, error) &&
+               run_once(program, &no_results, (watch){.branches = branches}, &results, error));
+    bir_results_free(&results);
+    if (branches->count > 1)
+        qsort(branches->items, branches->count, sizeof *branches->items, compare_branches);
     return ok;
 }

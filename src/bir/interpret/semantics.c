@@ -1,6 +1,7 @@
 /* The table from opcode to semantics. */
 #include "bir/interpret/semantics.h"
 
+#include "bir/branch.h"
 #include "bir/region.h"
 
 static void run_nothing(machine *chip) {
@@ -117,7 +118,8 @@ bool semantics_keeps_output(const bir_program *program, const bir_instr *instr) 
 }
 
 bool semantics_always_matters(const bir_program *program, const bir_instr *instr) {
-    return table[instr->opcode].manner & RANDOM || bir_attrs_of(program, instr)->is_local;
+    return table[instr->opcode].manner & RANDOM || bir_attrs_of(program, instr)->is_local ||
+           bir_is_branch(program, instr);
 }
 
 engine semantics_accumulator(const bir_instr *instr) {

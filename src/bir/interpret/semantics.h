@@ -22,7 +22,7 @@ bool semantics_by_columns(const bir_program *program, const bir_instr *instr);
 /* Whether what its outputs held before can matter afterwards. */
 bool semantics_keeps_output(const bir_program *program, const bir_instr *instr);
 
-/* Whether it has an effect outside tensors: on the generators, or on another core. */
+/* Whether it has an effect outside tensors: on the generators, another core or the flow. */
 bool semantics_always_matters(const bir_program *program, const bir_instr *instr);
 
 /* Whose registers hold its running reduction, and whether it goes on from what they hold. */

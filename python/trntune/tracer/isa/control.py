@@ -10,22 +10,13 @@ from trntune.tracer.isa import constants
 from trntune.tracer.isa.constants import GPSIMD, SCALAR, VECTOR, alu, engine_name
 from trntune.tracer.isa.rules import require, require_in
 from trntune.tracer.recording.allocation import new_tile
+from trntune.tracer.recording.branches import RunTimeLoop
 from trntune.tracer.recording.compound import compound, stateful
 from trntune.tracer.recording.instruction import Instruction, NkiInstruction, instruction
-from trntune.tracer.recording.pace import check_length
 from trntune.tracer.recording.recorder import recorder
 from trntune.tracer.values import dtypes
 from trntune.tracer.values.layout import REGISTER, SBUF
 from trntune.tracer.values.tile import Tile
-
-
-def trip_count() -> int:
-    count = recorder().settings.trip_count
-    if count is None:
-        raise KernelError(
-            "this loop's length is known only on the chip: state it with --trip-count"
-        )
-    return count
 
 
 def _comparison(op: str) -> Callable[[Any, Any], Any]:
@@ -49,18 +40,15 @@ class VirtualRegister(Tile):
 
     @stateful
     def __bool__(self) -> bool:
-        """`while register:` runs for the stated trip count, even if each test has a new one."""
+        """The tests of one `while` belong together, even if each has a new register."""
         active = recorder()
         place = active.sources.places[active.site]
         if self.known is None and place.is_if_statement():
             raise KernelError("trntune lacks `if` on a register; only loops can depend on one")
-        branch()
-        done, start = active.plans.pop(("while", place), (0, active.tape.instructions))
-        goes_on = done < trip_count() if self.known is None else self.known != 0
-        if done == 1 and self.known is None:
-            check_length((active.tape.instructions - start) * trip_count())
+        loop = active.plans.pop(("while", place), None) or RunTimeLoop.enter()
+        goes_on = branch_on(self, loop, self.known)
         if goes_on:
-            active.plans["while", place] = (done + 1, start)
+            active.plans["while", place] = loop
         return goes_on
 
     __lt__, __le__ = _comparison("less"), _comparison("less_equal")
@@ -71,6 +59,30 @@ class VirtualRegister(Tile):
 def branch() -> Instruction:
     """The engines meet before they branch, so nothing overlaps across it."""
     return Instruction("AllEngineBarrier", [], engine="ALL")
+
+
+@instruction
+def _branch_assuming(register: Tile, op: str, value: int, entry: int) -> Instruction:
+    return Instruction(
+        "AllEngineBarrier", [], [register, value], op0=op, number=entry, engine="ALL"
+    )
+
+
+def branch_on(condition: Tile, loop: RunTimeLoop, known: int | None) -> bool:
+    """Whether a `while` goes on."""
+    goes_on = loop.goes_on() if known is None else known != 0
+    if known is None:
+        _branch_assuming(condition, "not_equal" if goes_on else "is_equal", 0, loop.entry)
+    else:
+        branch()
+    loop.iterations += goes_on
+    return goes_on
+
+
+def branch_on_bound(bound: Tile, loop: RunTimeLoop, assumed: int) -> int:
+    register = bound if isinstance(bound, VirtualRegister) else register_alloc(bound)
+    _branch_assuming(register, "is_equal", assumed, loop.entry)
+    return assumed
 
 
 @instruction

@@ -6,7 +6,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from trntune.tracer.isa.control import VirtualRegister, branch, register_alloc, trip_count
+from trntune.tracer.isa.control import (
+    VirtualRegister,
+    branch,
+    branch_on,
+    branch_on_bound,
+    register_alloc,
+)
+from trntune.tracer.recording.branches import RunTimeLoop
 from trntune.tracer.recording.instruction import Instruction, instruction
 from trntune.tracer.recording.pace import check_length
 from trntune.tracer.recording.recorder import recorder
@@ -18,20 +25,28 @@ def unrolled_range(start: Any, stop: Any = None, step: Any = 1, **_: Any) -> ran
     return range(start) if stop is None else range(start, stop, step)
 
 
+def _known(value: Any) -> Any:
+    is_known = isinstance(value, VirtualRegister) and value.known is not None
+    return value.known if is_known else value
+
+
 def dynamic_range(start: Any, stop: Any = None, step: int = 1) -> Iterator[int]:
-    """Unrolled by `--trip-count` unless its bounds are constants, with a barrier at each branch."""
-    ends = (0, start) if stop is None else (start, stop)
-    first, last = (end.known if isinstance(end, VirtualRegister) else end for end in ends)
-    if first is None or last is None or isinstance(last, Tile):
-        first = first or 0
-        last = first + trip_count() * step
+    """Unrolled, with a barrier at each branch: by its bounds, or `--trip-count` without values."""
+    first, last = map(_known, (0, start) if stop is None else (start, stop))
+    if isinstance(first, Tile) or isinstance(last, Tile):
+        loop = RunTimeLoop.enter()
+        if isinstance(first, Tile):
+            first = branch_on_bound(first, loop, loop.lower_bound(last, step))
+        if isinstance(last, Tile):
+            last = branch_on_bound(last, loop, loop.upper_bound(first, step))
+    else:
+        branch()
     active, indices = recorder(), range(first, last, step)
     for index in indices:
         before = active.tape.instructions
-        branch()
         yield index
+        branch()
         check_length((active.tape.instructions - before) * len(indices))
-    branch()
 
 
 def fori_loop(
@@ -45,9 +60,9 @@ def fori_loop(
 def while_loop(
     init: VirtualRegister, body_fun: Callable[[VirtualRegister], VirtualRegister]
 ) -> None:
-    """Unrolled by `--trip-count`, with a barrier at each branch."""
-    condition = init
-    for _ in dynamic_range(0 if init.known == 0 else trip_count()):
+    """As `dynamic_range`, by its condition."""
+    condition, loop = init, RunTimeLoop.enter()
+    while branch_on(condition, loop, 0 if condition.known == 0 else None):
         condition = body_fun(condition)
 
 

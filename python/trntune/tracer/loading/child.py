@@ -19,6 +19,7 @@ from trntune.tracer.loading.absent import stand_ins
 from trntune.tracer.loading.arguments import parse_value, with_fields
 from trntune.tracer.loading.tracing import record, unwrap
 from trntune.tracer.packages.launch import parse_grid
+from trntune.tracer.recording.branches import read_observations
 from trntune.tracer.recording.recorder import Recorder
 from trntune.tracer.recording.settings import Chip, Settings
 from trntune.tracer.recording.tape import Definition
@@ -87,7 +88,10 @@ def _trace(answer: BinaryIO, target: str, name: str, *options: str) -> None:
         loaded = _load(name, options)
         kernel, (args, kwargs, others) = loaded.kernel, _parse(options, loaded)
         trip_count = int(others["trip-count"]) if "trip-count" in others else None
-        settings = Settings(Chip(**json.loads(target)), trip_count, "disable-dge" in others)
+        path = others.get("internal-observations")
+        observations = read_observations(Path(path).read_bytes()) if path else None
+        chip = Chip(**json.loads(target))
+        settings = Settings(chip, trip_count, "disable-dge" in others, observations)
         _write(answer, record(kernel, args, kwargs, settings, others.get("grid")))
     except KernelError as error:
         raise (error if error.file else KernelError(f"{name}: {error}")) from None

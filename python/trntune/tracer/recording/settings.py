@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+# What the branches of each run-time loop found in a run, by core, line and entry.
+Observations = dict[tuple[int, int, int], list[int]]
+
 
 @dataclass(frozen=True)
 class Chip:
@@ -22,3 +25,4 @@ class Settings:
     chip: Chip
     trip_count: int | None = None
     disable_dge: bool = False
+    observations: Observations | None = None

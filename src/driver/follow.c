@@ -1,0 +1,127 @@
+/* The first wrong assumption of a core is seen with the right values, so each trace mends at least
+ * that one. What is seen after it is a guess, and usually right too. */
+#include "driver/follow.h"
+
+#include "base/buffer.h"
+#include "base/output.h"
+#include "base/path.h"
+#include "kernel/trace.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+enum { MOST_TRACES = 200 };
+
+void trn_program_on_retrace(trn_program *program, trn_retrace_fn *retrace, void *context) {
+    program->retrace = retrace;
+    program->retrace_context = context;
+}
+
+static trn_program *load_with_file(const trn_program *program, const char *path,
+                                   const char *observations, trn_error *error) {
+    output *out = output_open(path, error);
+    if (out)
+        output_add(out, observations);
+    trn_options *options =
+        out && output_commit(out, error) ? options_copy(program->options, error) : NULL;
+    trn_program *again = options && options_replace(options, KERNEL_OBSERVATIONS, path, error)
+                             ? trn_program_load(program->input, options, error)
+                             : NULL;
+    trn_options_free(options);
+    return again;
+}
+
+static trn_program *load_again(const trn_program *program, const char *observations,
+                               trn_error *error) {
+    path_buffer folder, path;
+    if (!folder_make_temporary(&folder, NULL, error))
+        return NULL;
+    trn_program *again = path_join(&path, folder.text, "observations.json", error)
+                             ? load_with_file(program, path.text, observations, error)
+                             : NULL;
+    (void)folder_remove(folder.text, NULL);
+    return again;
+}
+
+/* [[core, line, entry, value], ...] */
+static void add_observations(buffer *text, const bir_program *bir, const bir_branches *branches,
+                             bool with_guesses) {
+    uint32_t strayed = BIR_NONE; /* the last core to have assumed wrongly */
+    buffer_add(text, "[");
+    VEC_FOREACH (branch, branches) {
+        const bir_instr *instr = &bir->instrs.items[branch->instr];
+        uint32_t core = bir->functions.items[bir_block_of(bir, branch->instr)->function].core;
+        if (core == strayed && !with_guesses)
+            continue;
+        strayed = branch->was_assumed ? strayed : core;
+        buffer_format(text, "%s[%" PRIu32 ",%" PRIu32 ",%" PRIu32 ",%.0f]",
+                      text->size > 1 ? "," : "", core, bir_source_at(bir, instr->source)->line,
+                      bir_attrs_of(bir, instr)->number,
+                      isfinite(branch->value) ? branch->value : 0);
+    }
+    buffer_add(text, "]");
+}
+
+static trn_program *trace_with(const trn_program *origin, const bir_program *bir,
+                               const bir_branches *branches, bool with_guesses, trn_error *error) {
+    buffer text = {0};
+    add_observations(&text, bir, branches, with_guesses);
+    trn_program *again = NULL;
+    if (text.failed)
+        error_no_memory(error);
+    else if (origin->retrace)
+        again = origin->retrace(origin->retrace_context, text.data, error);
+    else
+        again = load_again(origin, text.data, error);
+    buffer_free(&text);
+    return again;
+}
+
+/* How many branches were assumed wrongly, and the first of them. */
+static size_t count_wrong(const bir_branches *branches, uint32_t *first) {
+    size_t wrong = 0;
+    VEC_FOREACH (branch, branches) {
+        if (!branch->was_assumed && wrong++ == 0)
+            *first = branch->instr;
+    }
+    return wrong;
+}
+
+/* Replaces `*followed` if it assumed anything wrongly. */
+static bool follow_once(const trn_program *origin, const bir_run *run, bool is_last,
+                        trn_program **followed, bool *settled, trn_error *error) {
+    const bir_program *bir = (*followed ? *followed : origin)->bir;
+    bir_branches branches = {0};
+    uint32_t first = 0;
+    bool ok =
+        bir_find_branches(bir, run, &branches, error) || error_prefix(error, "%s", origin->input);
+    *settled = ok && count_wrong(&branches, &first) == 0;
+    if (ok && !*settled && is_last)
+        ok = error_set(error,
+                       "%s: more than %d run-time loops in a row depend on one another, which is "
+                       "the limit; use smaller inputs",
+                       bir_source_place(bir, bir->instrs.items[first].source).text, MOST_TRACES);
+    if (ok && !*settled) {
+        /* A wrong guess can make a loop run out of its tensors. */
+        trn_program *again = trace_with(origin, bir, &branches, true, error);
+        if (!again && VEC_LAST(&branches).instr != first)
+            again = trace_with(origin, bir, &branches, false, error);
+        trn_program_free(*followed);
+        ok = (*followed = again) != NULL;
+    }
+    VEC_FREE(&branches);
+    return ok;
+}
+
+bool program_follow_data(const trn_program *program, const bir_run *run, trn_program **followed,
+                         trn_error *error) {
+    *followed = NULL;
+    bool ok = true, settled = !program->retrace && !program->options;
+    for (int traces = 0; ok && !settled; traces++)
+        ok = follow_once(program, run, traces == MOST_TRACES, followed, &settled, error);
+    if (!ok) {
+        trn_program_free(*followed);
+        *followed = NULL;
+    }
+    return ok;
+}
