@@ -13,7 +13,9 @@ enum {
     BLOCK_DEPTH = 256,
     TILE_ROWS = 6,
     WIDEST_PANEL = 32,
-    LINE_FLOATS = 16,
+    LINE_BYTES = 64,
+    LINE_FLOATS = LINE_BYTES / sizeof(float),
+    PREFETCHED_ROWS = 6,
     LEAST_SHARED_PRODUCTS = 1 << 19 /* fewer are not worth another thread */
 };
 
@@ -36,22 +38,30 @@ static gemm_matrix matrix_from(gemm_matrix matrix, size_t row, size_t column) {
     return matrix;
 }
 
-#define WIDEN(type, step, value)                                        \
-    for (size_t i = 0; i < count; i++) {                                \
-        type item = ((const type *)from.values)[(ptrdiff_t)i * (step)]; \
-        to[i] = value;                                                  \
-    }
-
-/* The start of the first row, as floats. */
+/* The start of the first row, as floats. Unrolled in full, a loop would not become vector code. */
 SIMD_INLINE void widen(gemm_matrix from, size_t count, float *restrict to) {
-    if (from.is_bfloat16 && from.column_step == 1)
-        WIDEN(uint16_t, 1, minifloat_decode(MINIFLOAT_BFLOAT16, item))
-    else if (from.is_bfloat16)
-        WIDEN(uint16_t, from.column_step, minifloat_decode(MINIFLOAT_BFLOAT16, item))
-    else if (from.column_step == 1)
-        WIDEN(float, 1, item)
-    else
-        WIDEN(float, from.column_step, item)
+    const uint16_t *halves = from.values;
+    const float *floats = from.values;
+    if (from.column_step == 1 && from.is_bfloat16) {
+#pragma GCC unroll 1
+        for (size_t i = 0; i < count; i++)
+            to[i] = minifloat_decode(MINIFLOAT_BFLOAT16, halves[i]);
+    } else if (from.column_step == 1) {
+        memcpy(to, floats, count * sizeof *to);
+    } else {
+        for (ptrdiff_t i = 0, at = 0; i < (ptrdiff_t)count; i++, at += from.column_step)
+            to[i] =
+                from.is_bfloat16 ? minifloat_decode(MINIFLOAT_BFLOAT16, halves[at]) : floats[at];
+    }
+}
+
+/* Rows are short and far apart, so the processor does not foresee them by itself. */
+SIMD_INLINE void prefetch_ahead(gemm_matrix matrix, size_t row, size_t rows, size_t length) {
+    if (row + PREFETCHED_ROWS >= rows || matrix.column_step != 1)
+        return;
+    const char *start = matrix_from(matrix, row + PREFETCHED_ROWS, 0).values;
+    for (size_t byte = 0; byte < length * (matrix.is_bfloat16 ? 2 : 4); byte += LINE_BYTES)
+        __builtin_prefetch(start + byte);
 }
 
 /* Copies along the axis that lies in a row. Lines of the copy are an odd number of cache lines
@@ -62,8 +72,10 @@ SIMD_INLINE void pack_left(gemm_matrix left, size_t rows, float *to, tile_operan
     size_t step = ((length + LINE_FLOATS - 1) / LINE_FLOATS | 1) * LINE_FLOATS;
     if (by_depth)
         left = (gemm_matrix){left.values, left.column_step, left.row_step, left.is_bfloat16};
-    for (size_t line = 0; line < lines; line++)
+    for (size_t line = 0; line < lines; line++) {
+        prefetch_ahead(left, line, lines, length);
         widen(matrix_from(left, line, 0), length, to + line * step);
+    }
     operands->row_step = by_depth ? 1 : step;
     operands->depth_step = by_depth ? step : 1;
 }
@@ -75,6 +87,7 @@ SIMD_INLINE void pack_right(gemm_matrix right, size_t depth, size_t columns, siz
     size_t span = right.column_step == 1 ? whole : width;
     for (size_t first = 0; first < whole; first += span) {
         for (size_t k = 0; k < depth; k++) {
+            prefetch_ahead(right, k, depth, columns);
             for (size_t column = first; column < first + span; column += width)
                 widen(matrix_from(right, k, column), width, to + column * depth + k * width);
         }
