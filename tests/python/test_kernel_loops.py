@@ -1,6 +1,7 @@
 """A legacy loop is traced once where it can be, and always means what Python's would."""
 
 import collections
+import functools
 import itertools
 import operator
 import random
@@ -153,6 +154,18 @@ def counter_that_starts_late(x, total, loop):
             total += x[:, calls[0]]
 
 
+def counter_in_a_wrapper(x, total, loop):
+    calls = []
+
+    @functools.wraps(nl.exp)
+    def count():
+        calls.append(None)
+        return len(calls)
+
+    for _ in loop(4):
+        total += x[:, count()]
+
+
 def random_numbers(x, total, loop):
     random.seed(1)
     for _ in loop(4):
@@ -208,6 +221,7 @@ BODIES = [
     counter_in_a_default,
     counter_behind_a_branch,
     counter_that_starts_late,
+    counter_in_a_wrapper,
     random_numbers,
     loop_in_a_generator,
     index_as_text,

@@ -22,7 +22,7 @@ from trntune.tracer.legacy.bytecode import Body, Uses, uses_of
 from trntune.tracer.recording.snapshot import AttributeCopy, Copy, copy_of
 from trntune.tracer.values.dtypes import DType
 from trntune.tracer.values.indices import Index, Mask
-from trntune.tracer.values.place import is_users
+from trntune.tracer.values.place import is_users, module_of
 from trntune.tracer.values.symbols import Symbol
 from trntune.tracer.values.tile import AnnotatedTile, Tile
 
@@ -82,8 +82,7 @@ def _wrapped_by(value: Any) -> list[Any] | None:
         return [value.fget]
     if kind is staticmethod:
         return [value.__func__]
-    owner = value if kind is FunctionType or isinstance(value, type) else kind
-    if str(owner.__module__).startswith("trntune.") and not isinstance(value, Tile):
+    if module_of(value).startswith("trntune.") and not isinstance(value, Tile):
         return [getattr(value, "__dict__", {}).get("__wrapped__")]  # a register has state
     return [] if _is_pure_library_value(value) else None
 

@@ -25,7 +25,7 @@ from types import (
 )
 from typing import Any
 
-from trntune.tracer.values.place import is_users
+from trntune.tracer.values.place import is_users, module_of
 
 _ATOMS = (int, float, str, bytes, type(None))
 _LARGEST_ARRAY = 1 << 20  # bytes; a larger one is taken for test data, which is slow to copy
@@ -148,7 +148,7 @@ def copy_of(value: Any) -> Copy | None:
 def _children(value: Any) -> list[Any]:
     """What leads on to the user's state. A library's own state is not looked into."""
     if isinstance(value, FunctionType):
-        if not is_users(value.__module__):
+        if not is_users(module_of(value)):
             return [getattr(value, "__wrapped__", None)]
         defaults = (value.__defaults__, value.__kwdefaults__)
         return [*(value.__closure__ or ()), *defaults, vars(value), value.__globals__]
@@ -189,7 +189,7 @@ class Snapshot:
         """Returns what the value leads to."""
         if type(value) is dict and "__build_class__" in value:  # the builtins
             return []
-        is_own = is_users((value if isinstance(value, type) else type(value)).__module__)
+        is_own = is_users(module_of(value)) and not isinstance(value, FunctionType)
         copy = copy_of(value) or (AttributeCopy(value) if is_own else None)
         if copy is not None:
             self._copies.append(copy)

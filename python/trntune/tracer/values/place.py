@@ -5,7 +5,7 @@ from __future__ import annotations
 import linecache
 import re
 import sys
-from types import FrameType
+from types import FrameType, FunctionType
 from typing import NamedTuple
 
 
@@ -19,6 +19,13 @@ class Place(NamedTuple):
 
 def is_ours(frame: FrameType) -> bool:
     return str(frame.f_globals.get("__name__")).startswith("trntune.")
+
+
+def module_of(value: object) -> str:
+    """That of a function's code, a class, or an object's class. `functools.wraps` hides none."""
+    if isinstance(value, FunctionType):
+        return str(value.__globals__.get("__name__"))
+    return str((value if isinstance(value, type) else type(value)).__module__)
 
 
 def is_users(module: str | None) -> bool:
