@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from kernels import compute, instructions, nki, opcodes, uniform
 from numpy.testing import assert_allclose, assert_array_equal
+from trntune import Error
 
 nl, nisa = nki.language, nki.isa
 X, Y, V = uniform(32, 24), uniform(32, 24, seed=1), uniform(32, 1)
@@ -412,13 +413,16 @@ def test_a_gathering_transpose_takes_its_indices_column_by_column():
 
 
 @pytest.mark.parametrize("name", ["all_gather_v", "all_to_all_v"])
-def test_a_collective_of_run_time_length_fills_its_result(name):
+def test_a_collective_of_run_time_length_is_timed_but_not_run(name):
     def kernel(x, counts):
         result = nl.ndarray(x.shape, x.dtype, nl.shared_hbm)
         getattr(nki.collectives, name)([x], [result], [[0, 1, 2, 3]], counts)
         return result
 
-    assert_array_equal(compute(kernel, X, np.zeros((3, 4), np.uint32)), np.tile(X[:8], (4, 1)))
+    counts = np.zeros((3, 4), np.uint32)
+    assert opcodes(kernel, X, counts)["CollectiveCompute"] == 1
+    with pytest.raises(Error, match="can be timed, but not run"):
+        compute(kernel, X, counts)
 
 
 def test_a_shape_equals_a_list_and_an_empty_view_can_be_made():

@@ -206,6 +206,12 @@ static void exchange(machine *chip, const bir_operand *out, const bir_operand *i
 }
 
 void run_collective(machine *chip) {
+    bir_collective kind = chip->attrs->collective;
+    bool has_counts = chip->instr->in_count > chip->instr->out_count;
+    if (has_counts && (kind == BIR_CC_ALL_GATHER || kind == BIR_CC_ALL_TO_ALL)) {
+        chip->failure = "a collective of run-time length can be timed, but not run";
+        return;
+    }
     for (size_t i = 0; i < chip->instr->out_count; i++) {
         if (i >= chip->instr->in_count || chip->ins[i].kind != BIR_ACCESS ||
             chip->outs[i].kind != BIR_ACCESS)

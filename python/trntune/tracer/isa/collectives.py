@@ -91,7 +91,7 @@ def _in_slots(kind: str, srcs: Tiles, dsts: Tiles, replica_group: Any, metadata:
 def all_gather_v(
     srcs: Tiles, dsts: Tiles, replica_group: Any, metadata_tensor: Tile, *_: Any, **__: Any
 ) -> None:
-    """CollectiveCompute of as much as the tensors hold, whatever the counts."""
+    """CollectiveCompute, timed as if the tensors were full. `run` refuses it."""
     _in_slots("AllGather", srcs, dsts, replica_group, metadata_tensor)
 
 
@@ -99,7 +99,7 @@ def all_gather_v(
 def all_to_all_v(
     srcs: Tiles, dsts: Tiles, replica_group: Any, metadata_tensor: Tile, *_: Any, **__: Any
 ) -> None:
-    """CollectiveCompute of as much as the tensors hold, whatever the counts."""
+    """CollectiveCompute, timed as if the tensors were full. `run` refuses it."""
     _in_slots("AllToAll", srcs, dsts, replica_group, metadata_tensor)
 
 
