@@ -241,6 +241,19 @@ def test_collectives_act_as_if_every_rank_were_alike(trntune):
     check(trntune, "CollectiveCompute", [data], joined, kind="AllGather", number=1, **ranks)
 
 
+def test_a_collective_that_needs_the_parts_of_other_ranks_is_refused(trntune):
+    whole, part = normal(4, 3), normal(2, 3)
+    tiles = [allocation("x", whole, parameter=1, result=1), allocation("part", part)]
+    steps = [
+        ("ReduceScatter", access("x", whole), access("part", part)),
+        ("AllGather", access("part", part), access("x", whole)),
+    ]
+    common = {"opcode": "CollectiveCompute", "op": "add", "replica_groups": [[0, 1]]}
+    instructions = [{**common, "kind": kind, "ins": [a], "outs": [b]} for kind, a, b in steps]
+    message = run_functions(trntune, [function_of(instructions, tiles)], [whole], status=1)
+    assert "only rank 0 is run" in message
+
+
 def test_microscaling_multiplies_what_it_quantised(trntune):
     data = f32(RANDOM.integers(-7, 8, (64, 24)) * 2.0 ** (np.arange(64)[:, None] // 8))
     packed, scales = np.empty((64, 6), np.uint32), np.empty((64, 6), np.uint8)
