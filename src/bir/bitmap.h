@@ -1,12 +1,10 @@
 /* The exact bytes of an access, as bitmaps. A memory is cut into units of a power of two bytes, and
- * units are grouped in buckets. Each partition is a row.
- *
- * A tensor in DRAM is one row, unless it is *folded*: cut into rows of `pitch` bytes, of which each
- * 128 lie side by side like partitions. A tile of it is then one rectangle, and not 128 runs. */
+ * units are grouped in buckets. Each partition is a row, and a tensor in DRAM is one row unless it
+ * is folded. */
 #ifndef TRNTUNE_BIR_BITMAP_H
 #define TRNTUNE_BIR_BITMAP_H
 
-#include "bir/runs.h"
+#include "bir/fold.h"
 
 enum { BIR_BUCKET_WORDS = 4, BIR_BUCKET_UNITS = 64 * BIR_BUCKET_WORDS };
 

@@ -9,7 +9,10 @@
 
 #include <string.h>
 
-enum { READS_TO_REPLACE = 8, LEAST_PITCH_BYTES = 1024 };
+enum { LEAST_PITCH_BYTES = 1024 };
+
+/* In a folded memory, a run that has a rectangle to itself meets lists about this much longer. */
+enum { LONE_RUN_COST = 32 };
 
 static const struct effort {
     uint64_t most_runs, most_buckets;
@@ -26,8 +29,16 @@ typedef struct record {
     bir_row_set rows;
     uint32_t instr, tensor;
     uint32_t next; /* record 0 ends a list */
-    uint32_t lane;
+    uint32_t lane : 4;
+    uint32_t older : 28; /* the earlier DMAs that read just these bytes, plus one */
 } record;
+
+/* The pieces of a record share its chain of these. */
+typedef struct older_read {
+    uint32_t instr, older;
+} older_read;
+
+enum { MOST_OLDER_READS = (1 << 28) - 1 };
 
 typedef struct bucket {
     /* The writes, oldest first, share every byte out among them; so one that covers an access ends
@@ -42,6 +53,8 @@ typedef struct memory {
     uint64_t boundaries; /* the OR of every start, length and step */
     uint64_t end;
     uint64_t spanned_bytes, accesses;
+    uint64_t runs, lone_runs;
+    bir_pitch_vote vote;
     bir_grid grid;
     bool written; /* if not, it has no hazards */
 } memory;
@@ -55,14 +68,17 @@ typedef struct shadow {
     memory *memories; /* of each tensor, then of each space */
     VEC(size_t) touched;
     VEC(record) records;
+    VEC(older_read) older_reads;
     uint32_t free_records;
     uint64_t steps;
     bir_bitmap bitmap;
     bir_hazard last_reported;
 } shadow;
 
-static bool is_memory_access(const bir_program *program, const bir_operand *operand) {
-    return operand->kind == BIR_ACCESS && bir_tensor_of(program, operand)->space != BIR_REGISTER;
+static bool is_followed(const shadow *state, const bir_operand *operand) {
+    return operand->kind == BIR_ACCESS && !bir_is_in(state->program, operand, BIR_REGISTER) &&
+           (state->effort == &efforts[BIR_BOUNDED] ||
+            !bir_is_indexed_dram(state->program, operand));
 }
 
 static size_t memory_of(const bir_program *program, const bir_operand *operand) {
@@ -71,16 +87,14 @@ static size_t memory_of(const bir_program *program, const bir_operand *operand) 
                                                   : operand->tensor;
 }
 
-/* The long step that it takes most often, or 0. */
-static uint64_t pitch_of(const bir_runs *runs) {
-    uint64_t pitch = 0, most = 0;
-    for (size_t d = 0; d < runs->rank; d++) {
-        if (runs->dims[d].step >= LEAST_PITCH_BYTES && runs->dims[d].count > most) {
-            pitch = runs->dims[d].step;
-            most = runs->dims[d].count;
-        }
-    }
-    return pitch;
+static void vote_on_pitch(shadow *state, const bir_operand *operand) {
+    memory *measured = &state->memories[operand->tensor];
+    if (!bir_is_in(state->program, operand, BIR_DRAM) || !measured->written)
+        return;
+    bir_runs runs;
+    bir_runs_of(state->program, operand, false, state->effort->most_runs, &runs);
+    bir_vote_pitch(&measured->vote, &runs);
+    measured->grid.pitch = measured->vote.pitch >= LEAST_PITCH_BYTES ? measured->vote.pitch : 0;
 }
 
 static void measure_access(shadow *state, const bir_operand *operand) {
@@ -90,14 +104,16 @@ static void measure_access(shadow *state, const bir_operand *operand) {
         return;
     bir_runs runs;
     bir_runs_of(state->program, operand, id != operand->tensor, state->effort->most_runs, &runs);
-    uint64_t span = runs.length;
+    uint64_t span = runs.length, count = 1;
     measured->boundaries |= runs.start | runs.length;
     for (size_t d = 0; d < runs.rank; d++) {
         measured->boundaries |= runs.dims[d].step;
+        count *= runs.dims[d].count;
         span += runs.dims[d].step * (runs.dims[d].count - 1);
     }
-    if (!measured->grid.pitch && bir_is_in(state->program, operand, BIR_DRAM))
-        measured->grid.pitch = pitch_of(&runs);
+    measured->runs += count;
+    measured->lone_runs +=
+        count > 1 && bir_runs_folded(&runs, measured->grid.pitch) == 1 ? count : 0;
     measured->end = MAX(measured->end, runs.start + span);
     measured->spanned_bytes += measured->grid.pitch ? MIN(runs.length, measured->grid.pitch) : span;
     measured->accesses++;
@@ -105,7 +121,8 @@ static void measure_access(shadow *state, const bir_operand *operand) {
 
 /* Every access is made of whole units, unless that would take too many buckets. */
 static void choose_unit(const shadow *state, memory *measured) {
-    if (measured->grid.pitch && measured->end / measured->grid.pitch > state->effort->most_rows)
+    if (measured->grid.pitch && (measured->end / measured->grid.pitch > state->effort->most_rows ||
+                                 measured->lone_runs * LONE_RUN_COST > measured->runs))
         measured->grid.pitch = 0;
     uint64_t mean_unit = measured->spanned_bytes / measured->accesses / BIR_BUCKET_UNITS;
     measured->grid.unit_shift = MIN(__builtin_ctzll(measured->boundaries | UINT64_C(1) << 62),
@@ -119,14 +136,18 @@ static void measure_memories(shadow *state) {
     VEC_FOREACH (instr, &program->instrs) {
         const bir_operand *outs = bir_outs(program, instr);
         for (uint32_t i = 0; i < instr->out_count && instr->opcode != BIR_OP_DECLARE; i++) {
-            if (is_memory_access(program, &outs[i]))
+            if (is_followed(state, &outs[i]))
                 state->memories[memory_of(program, &outs[i])].written = true;
         }
+    }
+    VEC_FOREACH (operand, &program->operands) {
+        if (is_followed(state, operand))
+            vote_on_pitch(state, operand);
     }
     VEC_FOREACH (instr, &program->instrs) {
         const bir_operand *operands = bir_outs(program, instr);
         for (uint32_t i = 0; i < bir_operand_count(instr) && instr->opcode != BIR_OP_DECLARE; i++) {
-            if (is_memory_access(program, &operands[i]))
+            if (is_followed(state, &operands[i]))
                 measure_access(state, &operands[i]);
         }
     }
@@ -144,6 +165,7 @@ static void forget_accesses(shadow *state) {
     state->touched.count = 0;
     state->records.count = MIN(state->records.count, 1);
     state->free_records = 0;
+    state->older_reads.count = 0;
 }
 
 static bool overlap(const record *a, const record *b) {
@@ -199,25 +221,50 @@ static bool covers(const record *outer, const record *inner) {
     return !(inner->rows & ~outer->rows) && !units_left(inner, outer, &rest);
 }
 
-/* Drops the recent reads of its lane that this one stands for. Returns whether one of them found
- * just what this one will. */
-static bool replace_reads(shadow *state, bucket *place, const record *read) {
-    bool is_repeat = false;
-    uint32_t *link = &place->reads;
-    for (int i = 0; *link && read->lane != ENGINE_DMA && i < READS_TO_REPLACE; i++) {
+static bool report_hazards(shadow *state, record earlier, const record *later, bir_edge_kind kind) {
+    for (; report_hazard(state, &earlier, later, kind); state->steps++) {
+        if (!earlier.older)
+            return true;
+        earlier.instr = state->older_reads.items[earlier.older - 1].instr;
+        earlier.older = state->older_reads.items[earlier.older - 1].older;
+    }
+    return false;
+}
+
+/* DMAs have no order, so one cannot stand for another. It only takes the other's place in a list.
+ */
+static bool chain_read(shadow *state, record *read, const record *old) {
+    if (read->older || old->tensor != read->tensor || !covers(old, read) ||
+        state->older_reads.count == MOST_OLDER_READS ||
+        !VEC_PUSH(&state->older_reads, (older_read){old->instr, old->older}))
+        return false;
+    read->older = state->older_reads.count & MOST_OLDER_READS;
+    return true;
+}
+
+/* Drops the reads of its lane that this one stands for, so that a list is no longer than the bucket
+ * has distinct accesses. Returns whether one of them found just what this one will. */
+static bool replace_reads(shadow *state, bucket *place, record *read) {
+    bool is_repeat = false, is_dma = read->lane == ENGINE_DMA;
+    for (uint32_t *link = &place->reads; *link; state->steps++) {
         record *old = &state->records.items[*link];
-        if (old->lane != read->lane || !covers(read, old)) {
+        if (old->lane != read->lane || !covers(read, old) ||
+            (is_dma && !chain_read(state, read, old))) {
             link = &old->next;
             continue;
         }
-        is_repeat |=
-            old->instr > place->last_writer && old->tensor == read->tensor && covers(old, read);
+        bool is_same = covers(old, read);
+        is_repeat =
+            !is_dma && is_same && old->instr > place->last_writer && old->tensor == read->tensor;
         unlink_record(state, link);
+        if (is_same)
+            break;
     }
     return is_repeat;
 }
 
-static bool add_read(shadow *state, bucket *place, const record *read) {
+static bool add_read(shadow *state, bucket *place, record *read) {
+    read->older = 0;
     const record *records = state->records.items;
     uint32_t id = replace_reads(state, place, read) ? 0 : place->writes;
     for (; id; id = records[id].next, state->steps++) {
@@ -263,7 +310,7 @@ static bool overwrite(shadow *state, uint32_t *list, uint32_t *newest, const rec
             continue;
         }
         bool is_done = newest && covers(old, write);
-        if (!report_hazard(state, old, write, kind) || !cut_out(state, id, write, &last))
+        if (!report_hazards(state, *old, write, kind) || !cut_out(state, id, write, &last))
             return false;
         if (last)
             kept = last;
@@ -303,7 +350,7 @@ static bool add_write(shadow *state, bucket *place, const record *write,
 static bool add_access(shadow *state, uint32_t instr, const bir_operand *operand,
                        bir_edge_kind after_writer) {
     const bir_program *program = state->program;
-    if (!is_memory_access(program, operand))
+    if (!is_followed(state, operand))
         return true;
     size_t id = memory_of(program, operand);
     memory *accessed = &state->memories[id];
@@ -386,6 +433,7 @@ bool bir_find_hazards(const bir_program *program, bir_precision precision, bir_h
     free(state.memories);
     VEC_FREE(&state.touched);
     VEC_FREE(&state.records);
+    VEC_FREE(&state.older_reads);
     VEC_FREE(&state.bitmap);
     return ok;
 }

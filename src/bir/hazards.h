@@ -15,9 +15,13 @@ typedef struct bir_hazard {
 typedef bool bir_hazard_fn(void *context, const bir_hazard *hazard, trn_error *error);
 
 typedef enum bir_precision {
-    BIR_BY_BYTE,
-    BIR_BOUNDED /* for any input: a huge or scattered access may be rounded outwards */
+    BIR_BY_BYTE, /* it leaves out each access for which bir_is_indexed_dram holds */
+    BIR_BOUNDED  /* for any input: a huge or scattered access may be rounded outwards */
 } bir_precision;
+
+static inline bool bir_is_indexed_dram(const bir_program *program, const bir_operand *operand) {
+    return bir_is_in(program, operand, BIR_DRAM) && bir_pattern_of(program, operand)->index_kind;
+}
 
 /* For each access in program order, reports the last writes of its bytes, and for a write also the
  * reads since. Of reads of the same bytes by one compute engine, only the first need be

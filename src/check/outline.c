@@ -40,7 +40,18 @@ static bool cores_share_collectives(const bir_program *program) {
     return true;
 }
 
-static bool can_follow(const bir_program *program, const bir_instr *instr) {
+/* Unrolled loops repeat a few forms of instruction, so `passed` keeps the last of each opcode. */
+static bool has_its_operands(const bir_program *program, const bir_instr *instr,
+                             const bir_instr **passed) {
+    if (!(*passed && bir_is_same_form(program, *passed, instr)) &&
+        !bir_check_operands(program, instr, NULL))
+        return false;
+    *passed = instr;
+    return true;
+}
+
+static bool can_follow(const bir_program *program, const bir_instr *instr,
+                       const bir_instr **passed) {
     const bir_block *block = &program->blocks.items[instr->block];
     if (block->owner != BIR_NONE || block->queue)
         return false;
@@ -51,7 +62,7 @@ static bool can_follow(const bir_program *program, const bir_instr *instr) {
              bir_tensor_of(program, operand)->blocks > 1))
             return false;
     }
-    return bir_check_operands(program, instr, NULL) && bir_check_bounds(program, instr, NULL);
+    return has_its_operands(program, instr, passed) && bir_check_bounds(program, instr, NULL);
 }
 
 /* Returns whether it makes a placed tile opaque. */
@@ -75,14 +86,17 @@ static bool note_tensors(program_outline *outline, uint32_t id, bool followed) {
     return hides_placed;
 }
 
+static bool continues(stretch last, stretch added) {
+    return last.end == added.first && last.core == added.core && !last.is_meeting &&
+           !added.is_meeting;
+}
+
 static bool add_instr(program_outline *outline, stretch added) {
-    if (!outline->stretches.items || added.is_meeting)
-        return VEC_PUSH(&outline->stretches, added);
-    stretch *last = &VEC_LAST(&outline->stretches);
-    if (last->end != added.first || last->core != added.core || last->is_meeting)
-        return VEC_PUSH(&outline->stretches, added);
-    last->end = added.end;
-    return true;
+    if (outline->stretches.count > 0 && continues(VEC_LAST(&outline->stretches), added)) {
+        VEC_LAST(&outline->stretches).end = added.end;
+        return true;
+    }
+    return VEC_APPEND(&outline->stretches, &added, 1);
 }
 
 static int compare_stretches(const void *left, const void *right) {
@@ -98,13 +112,14 @@ static bool find_stretches(program_outline *outline) {
     const bir_program *program = outline->program;
     bool collectives_meet = cores_share_collectives(program), hides_placed = false;
     uint32_t epochs[OUTLINE_MOST_CORES] = {0};
+    const bir_instr *passed[BIR_OPCODE_COUNT] = {0};
     outline->is_whole = true;
     for (uint32_t id = 0; id < program->instrs.count; id++) {
         const bir_instr *instr = &program->instrs.items[id];
         uint32_t core = core_of(program, id);
         bool meets = instr->opcode == BIR_OP_CORE_BARRIER || outline_is_exchange(program, instr) ||
                      (collectives_meet && bir_class_of(instr) == BIR_IS_COLLECTIVE);
-        bool followed = can_follow(program, instr);
+        bool followed = can_follow(program, instr, &passed[instr->opcode]);
         hides_placed |= note_tensors(outline, id, followed);
         outline->is_whole &= followed;
         if (followed && !add_instr(outline, (stretch){id, id + 1, epochs[core], core, meets}))

@@ -1,11 +1,18 @@
 /* Cores that are not told apart do the same work, and store the same values in the same place.
  * Such *twin* stores are no race. They are found by value numbering: a hash of all that went into
- * a tensor. */
+ * a tensor. Cores that have shared their data may reach the same values in different ways, as in
+ * a + b and b + a, so all that follows from such data has one number. */
 #include "check/races.h"
 
 #include "base/hash.h"
 #include "bir/describe.h"
 #include "bir/region.h"
+
+enum { FROM_BOTH_CORES = 1 };
+
+static uint64_t combine(uint64_t a, uint64_t b) {
+    return a == FROM_BOTH_CORES || b == FROM_BOTH_CORES ? FROM_BOTH_CORES : hash_mix(a, b);
+}
 
 typedef struct shared_access {
     const bir_operand *operand;
@@ -50,31 +57,32 @@ static uint64_t value_of(const race_finder *self, const stretch *at, uint32_t id
         return number.epoch ? number.hash : hash_mix(tensor->input, tensor->contents);
     if (number.epoch == at->epoch + 1 && number.core == at->core)
         return number.hash;
-    return hash_mix(hash_mix(1, id), self->outline->tensors[id].writer ? at->epoch : 0);
+    return self->outline->tensors[id].writer && at->epoch > 0 ? FROM_BOTH_CORES : hash_mix(0, ~id);
 }
 
-static uint64_t hash_place(uint64_t hash, const bir_operand *operand) {
+static uint64_t hash_place(const bir_operand *operand) {
     uint64_t form = operand->kind | operand->dtype << 3 | (uint64_t)operand->pattern << 8;
-    return hash_mix(hash_mix(hash, form), (uint64_t)operand->offset);
+    return hash_mix(hash_mix(0, form), (uint64_t)operand->offset);
 }
 
 static uint64_t number_instr(race_finder *self, const stretch *at, const bir_instr *instr) {
     const bir_program *program = self->layout->program;
     const bir_attrs *attrs = bir_attrs_of(program, instr);
-    uint64_t hash = hash_mix(hash_mix(1, instr->opcode), instr->attrs);
+    uint64_t hash =
+        at->is_meeting ? FROM_BOTH_CORES : hash_mix(hash_mix(0, instr->opcode), instr->attrs);
     for (uint32_t i = instr->out_count; i < bir_operand_count(instr); i++) {
         const bir_operand *in = &bir_outs(program, instr)[i];
-        hash = hash_place(hash, in);
+        hash = combine(hash, hash_place(in));
         if (in->kind == BIR_ACCESS)
-            hash = hash_mix(hash, value_of(self, at, in->tensor));
+            hash = combine(hash, value_of(self, at, in->tensor));
     }
     uint64_t *total = &self->totals[at->core][instr->opcode == BIR_OP_ACTIVATION];
     if (attrs->acc == BIR_ACC_ZERO || attrs->acc == BIR_ACC_ZERO_ACCUMULATE)
         *total = hash;
     else if (attrs->acc)
-        hash = *total = hash_mix(hash, *total);
+        hash = *total = combine(hash, *total);
     else if (instr->out_count > 1 && !attrs->reduce_op)
-        hash = hash_mix(hash, *total);
+        hash = combine(hash, *total);
     return hash;
 }
 
@@ -87,6 +95,15 @@ static bool replaces_tensor(const bir_program *program, const bir_instr *instr,
            !bir_reads_output(program, instr);
 }
 
+/* Kernels copy a tensor onto itself to wait for the stores before it. */
+static bool changes_nothing(const bir_program *program, const bir_instr *instr) {
+    if (instr->opcode != BIR_OP_DMA_COPY || instr->in_count != 1)
+        return !outline_touches_operands(instr);
+    const bir_operand *out = bir_outs(program, instr), *in = bir_ins(program, instr);
+    return bir_attrs_of(program, instr)->dma_mode == BIR_DMA_COPY && out->tensor == in->tensor &&
+           hash_place(out) == hash_place(in);
+}
+
 static void note_instr(race_finder *self, const stretch *at, uint32_t id) {
     const bir_program *program = self->layout->program;
     const bir_instr *instr = &program->instrs.items[id];
@@ -95,13 +112,13 @@ static void note_instr(race_finder *self, const stretch *at, uint32_t id) {
         const bir_operand *operand = &bir_outs(program, instr)[i];
         if (operand->kind != BIR_ACCESS)
             continue;
-        shared_access access = {operand,  hash_place(hash, operand),     id, at->epoch,
+        shared_access access = {operand,  hash_mix(hash, hash_place(operand)), id, at->epoch,
                                 at->core, .writes = i < instr->out_count};
         if (access.writes) {
             bool replaces = replaces_tensor(program, instr, operand);
             uint64_t before = replaces ? 0 : value_of(self, at, operand->tensor);
-            self->values[operand->tensor] =
-                (value_number){hash_mix(before, access.value), at->epoch + 1, at->core};
+            self->values[operand->tensor] = (value_number){
+                combine(before, combine(hash, hash_place(operand))), at->epoch + 1, at->core};
         }
         if (!at->is_meeting && is_shared(self, operand->tensor) &&
             self->outline->tensors[operand->tensor].writer &&
@@ -242,7 +259,7 @@ static bool check_group(race_finder *self, const shared_access *first, const sha
 static void find_races(race_finder *self, bool *raced) {
     VEC_FOREACH (part, &self->outline->stretches) {
         for (uint32_t id = part->first; id < part->end; id++) {
-            if (outline_touches_operands(&self->layout->program->instrs.items[id]))
+            if (!changes_nothing(self->layout->program, &self->layout->program->instrs.items[id]))
                 note_instr(self, part, id);
         }
     }

@@ -116,6 +116,17 @@ def exchange(x, COLUMNS=128):
     return y
 
 @nki.jit
+def all_reduce(x):
+    core = nl.program_id(0)
+    t = loaded(x[:, nl.ds(64 * core, 64)])
+    u = tile(t)
+    nisa.sendrecv(t, u, 1 - core, 1 - core, 0)
+    nisa.tensor_tensor(t, t, u, nl.add)
+    y = stored(t)
+    nisa.dma_copy(dst=y, src=y)
+    return y
+
+@nki.jit
 def both(x, SHIFT=0):
     y, t = tile(x, nl.shared_hbm), loaded(x)
     nisa.tensor_scalar(t, t, nl.add, float(SHIFT * nl.program_id(0)))
@@ -164,7 +175,13 @@ def test_a_fault_is_found_at_its_line(trntune, name, flags, fault, kind):
 
 
 @pytest.mark.parametrize(
-    "call", [["k.py::update"], ["k.py::scatter"], ["k.py::swap", *CORES, "--param=WAIT=sendrecv"]]
+    "call",
+    [
+        ["k.py::update"],
+        ["k.py::all_reduce", *CORES],
+        ["k.py::scatter"],
+        ["k.py::swap", *CORES, "--param=WAIT=sendrecv"],
+    ],
 )
 def test_no_false_alarm(trntune, call):
     assert problems(trntune, *call, X) == []

@@ -4,8 +4,10 @@
 
 #include "bir/program.h"
 
-/* These two see only an instruction's form: all but its offsets, its values and, of its tensors,
+/* These three see only an instruction's form: all but its offsets, its values and, of its tensors,
  * anything other than the memory. */
+
+bool bir_is_same_form(const bir_program *program, const bir_instr *a, const bir_instr *b);
 
 /* The operands are those that bir/opcode.h lists, and their shapes agree. */
 bool bir_check_operands(const bir_program *program, const bir_instr *instr, trn_error *error);

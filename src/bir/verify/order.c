@@ -5,9 +5,9 @@
  * "the earliest of each lane that comes after me", and search the paths that hold only DMAs. */
 #include "base/numeric.h"
 #include "bir/describe.h"
-#include "bir/hazards.h"
 #include "bir/region.h"
 #include "bir/verify/checks.h"
+#include "bir/verify/indexed.h"
 
 #include <string.h>
 
@@ -94,7 +94,8 @@ static bool has_dma_path(order *state, uint32_t earlier, uint32_t later) {
     return state->reached_from[earlier] == later;
 }
 
-static bool is_ordered(order *state, uint32_t earlier, uint32_t later) {
+static bool is_ordered(void *context, uint32_t earlier, uint32_t later) {
+    order *state = context;
     const uint32_t *before = state->before[later].lanes;
     if (state->lanes[earlier] != ENGINE_DMA)
         return before[state->lanes[earlier]] > earlier;
@@ -162,7 +163,8 @@ bool bir_check_order(const bir_program *program, trn_error *error) {
     if (ok && (ok = set_clocks(&state, error))) {
         memset(state.first_loss, 0xFF, tensors * sizeof(uint32_t));
         set_reverse_clocks(&state);
-        ok = bir_find_hazards(program, BIR_BY_BYTE, check_hazard, &state, error);
+        ok = bir_find_hazards(program, BIR_BY_BYTE, check_hazard, &state, error) &&
+             bir_find_indexed_hazards(program, is_ordered, check_hazard, &state, error);
     }
     free(state.lanes);
     free(state.before);

@@ -15,7 +15,7 @@ static uint64_t header_of(const bir_instr *instr) {
            (uint64_t)instr->in_count << 32 | (uint64_t)instr->index_count << 48;
 }
 
-static bool is_same_form(const bir_program *program, const bir_instr *a, const bir_instr *b) {
+bool bir_is_same_form(const bir_program *program, const bir_instr *a, const bir_instr *b) {
     if (header_of(a) != header_of(b) || a->attrs != b->attrs || a->predicate != b->predicate)
         return false;
     const bir_operand *x = bir_outs(program, a), *y = bir_outs(program, b);
@@ -35,7 +35,7 @@ static bool check_form(const bir_program *program, const bir_instr *instr, form_
         hash = (hash + bir_outs(program, instr)[i].pattern) * UINT64_C(0x9E3779B97F4A7C15);
     const bir_instr **like = &passed[hash >> (64 - FORM_BITS)];
     bool ok =
-        (*like && is_same_form(program, *like, instr)) ||
+        (*like && bir_is_same_form(program, *like, instr)) ||
         (bir_check_operands(program, instr, error) && bir_check_engine(program, instr, error));
     *like = instr;
     return ok;

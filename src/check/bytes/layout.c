@@ -9,31 +9,20 @@
 
 enum { LEAST_STEPS = 1 << 26, STEPS_PER_OPERAND = 1 << 12 };
 
-/* The step between runs that an access takes most often, or 0. */
-static uint64_t usual_step(const bir_program *program, const bir_operand *access) {
-    bir_runs runs;
-    bir_runs_of(program, access, false, UINT64_MAX, &runs);
-    uint64_t step = 0, most = 0;
-    for (size_t d = 0; d < runs.rank; d++) {
-        if (runs.dims[d].count >= most) {
-            step = runs.dims[d].step;
-            most = runs.dims[d].count;
-        }
-    }
-    return step;
-}
-
 bool layout_open(byte_layout *layout, const bir_program *program) {
     *layout = (byte_layout){
         .program = program,
-        .pitches = calloc(program->tensors.count + 1, sizeof(uint64_t)),
+        .pitches = calloc(program->tensors.count + 1, sizeof(bir_pitch_vote)),
         .budget.steps = LEAST_STEPS + STEPS_PER_OPERAND * (int64_t)program->operands.count,
     };
     if (!budget_allocated(&layout->budget, layout->pitches))
         return false;
     VEC_FOREACH (operand, &program->operands) {
-        if (bir_is_in(program, operand, BIR_DRAM) && !layout->pitches[operand->tensor])
-            layout->pitches[operand->tensor] = usual_step(program, operand);
+        if (!bir_is_in(program, operand, BIR_DRAM))
+            continue;
+        bir_runs runs;
+        bir_runs_of(program, operand, false, UINT64_MAX, &runs);
+        bir_vote_pitch(&layout->pitches[operand->tensor], &runs);
     }
     return true;
 }
@@ -61,7 +50,7 @@ static placement place(byte_layout *layout, const bir_operand *access) {
     placement at = {
         .budget = &layout->budget,
         .pattern = bir_pattern_of(layout->program, access),
-        .pitch = layout->pitches[access->tensor],
+        .pitch = layout->pitches[access->tensor].pitch,
         .size = bir_dtypes[access->dtype].bytes,
         .row = region.row + (placed ? tensor->base_partition : 0),
         .row_step = region.row_step,
@@ -72,50 +61,15 @@ static placement place(byte_layout *layout, const bir_operand *access) {
     return at;
 }
 
-/* `length` bytes from `start`, which stay within its row, in `count` rows. */
-static void add_rectangle(const placement *at, uint64_t start, uint64_t length, uint64_t count,
-                          span_list *bytes) {
-    uint64_t row = start / at->pitch, column = start % at->pitch, end = row + count;
-    while (row < end && !budget_is_spent(at->budget)) {
-        uint64_t first = row % TARGET_PARTITIONS, rows = MIN(end - row, TARGET_PARTITIONS - first);
-        uint64_t bands =
-            length == at->pitch && first == 0 ? MAX((end - row) / TARGET_PARTITIONS, 1) : 1;
-        uint64_t from = row / TARGET_PARTITIONS * at->pitch + column;
-        spans_add(at->budget, bytes,
-                  (span){bir_row_range(first, rows), from, from + length * bands});
-        row += rows * bands;
-    }
-}
+typedef struct collector {
+    span_budget *budget;
+    span_list *bytes;
+} collector;
 
-static void add_run(const placement *at, const bir_runs *runs, uint64_t start, uint64_t repeats,
-                    span_list *bytes) {
-    if (!at->pitch) {
-        spans_add(at->budget, bytes, (span){runs->rows, start, start + runs->length});
-        return;
-    }
-    uint64_t head = MIN(runs->length, at->pitch - start % at->pitch), rest = runs->length - head;
-    add_rectangle(at, start, head, repeats, bytes);
-    if (rest >= at->pitch)
-        add_rectangle(at, start + head, at->pitch, rest / at->pitch, bytes);
-    if (rest % at->pitch)
-        add_rectangle(at, start + runs->length - rest % at->pitch, rest % at->pitch, repeats,
-                      bytes);
-}
-
-/* Each run stands for `repeats` of them, in successive rows. */
-static void add_runs(const placement *at, const bir_runs *runs, size_t rank, uint64_t start,
-                     uint64_t repeats, span_list *bytes) {
-    if (rank == 0) {
-        add_run(at, runs, start, repeats, bytes);
-        return;
-    }
-    uint64_t step = runs->dims[rank - 1].step, count = runs->dims[rank - 1].count;
-    if (step == at->pitch) {
-        add_runs(at, runs, rank - 1, start, repeats + count - 1, bytes);
-        return;
-    }
-    for (uint64_t i = 0; i < count && !budget_is_spent(at->budget); i++)
-        add_runs(at, runs, rank - 1, start + i * step, repeats, bytes);
+static bool add_rectangle(void *context, bir_row_set rows, uint64_t start, uint64_t length) {
+    const collector *self = context;
+    spans_add(self->budget, self->bytes, (span){rows, start, start + length});
+    return !budget_is_spent(self->budget);
 }
 
 typedef struct box {
@@ -132,7 +86,7 @@ static void add_columns(const placement *at, box *shape, size_t d, int64_t byte,
         bir_runs runs;
         runs.rows = shape->rows;
         bir_runs_of_dims((uint64_t)byte, (uint64_t)at->size, shape->dims, at->pattern->rank, &runs);
-        add_runs(at, &runs, runs.rank, runs.start, 1, bytes);
+        bir_fold(&runs, at->pitch, add_rectangle, &(collector){at->budget, bytes});
         return;
     }
     bir_dim *dim = &shape->dims[d];
@@ -182,14 +136,13 @@ void layout_access_bytes(byte_layout *layout, const bir_operand *access, const e
 void layout_tensor_bytes(byte_layout *layout, uint32_t id, span_list *bytes) {
     const bir_tensor *tensor = &layout->program->tensors.items[id];
     bool placed = bir_is_placed(layout->program->target, tensor);
-    placement at = {.budget = &layout->budget, .pitch = layout->pitches[id]};
-    bir_runs runs = {.length = bir_row_bytes(tensor)};
+    bir_runs runs = {.start = placed ? bir_tile_start(tensor) : 0, .length = bir_row_bytes(tensor)};
     bytes->count = 0;
     if (runs.length == 0 || bir_row_count(tensor) == 0)
         return;
     runs.rows = bir_row_range(placed ? tensor->base_partition : 0, bir_row_count(tensor));
-    add_run(&at, &runs, placed ? bir_tile_start(tensor) : 0, 1, bytes);
-    spans_sort(at.budget, bytes);
+    bir_fold(&runs, layout->pitches[id].pitch, add_rectangle, &(collector){&layout->budget, bytes});
+    spans_sort(&layout->budget, bytes);
 }
 
 /* Some rows of an access, which lie in successive rows of its set, and are searched together. */

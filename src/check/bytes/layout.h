@@ -1,16 +1,16 @@
 /* Turns the elements of an access into spans of its tensor, and back.
  *
  * A row of a tile is a partition. A placed tile counts rows and columns as its SBUF or PSUM does,
- * so that the sets of two such tiles can be compared. A tensor in DRAM is cut into rows at the
- * step that its accesses take, and each 128 rows lie side by side, so that a DMA is one span. */
+ * so that the sets of two such tiles can be compared. A tensor in DRAM is folded. */
 #ifndef TRNTUNE_CHECK_BYTES_LAYOUT_H
 #define TRNTUNE_CHECK_BYTES_LAYOUT_H
 
+#include "bir/fold.h"
 #include "check/bytes/mask.h"
 
 typedef struct byte_layout {
     const bir_program *program;
-    uint64_t *pitches; /* of each tensor in DRAM; 0 while it is a single row */
+    bir_pitch_vote *pitches; /* of each tensor */
     span_budget budget;
 } byte_layout;
 

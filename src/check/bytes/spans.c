@@ -17,7 +17,7 @@ static slice slice_of(const span_list *list) {
     return (slice){list->items, list->count ? list->items + list->count : list->items};
 }
 
-void spans_add(span_budget *budget, span_list *list, span added) {
+inline void spans_add(span_budget *budget, span_list *list, span added) {
     span *last = list->count ? &VEC_LAST(list) : NULL;
     if (--budget->steps < 0 || !added.rows || added.start >= added.end)
         return;
@@ -188,19 +188,42 @@ static void update(span_budget *budget, byte_set *set, set_operation operation,
     }
 }
 
+/* Whether one span of a small set holds all of a one-span list, which is the usual case. */
+static bool plainly_holds(const byte_set *set, const span_list *bytes) {
+    if (set->pages.count != 1 || bytes->count != 1 || set->span_count == 0)
+        return false;
+    const span_list *own = &set->pages.items->spans;
+    size_t index = (size_t)(spans_after(own, bytes->items->start) - own->items);
+    span *found = own->items + index, wanted = *bytes->items;
+    return index < own->count && found->start <= wanted.start && wanted.end <= found->end &&
+           !(wanted.rows & ~found->rows);
+}
+
 void byte_set_add(span_budget *budget, byte_set *set, const span_list *bytes) {
-    if (set->pages.count || budget_allocated(budget, VEC_PUSH(&set->pages, (span_page){0})))
+    if (plainly_holds(set, bytes) ||
+        (!set->pages.count && !budget_allocated(budget, VEC_PUSH(&set->pages, (span_page){0}))))
+        return;
+    if (set->span_count > 0 || set->pages.count > 1 || bytes->count != 1)
         update(budget, set, UNION, bytes);
+    else if (budget_allocated(budget, VEC_PUSH(&set->pages.items->spans, *bytes->items)))
+        set->span_count = 1;
 }
 
 void byte_set_remove(span_budget *budget, byte_set *set, const span_list *bytes) {
-    update(budget, set, DIFFERENCE, bytes);
+    if (set->pages.count == 1 && spans_equal(&set->pages.items->spans, bytes))
+        byte_set_clear(set);
+    else
+        update(budget, set, DIFFERENCE, bytes);
 }
 
 void byte_set_intersect(span_budget *budget, const byte_set *set, const span_list *bytes,
                         span_list *common) {
     slice rest = slice_of(bytes);
     common->count = 0;
+    if (plainly_holds(set, bytes)) {
+        spans_add(budget, common, *bytes->items);
+        return;
+    }
     for (overlap at = {0}; !budget_is_spent(budget) && next_overlap(set, &rest, &at);)
         merge(budget, at.own, INTERSECTION, at.other, at.start, at.end, common);
 }

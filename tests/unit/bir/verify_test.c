@@ -3,6 +3,7 @@
 #include "bir/build.h"
 #include "bir/interpret.h"
 #include "bir/verify.h"
+#include "bir/verify/checks.h"
 #include "support/check.h"
 
 enum { ROWS = 128, COLUMNS = 64, SEEDS = 16 };
@@ -142,6 +143,49 @@ static void only_edges_order_two_dmas(void **state) {
     assert_rejected(program, "kernel.py:16", "reads bytes of 'y' that kernel.py:13");
 }
 
+/* Stores, then gathers that wait only for the first gather, then a scatter. Without the edge of
+ * number `dropped`, if there is one. */
+static bir_program *indexed_program(uint32_t dropped, uint32_t *edges) {
+    enum { STORES = 20, GATHERS = 20 };
+    bir_program *program = bir_program_new(target_default());
+    bir_begin_function(program, "f", 0);
+    uint32_t table = bir_add_dram(program, "table", BIR_INT32, (int64_t[]){STORES}, 1);
+    uint32_t other = bir_add_dram(program, "other", BIR_INT32, (int64_t[]){GATHERS + 1}, 1);
+    bir_dim dim = {.step = 1, .count = 1};
+    uint32_t one = bir_add_pattern(program, &dim, 1, NULL);
+    uint32_t indexed = bir_add_pattern(
+        program, &dim, 1, &(bir_pattern){.index_kind = BIR_INDEX_SCALAR, .index_step = 1});
+    *edges = 0;
+    for (uint32_t id = 0; id <= STORES + GATHERS; id++) {
+        bool gathers = id >= STORES && id < STORES + GATHERS;
+        bir_operand in_table =
+            bir_access(program, table, id < STORES ? id : 0, id < STORES ? one : indexed);
+        bir_operand beside = bir_access(program, other, gathers ? id - STORES + 1 : 0, one);
+        bir_instr copy = {
+            .opcode = BIR_OP_DMA_COPY, .out_count = 1, .in_count = 1, .index_count = 1};
+        bir_add_instr(program, copy,
+                      (bir_operand[]){gathers ? beside : in_table, gathers ? in_table : beside,
+                                      bir_immediate(0)});
+        uint32_t first = id == STORES ? 0 : STORES + !gathers;
+        uint32_t end = id > STORES && gathers ? STORES + 1 : id;
+        for (uint32_t producer = first; producer < end; producer++) {
+            if ((*edges)++ != dropped)
+                bir_add_edge(program, producer, BIR_EDGE_FLOW);
+        }
+    }
+    bir_end_block(program);
+    return program;
+}
+
+static void an_indexed_access_waits_for_all_of_its_tensor(void **state) {
+    (void)state;
+    for (uint32_t dropped = 0, edges = 0; dropped <= edges; dropped++) {
+        bir_program *program = indexed_program(dropped, &edges);
+        assert_int_equal(bir_check_order(program, NULL), dropped == edges);
+        bir_program_free(program);
+    }
+}
+
 static void rules_of_the_chip_are_kept(void **state) {
 #define BREAK(change, place, cause)                         \
     do {                                                    \
@@ -180,6 +224,7 @@ int main(void) {
         TEST(bytes_that_a_tile_never_wrote_may_be_anothers),
         TEST(a_write_must_wait_for_earlier_reads),
         TEST(only_edges_order_two_dmas),
+        cmocka_unit_test(an_indexed_access_waits_for_all_of_its_tensor),
         TEST(rules_of_the_chip_are_kept),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
