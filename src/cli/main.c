@@ -10,12 +10,6 @@
 #include <signal.h>
 #include <string.h>
 
-const cli_command *const cli_commands[] = {
-    &cli_tune_command,    &cli_sim_command, &cli_check_command,
-    &cli_compile_command, &cli_run_command, &cli_diff_command,
-    &cli_report_command,  &cli_fit_command, NULL,
-};
-
 static const cli_command *find_command(const char *name, trn_error *error) {
     suggestion nearest = {.typed = name};
     for (const cli_command *const *command = cli_commands; *command; command++) {

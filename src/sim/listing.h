@@ -7,9 +7,6 @@
 bool sim_list_steps(sim_order *order, const bir_program *program, sim_order_rules rules,
                     trn_error *error);
 
-/* Adds what the last segment must know of `instr`, if that is a collective. */
-void sim_note_collective(sim_order *order, const bir_program *program, const bir_instr *instr);
-
 static inline bool sim_is_top_block(const bir_block *block) {
     return block->owner == BIR_NONE && !block->queue;
 }

@@ -58,6 +58,9 @@ static inline const bir_edge *sim_edges_at(const sim_order *order, const bir_pro
 
 const sim_segment *sim_segment_of(const sim_order *order, uint32_t step);
 
+/* Adds what the last segment must know of `instr`, if that is a collective. */
+void sim_note_collective(sim_order *order, const bir_program *program, const bir_instr *instr);
+
 /* The instructions inside a loop or DMABlock are those after it and before this one. */
 uint32_t sim_body_end(const bir_program *program, uint32_t instr);
 

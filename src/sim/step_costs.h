@@ -2,7 +2,7 @@
 #ifndef TRNTUNE_SIM_STEP_COSTS_H
 #define TRNTUNE_SIM_STEP_COSTS_H
 
-#include "sim/simulate.h"
+#include "sim/simulation.h"
 
 /* Allocates and fills sim->costs. */
 bool sim_price_steps(simulation *sim, trn_error *error);

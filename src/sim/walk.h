@@ -2,7 +2,7 @@
 #ifndef TRNTUNE_SIM_WALK_H
 #define TRNTUNE_SIM_WALK_H
 
-#include "sim/simulate.h"
+#include "sim/simulation.h"
 
 /* A "what if": how some steps differ from the program as written. */
 typedef struct sim_change {

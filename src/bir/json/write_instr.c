@@ -190,3 +190,24 @@ uint32_t put_instr(writer *state, uint32_t id) {
     PUT("}");
     return next;
 }
+
+void put_block(writer *state, const bir_block *block) {
+    PUT("{\"name\":");
+    put_string(state, block->name);
+    PUT(",\"instructions\":[");
+    for (uint32_t id = block->first; id < block->end; id = put_instr(state, id))
+        put_line(state, id == block->first);
+    PUT("]}");
+}
+
+uint32_t put_blocks(writer *state, uint32_t first) {
+    uint32_t end = 0;
+    PUT(",\"blocks\":[");
+    for (uint32_t at = first; at; at = state->next_block[at - 1]) {
+        put_line(state, at == first);
+        put_block(state, &state->program->blocks.items[at - 1]);
+        end = state->program->blocks.items[at - 1].end;
+    }
+    PUT("]");
+    return end;
+}

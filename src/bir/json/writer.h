@@ -43,6 +43,7 @@ void put_allocation(writer *state, uint32_t id);
 
 /* write_instr.c and write.c. Each returns the instruction after what it wrote. */
 uint32_t put_instr(writer *state, uint32_t id);
+void put_block(writer *state, const bir_block *block);
 uint32_t put_blocks(writer *state, uint32_t first);
 
 #endif

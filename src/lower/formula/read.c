@@ -29,8 +29,8 @@ affine reader_address(const graph_shape *shape, storage_order order, const affin
 }
 
 bool reader_is_stored(const reader *r, graph_id id) {
-    for (uint32_t i = 0; i < r->work->rider_count; i++)
-        if (r->work->riders[i] == id)
+    for (uint32_t i = 0; i < r->work->sibling_count; i++)
+        if (r->work->siblings[i] == id)
             return false;
     return r->kept->stored[id];
 }

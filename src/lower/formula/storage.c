@@ -1,6 +1,6 @@
 /* The shapes and strides of the buffers in HBM. */
+#include "lower/formula/storage.h"
 #include "base/numeric.h"
-#include "lower/formula/job.h"
 
 #include <math.h>
 

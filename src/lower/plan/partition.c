@@ -109,9 +109,9 @@ static cone cone_of(planner *p, const job *work) {
     cone found = {.hash = hash_mix(hash_bytes(0, work, sizeof *work), p->kept.order[work->node])};
     p->visit++;
     explore(p, work->node, &found);
-    for (uint32_t i = 0; i < work->rider_count; i++) {
-        found.hash = hash_mix(found.hash, p->kept.order[work->riders[i]]);
-        explore(p, work->riders[i], &found);
+    for (uint32_t i = 0; i < work->sibling_count; i++) {
+        found.hash = hash_mix(found.hash, p->kept.order[work->siblings[i]]);
+        explore(p, work->siblings[i], &found);
     }
     return found;
 }
@@ -180,7 +180,7 @@ static bool is_plain_pass(planner *p, graph_id id) {
 static graph_id add_with_riders(planner *p, graph_id id) {
     const graph_node *nodes = p->graph->nodes;
     job work = {.kind = JOB_WHOLE, .node = id};
-    for (graph_id before = id; before-- > 0 && work.rider_count < COUNT_OF(work.riders);) {
+    for (graph_id before = id; before-- > 0 && work.sibling_count < COUNT_OF(work.siblings);) {
         if (may_copy_its_input(p->graph, &nodes[before]))
             break;
         if (!p->kept.stored[before] || nodes[before].opcode == GRAPH_CONSTANT)
@@ -188,14 +188,14 @@ static graph_id add_with_riders(planner *p, graph_id id) {
         if (memcmp(nodes[before].shape.dims, nodes[id].shape.dims, sizeof nodes->shape.dims) != 0 ||
             !is_plain_pass(p, before) || !is_plain_pass(p, id))
             break;
-        work.riders[work.rider_count++] = before;
+        work.siblings[work.sibling_count++] = before;
     }
     graph_id wanted;
-    const formula *f = work.rider_count ? formula_for(p, &work, &wanted) : NULL;
+    const formula *f = work.sibling_count ? formula_for(p, &work, &wanted) : NULL;
     if (!f)
         return add_job(p, (job){.kind = JOB_WHOLE, .node = id}) ? id : GRAPH_NONE;
     prepend_evenly(p, &work, f);
-    return work.riders[work.rider_count - 1];
+    return work.siblings[work.sibling_count - 1];
 }
 
 static bool add_pair(planner *p, graph_id id, job_kind first, job_kind second) {

@@ -27,7 +27,7 @@ static void store_element(reader *r, graph_id id, const affine *index, term *val
 static void whole(reader *r, graph_id id) {
     const graph_node *node = &r->graph->nodes[id];
     if (node->opcode == GRAPH_RESHAPE && r->kept->order[id] == ORDER_ROW_MAJOR &&
-        !r->work->rider_count) {
+        !r->work->sibling_count) {
         /* The elements keep their places, so the operand's own dimensions will do. */
         const graph_shape *shape = &graph_operand(r->graph, node, 0)->shape;
         affine *index = iterate_over(r, shape);
@@ -37,8 +37,9 @@ static void whole(reader *r, graph_id id) {
         return;
     }
     affine *index = iterate_over(r, &node->shape);
-    for (uint32_t i = 0; i < r->work->rider_count; i++)
-        store_element(r, r->work->riders[i], index, reader_element(r, r->work->riders[i], index));
+    for (uint32_t i = 0; i < r->work->sibling_count; i++)
+        store_element(r, r->work->siblings[i], index,
+                      reader_element(r, r->work->siblings[i], index));
     store_element(r, id, index, reader_compute(r, id, index));
 }
 

@@ -1,0 +1,29 @@
+/* A program with its steps, their costs and their times. sim/simulate.h fills one. */
+#ifndef TRNTUNE_SIM_SIMULATION_H
+#define TRNTUNE_SIM_SIMULATION_H
+
+#include "cost/oracle.h"
+#include "sim/event.h"
+#include "sim/order.h"
+
+/* It borrows the program and the oracle. */
+typedef struct simulation {
+    const bir_program *program;
+    const cost_oracle *oracle;
+    uint64_t runs; /* modular_flow_runs */
+    bool shares_by_chip, reflow;
+    bool is_compiled; /* set by the caller: after an edit, the backend would order it afresh */
+    sim_order order;
+    cost_record *costs;
+    sim_event *events;
+    uint64_t *segment_ns;
+    sim_wait end;        /* of one run, and the event that ends it */
+    uint64_t latency_ns; /* of all runs */
+    VEC(char *) warnings;
+} simulation;
+
+static inline const bir_instr *sim_instr(const simulation *sim, uint32_t step) {
+    return &sim->program->instrs.items[sim_instr_at(&sim->order, step)];
+}
+
+#endif
