@@ -322,17 +322,20 @@ static const char *collective_call(call *c) {
     size_t count;
     const int64_t *ranks = bir_list(w->program, c->attrs->list, &count);
     buffer group = {0};
-    for (size_t i = 0; i < count && ranks[i] >= 0; i++) {
-        int64_t next = i + 1 < count && ranks[i + 1] >= 0 ? ranks[i + 1] : ranks[0];
-        buffer_add(&group, i ? ", " : "");
-        buffer_format(&group, kind == BIR_CC_PERMUTE ? "(%" PRId64 ", %" PRId64 ")" : "%" PRId64,
-                      ranks[i], next);
+    const char *brackets = kind == BIR_CC_PERMUTE ? "()" : "[]";
+    for (size_t i = 0; i < count; i++) {
+        buffer_add(&group, i > 0 && ranks[i] >= 0 ? ", " : "");
+        if (i == 0 || ranks[i - 1] < 0)
+            buffer_append(&group, &brackets[0], 1);
+        if (ranks[i] >= 0)
+            buffer_format(&group, "%" PRId64, ranks[i]);
+        else
+            buffer_append(&group, &brackets[1], 1);
     }
     if (kind == BIR_CC_PERMUTE)
         argument(c, "source_target_pairs", emit_format(w, "[%s]", buffer_text(&group)));
     else
-        argument(c, "replica_group",
-                 emit_format(w, "ncc.ReplicaGroup([[%s]])", buffer_text(&group)));
+        argument(c, "replica_group", emit_format(w, "ncc.ReplicaGroup([%s])", buffer_text(&group)));
     buffer_free(&group);
     if (kind != BIR_CC_ALL_REDUCE && kind != BIR_CC_PERMUTE)
         argument(c, "collective_dim", emit_format(w, "%u", c->attrs->number));

@@ -133,6 +133,10 @@ typedef struct {
 // An all-gather, reduce-scatter or all-to-all splits and joins along the first dimension.
 typedef struct {
     int64_t group_size; // ranks that take part; 0 if the file does not say
+    // The groups, or a permute's (source, target) pairs, with -1 after each. There are none if the
+    // file gives none.
+    const int64_t *ranks;
+    size_t rank_count;
 } graph_collective;
 
 // Where a node came from. No string is NULL; an unknown one is empty and an unknown line is 0.

@@ -129,11 +129,25 @@ static void print_indexing(buffer *out, const graph *g, const graph_node *node) 
 }
 
 static void print_collective(buffer *out, const graph_node *node) {
-    int64_t size = node->collective.group_size;
-    if (node->opcode == GRAPH_COLLECTIVE_PERMUTE)
-        buffer_add(out, ", source_target_pairs={}");
-    if (size > 0)
-        buffer_format(out, ", replica_groups=[1,%" PRId64 "]<=[%" PRId64 "]", size, size);
+    const graph_collective *peers = &node->collective;
+    buffer_add(out, node->opcode == GRAPH_COLLECTIVE_PERMUTE ? ", source_target_pairs="
+                                                             : ", replica_groups=");
+    if (peers->rank_count == 0 && peers->group_size > 0) {
+        buffer_format(out, "[1,%" PRId64 "]<=[%" PRId64 "]", peers->group_size, peers->group_size);
+    } else {
+        buffer_add(out, "{");
+        for (size_t i = 0; i < peers->rank_count; i++) {
+            if (peers->ranks[i] < 0)
+                buffer_add(out, "}");
+            else
+                buffer_format(out, "%s%" PRId64,
+                              i == 0                    ? "{"
+                              : peers->ranks[i - 1] < 0 ? ",{"
+                                                        : ",",
+                              peers->ranks[i]);
+        }
+        buffer_add(out, "}");
+    }
     if (node->opcode != GRAPH_ALL_REDUCE && node->opcode != GRAPH_COLLECTIVE_PERMUTE)
         buffer_add(out, ", dimensions={0}");
 }

@@ -48,7 +48,7 @@ bir_program *lower_graph(const graph *g, const cost_oracle *oracle, trn_tuner *t
     int heuristic = 0;
     if (!option_choice(options, "layout-transform-heuristic", heuristics, &heuristic, error))
         return NULL;
-    graph *legal = legalize_graph(g, error);
+    graph *legal = legalize_graph(g, oracle->target, error);
     if (!legal)
         return NULL;
     bir_program *program = bir_program_new(oracle->target);

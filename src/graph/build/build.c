@@ -80,7 +80,7 @@ static void key_attributes(const graph_node *node, buffer *key) {
         break;
     default:
         if (graph_opcode_class(node->opcode) == GRAPH_CLASS_COLLECTIVE)
-            buffer_append(key, &node->collective, sizeof node->collective);
+            key_word(key, node->collective.group_size);
     }
 }
 
@@ -95,6 +95,11 @@ void graph_node_key(const graph_node *node, buffer *key) {
     for (uint32_t i = 0; i < node->operand_count; i++)
         key_word(key, node->operands[i]);
     key_attributes(node, key);
+}
+
+static bool has_ranks(const graph_node *node) {
+    return graph_opcode_class(node->opcode) == GRAPH_CLASS_COLLECTIVE &&
+           node->collective.rank_count > 0;
 }
 
 void graph_node_copy_parts(graph_context *context, graph_node *node, arena *memory) {
@@ -117,6 +122,8 @@ void graph_node_copy_parts(graph_context *context, graph_node *node, arena *memo
         COPY(convolution, 1);
     else if (node->opcode == GRAPH_REDUCE_WINDOW)
         COPY(window, (size_t)node->shape.rank);
+    else if (has_ranks(node))
+        COPY(collective.ranks, node->collective.rank_count);
 #undef COPY
 }
 
@@ -127,6 +134,9 @@ graph_id graph_add(graph_build *b, graph_node node) {
         node.shape.dims[i] = 0;
     buffer_clear(&context->work);
     graph_node_key(&node, &context->work);
+    if (has_ranks(&node))
+        buffer_append(&context->work, node.collective.ranks,
+                      node.collective.rank_count * sizeof(int64_t));
     GRAPH_REQUIRE(b, !context->work.failed, "out of memory");
     uint32_t *known = graph_map_slot(b->known, 0, context->work.data, context->work.size);
     if (*known != GRAPH_NONE)

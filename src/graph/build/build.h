@@ -43,7 +43,8 @@ graph_id graph_add(graph_build *b, graph_node node);
     .operands = (const graph_id[]){__VA_ARGS__}, \
     .operand_count = sizeof((const graph_id[]){__VA_ARGS__}) / sizeof(graph_id)
 
-// Appends all that tells the node from another.
+// Appends all that tells the node from another, but for a collective's ranks: no design depends on
+// those.
 void graph_node_key(const graph_node *node, buffer *key);
 
 // Points the node at copies of its operands and attributes.

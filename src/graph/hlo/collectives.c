@@ -20,7 +20,6 @@ static graph_shape in_blocks(const graph_shape *shape, int64_t dimension, int64_
 static graph_id exchange(hlo_step *step, graph_node node, graph_id x, int64_t dimension) {
     graph_build *b = step->b;
     int64_t ranks = node.collective.group_size;
-    GRAPH_REQUIRE(b, ranks >= 0, "a group cannot have a negative size");
     if (ranks == 1)
         return x;
     node.operands = &x;
@@ -38,9 +37,25 @@ static graph_id exchange(hlo_step *step, graph_node node, graph_id x, int64_t di
 }
 
 static graph_node collective(hlo_step *step, graph_opcode opcode, graph_id x) {
-    return (graph_node){.opcode = opcode,
-                        .shape = *graph_shape_of(step->b, x),
-                        .collective.group_size = hlo_integer(step, "group_size", 0)};
+    graph_node node = {.opcode = opcode, .shape = *graph_shape_of(step->b, x)};
+    const hlo_attribute *ranks = hlo_find(step->instruction, "ranks");
+    if (!ranks || ranks->count == 0)
+        return node;
+    node.collective = (graph_collective){.ranks = ranks->values, .rank_count = ranks->count};
+    int64_t first = 0;
+    while ((size_t)first < ranks->count && ranks->values[first] >= 0)
+        first++;
+    GRAPH_REQUIRE(step->b, first > 0 && ranks->values[ranks->count - 1] < 0,
+                  "a group has no ranks");
+    node.collective.group_size = opcode == GRAPH_COLLECTIVE_PERMUTE ? 0 : first;
+    return node;
+}
+
+static void set_group_size(hlo_step *step, graph_node *node, int64_t size) {
+    GRAPH_REQUIRE(step->b, !node->collective.rank_count || node->collective.group_size == size,
+                  "the shapes need groups of %" PRId64 " ranks, not %" PRId64, size,
+                  node->collective.group_size);
+    node->collective.group_size = size;
 }
 
 // All-gather and reduce-scatter: the shapes tell how large the group is.
@@ -54,7 +69,7 @@ static graph_id resize(hlo_step *step, graph_node node, graph_id x, uint32_t ind
     int64_t part = node.opcode == GRAPH_ALL_GATHER ? from : to;
     GRAPH_REQUIRE(step->b, whole % part == 0, "%" PRId64 " does not split into parts of %" PRId64,
                   whole, part);
-    node.collective.group_size = whole / part;
+    set_group_size(step, &node, whole / part);
     node.shape.dims[dimension] = to;
     return exchange(step, node, x, dimension);
 }
@@ -127,7 +142,7 @@ static graph_id swap_blocks(hlo_step *step, graph_id x, int64_t dimension, int64
     GRAPH_REQUIRE(step->b, group_size <= 0 || node.shape.dims[dimension] % group_size == 0,
                   "%s does not split among %" PRId64 " ranks", graph_describe(step->b, x),
                   group_size);
-    node.collective.group_size = group_size;
+    set_group_size(step, &node, group_size);
     return exchange(step, node, x, dimension);
 }
 
@@ -156,7 +171,8 @@ static hlo_value all_to_all(hlo_step *step) {
         return all_to_all_of_pieces(step);
     int split = (int)hlo_integer(step, "dimensions", 0);
     int join = (int)hlo_integer(step, "concat_dimension", split);
-    int64_t group_size = hlo_integer(step, "group_size", 0);
+    int64_t group_size =
+        collective(step, GRAPH_ALL_TO_ALL, hlo_operand(step, 0)).collective.group_size;
     graph_id x = swap_blocks(step, hlo_operand(step, 0), split, group_size);
     if (join == split)
         return hlo_array(x);

@@ -8,7 +8,7 @@
 //                  window_lhs_dilate, window_rhs_dilate, window_rhs_reversal
 //   dim_labels     input_dims, output_dims (batch, feature, spatial ...),
 //                  kernel_dims (input feature, output feature, spatial ...)
-//   replica_groups group_size
+//   replica_groups ranks, with -1 after each group; and so are source_target_pairs
 #ifndef TRNTUNE_GRAPH_HLO_MODULE_H
 #define TRNTUNE_GRAPH_HLO_MODULE_H
 
@@ -71,6 +71,7 @@ typedef struct {
 typedef struct hlo_module {
     graph_context *context;
     const char *name;
+    int64_t replica_count; // 0 if the file does not say
     hlo_computation *entry;
     hlo_computation **computations;
     uint32_t computation_count;

@@ -2,6 +2,7 @@
 // constants.
 #include "graph/proto/instruction.h"
 
+#include "graph/hlo/ranks.h"
 #include "graph/scalar.h"
 
 #include <string.h>
@@ -91,31 +92,54 @@ static void read_indexing(graph_context *context, const Hlopb__Instruction *from
     }
 }
 
-static int64_t mesh_group_size(const Hlopb__MeshGroups *groups) {
-    uint32_t size = 1;
-    for (size_t i = 0; i < groups->n_axes; i++) {
-        const Hlopb__MeshGroups__Use *use = groups->axes[i];
-        if (use->sub_axis_info)
-            size *= (uint32_t)use->sub_axis_info->size;
-        else if (groups->mesh && (uint64_t)use->mesh_axis_index < groups->mesh->n_axes)
-            size *= (uint32_t)groups->mesh->axes[use->mesh_axis_index]->size;
+static void mesh_groups(graph_context *context, const Hlopb__MeshGroups *from,
+                        hlo_instruction *to) {
+    hlo_mesh mesh = {.devices = {from->mesh->device_ids, from->mesh->n_device_ids}};
+    for (size_t i = 0; i < from->mesh->n_axes; i++)
+        hlo_numbers_add(context, &mesh.sizes, from->mesh->axes[i]->size);
+    for (size_t i = 0; i < from->n_axes; i++) {
+        const Hlopb__MeshGroups__Part *part = from->axes[i]->sub_axis_info;
+        hlo_numbers_add(context, &mesh.used, from->axes[i]->mesh_axis_index);
+        hlo_numbers_add(context, &mesh.used, part ? part->pre_size : 1);
+        hlo_numbers_add(context, &mesh.used, part ? part->size : 0);
     }
-    return size;
+    hlo_add_mesh_groups(context, to, &mesh);
 }
 
-// XLA has had five ways to say it. 0 if none is used.
-static int64_t group_size(const Hlopb__Instruction *from) {
+static void iota_groups(graph_context *context, const Hlopb__IotaGroups *from,
+                        hlo_instruction *to) {
+    hlo_numbers sizes = {from->iota_reshape_dims, from->n_iota_reshape_dims};
+    hlo_numbers order = {from->iota_transpose_perm, from->n_iota_transpose_perm};
+    hlo_add_groups(context, to, hlo_transposed_iota(context, sizes, order),
+                   from->num_devices_per_group);
+}
+
+static void listed_groups(graph_context *context, Hlopb__Group *const *from, size_t count,
+                          hlo_instruction *to) {
+    for (size_t i = 0; i < count; i++)
+        hlo_add_groups(context, to, (hlo_numbers){from[i]->replica_ids, from[i]->n_replica_ids},
+                       (int64_t)from[i]->n_replica_ids);
+}
+
+// XLA has had five ways to give replica groups.
+static void groups_of_ranks(graph_context *context, const Hlopb__Instruction *from,
+                            hlo_instruction *to) {
     const Hlopb__GroupList *list = from->collective_device_list;
     if (from->n_replica_groups)
-        return (int64_t)from->replica_groups[0]->n_replica_ids;
-    if (list && list->n_replica_groups)
-        return (int64_t)list->replica_groups[0]->n_replica_ids;
-    if (list && list->iota_replica_group_list)
-        return list->iota_replica_group_list->num_devices_per_group;
-    if (from->iota_collective_device_list)
-        return from->iota_collective_device_list->num_devices_per_group;
-    return from->mesh_axes_replica_group_list ? mesh_group_size(from->mesh_axes_replica_group_list)
-                                              : 0;
+        listed_groups(context, from->replica_groups, from->n_replica_groups, to);
+    else if (list && list->n_replica_groups)
+        listed_groups(context, list->replica_groups, list->n_replica_groups, to);
+    else if (list && list->iota_replica_group_list)
+        iota_groups(context, list->iota_replica_group_list, to);
+    else if (from->iota_collective_device_list)
+        iota_groups(context, from->iota_collective_device_list, to);
+    else if (from->mesh_axes_replica_group_list && from->mesh_axes_replica_group_list->mesh)
+        mesh_groups(context, from->mesh_axes_replica_group_list, to);
+    for (size_t i = 0; i < from->n_source_target_pairs; i++) {
+        int64_t pair[] = {from->source_target_pairs[i]->source,
+                          from->source_target_pairs[i]->target};
+        hlo_add_groups(context, to, (hlo_numbers){pair, 2}, 2);
+    }
 }
 
 void proto_read_attributes(graph_context *context, const Hlopb__Instruction *from,
@@ -127,7 +151,7 @@ void proto_read_attributes(graph_context *context, const Hlopb__Instruction *fro
     ADD_IF_SET("exponent_bits", from->exponent_bits);
     ADD_IF_SET("mantissa_bits", from->mantissa_bits);
     ADD_IF_SET("feature_index", from->feature_index);
-    ADD_IF_SET("group_size", group_size(from));
+    groups_of_ranks(context, from, to);
     if (from->k) {
         ADD("k", from->k);
         hlo_set_text(context, to, "largest", from->largest ? "true" : "false");

@@ -1,5 +1,6 @@
 // MLIR attributes. Each is stored under its HLO name, with nested lists made flat.
 #include "base/numeric.h"
+#include "graph/hlo/ranks.h"
 #include "graph/stablehlo/reader.h"
 
 #include <math.h>
@@ -143,6 +144,10 @@ static void dialect_value(mlir_reader *r, hlo_instruction *operation, const char
     }
 }
 
+static int64_t integer_at(const hlo_instruction *dense, size_t i) {
+    return (int64_t)fmax(fmin(dense->literal[i % dense->literal_count], 0x1p62), -0x1p62);
+}
+
 static void dense_value(mlir_reader *r, hlo_instruction *operation, const char *name,
                         const hlo_instruction *dense) {
     const graph_shape *shape = &dense->shape.array;
@@ -151,16 +156,19 @@ static void dense_value(mlir_reader *r, hlo_instruction *operation, const char *
         operation->long_literal = dense->long_literal;
         operation->literal_count = dense->literal_count;
         operation->is_elided = dense->is_elided;
-    } else if (is(name, "replica_groups")) {
-        hlo_add(r->context, operation, "group_size", shape->dims[1]);
+    } else if (is(name, "replica_groups") || is(name, "source_target_pairs")) {
+        hlo_numbers ranks = {0};
+        double count = dense->literal_count ? (double)shape->dims[0] * (double)shape->dims[1] : 0;
+        for (size_t i = 0; (double)i < count; i++)
+            hlo_numbers_add(r->context, &ranks, integer_at(dense, i));
+        hlo_add_groups(r->context, operation, ranks, shape->dims[1]);
     } else if (dense->literal_count > 0) {
         // Lists of dimensions are short. A longer one is cut, and is still too long to be accepted.
         double count = 1;
         for (int i = 0; i < shape->rank; i++)
             count *= (double)shape->dims[i];
         for (size_t i = 0; (double)i < fmin(count, 4 * GRAPH_MAX_RANK); i++)
-            hlo_add(r->context, operation, name,
-                    (int64_t)fmax(fmin(dense->literal[i % dense->literal_count], 0x1p62), -0x1p62));
+            hlo_add(r->context, operation, name, integer_at(dense, i));
     }
 }
 

@@ -3,6 +3,7 @@
 #include "graph/text/attributes.h"
 
 #include "base/numeric.h"
+#include "graph/hlo/ranks.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -128,50 +129,81 @@ static void metadata(attribute_reader *r) {
     }
 }
 
-// mesh['x'=2,'y'=4] {'y'}, with perhaps an order of devices before the axes
-static int64_t mesh_group_size(scanner *s) {
+static hlo_numbers numbers(scanner *s, const char *open, const char *close) {
+    hlo_numbers list = {0};
+    SCAN_FOREACH (s, open, close)
+        hlo_numbers_add(s->context, &list, scan_integer(s));
+    return list;
+}
+
+// [4], or [2,2]T(1,0)
+static hlo_numbers transposed_iota(scanner *s) {
+    hlo_numbers sizes = numbers(s, "[", "]");
+    return hlo_transposed_iota(s->context, sizes,
+                               scan_accept(s, "T") ? numbers(s, "(", ")") : (hlo_numbers){0});
+}
+
+// =(0,2,1,3), or =([2,2]T(1,0))
+static hlo_numbers device_order(scanner *s) {
+    scan_expect(s, "=");
+    scanner inside = *s;
+    scan_expect(&inside, "(");
+    if (scan_peek(&inside) != '[')
+        return numbers(s, "(", ")");
+    scan_skip_group(s);
+    return transposed_iota(&inside);
+}
+
+// ['x'=2,'y'=4] {'y'}, with perhaps an order of devices before the axes
+static hlo_mesh mesh_of(scanner *s) {
+    hlo_mesh mesh = {0};
     graph_map *axes = graph_map_new(s->context);
     SCAN_FOREACH (s, "[", "]") {
         const char *axis = scan_string(s, NULL);
         scan_expect(s, "=");
-        *graph_map_slot(axes, 0, axis, strlen(axis)) = (uint32_t)scan_integer(s);
+        *graph_map_slot(axes, 0, axis, strlen(axis)) = (uint32_t)mesh.sizes.count;
+        hlo_numbers_add(s->context, &mesh.sizes, scan_integer(s));
     }
-    s->at += strcspn(s->at, "{\n");
-    uint32_t size = 1;
+    scan_accept(s, ",");
+    if (scan_keyword(s, "device_ids"))
+        mesh.devices = device_order(s);
     SCAN_FOREACH (s, "{", "}") {
         const char *axis = scan_string(s, NULL);
-        uint32_t extent = *graph_map_slot(axes, 0, axis, strlen(axis));
-        if (scan_accept(s, ":")) { // part of an axis: 'x':(2)4
-            scan_skip_group(s);
-            extent = (uint32_t)scan_integer(s);
-        }
-        size *= extent;
+        hlo_numbers_add(s->context, &mesh.used, *graph_map_slot(axes, 0, axis, strlen(axis)));
+        bool is_part = scan_accept(s, ":"); // 'x':(2)4
+        hlo_numbers before = is_part ? numbers(s, "(", ")") : (hlo_numbers){0};
+        hlo_numbers_add(s->context, &mesh.used, before.count ? before.at[0] : 1);
+        hlo_numbers_add(s->context, &mesh.used, is_part ? scan_integer(s) : 0);
     }
-    return size;
-}
-
-static int64_t listed_group_size(scanner *s) {
-    int64_t size = 0;
-    SCAN_FOREACH (s, "{", "}")
-        size += scan_integer(s) >= 0;
-    return size;
+    return mesh;
 }
 
 // {{0,1},{2,3}}, or [groups,size]<=[4], or a mesh
-static void replica_groups(attribute_reader *r) {
+static void groups_of_ranks(attribute_reader *r) {
     scanner *s = r->s;
-    int64_t size = 0;
     if (scan_keyword(s, "mesh")) {
-        size = mesh_group_size(s);
+        hlo_mesh mesh = mesh_of(s);
+        hlo_add_mesh_groups(s->context, r->instruction, &mesh);
     } else if (scan_peek(s) == '[') {
-        SCAN_FOREACH (s, "[", "]")
-            size = scan_integer(s);
-        skip_rest(s);
+        hlo_numbers shape = numbers(s, "[", "]");
+        scan_expect(s, "<=");
+        hlo_add_groups(s->context, r->instruction, transposed_iota(s),
+                       shape.count == 2 ? shape.at[1] : 0);
     } else {
-        SCAN_FOREACH (s, "{", "}")
-            size = listed_group_size(s);
+        SCAN_FOREACH (s, "{", "}") {
+            hlo_numbers group = numbers(s, "{", "}");
+            hlo_add_groups(s->context, r->instruction, group, (int64_t)group.count);
+        }
     }
-    add(r, "group_size", size);
+}
+
+// No groups stand for one of all the replicas.
+static void replica_groups(attribute_reader *r) {
+    groups_of_ranks(r);
+    hlo_numbers all = {&r->module->replica_count, 1};
+    if (!hlo_find(r->instruction, "ranks") && *all.at > 1)
+        hlo_add_groups(r->s->context, r->instruction,
+                       hlo_transposed_iota(r->s->context, all, (hlo_numbers){0}), *all.at);
 }
 
 static void callee(attribute_reader *r) {
@@ -226,6 +258,7 @@ void hlo_text_attributes(scanner *s, hlo_module *module, hlo_instruction *instru
         {"window", window},
         {"dim_labels", dimension_labels},
         {"replica_groups", replica_groups},
+        {"source_target_pairs", groups_of_ranks},
         {"to_apply", callee},
         {"calls", callee},
         {"condition", callee},

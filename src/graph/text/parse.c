@@ -216,6 +216,8 @@ hlo_module *hlo_read_text(graph_context *context) {
         hlo_instruction header = {0};
         hlo_text_attributes(&s, module, &header);
         has_signature = hlo_find(&header, "entry_computation_layout");
+        const hlo_attribute *replicas = hlo_find(&header, "replica_count");
+        module->replica_count = replicas && replicas->count ? replicas->values[0] : 0;
     }
     stack_frame_tables(&s, module);
     do {

@@ -78,11 +78,11 @@ static bool has_long_integers(const graph *g) {
     return false;
 }
 
-graph *legalize_graph(const graph *g, trn_error *error) {
-    graph *expanded = rewrite_graph(g, &(rewrite_pass){start, by_rule, NULL}, error);
+graph *legalize_graph(const graph *g, const target *chip, trn_error *error) {
+    graph *expanded = rewrite_graph(g, chip, &(rewrite_pass){start, by_rule, NULL}, error);
     if (!expanded || !has_long_integers(expanded))
         return expanded;
-    graph *paired = rewrite_graph(expanded, &legal_pairs_pass, error);
+    graph *paired = rewrite_graph(expanded, chip, &legal_pairs_pass, error);
     graph_free(expanded);
     return paired;
 }

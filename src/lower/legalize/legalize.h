@@ -13,8 +13,9 @@
 
 #include "base/error.h"
 #include "graph/graph.h"
+#include "target/target.h"
 
 /* `g` must outlive the result. NULL if an operation has no exact form on the chip. */
-graph *legalize_graph(const graph *g, trn_error *error);
+graph *legalize_graph(const graph *g, const target *chip, trn_error *error);
 
 #endif

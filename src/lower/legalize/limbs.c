@@ -233,8 +233,12 @@ graph_id legal_contraction(rewrite *r, graph_node node) {
     graph_build *b = r->b;
     graph_id x = node.operands[0], y = node.operands[1], total = GRAPH_NONE;
     graph_type from = type_of(b, x), type = node.shape.type;
+    if (from == GRAPH_F8E4M3FN && r->chip->core < CORE_V4) { /* which cannot multiply that */
+        x = CONVERT(BF16, x);
+        y = CONVERT(BF16, y);
+    }
     if (graph_type_is_float(from) && graph_type_is_float(type))
-        return GRAPH_NONE;
+        return contract(b, node, x, y, type);
     if (graph_type_is_float(from))
         return graph_build_convert(b, contract(b, node, x, y, GRAPH_F32), type);
     if (!graph_type_is_long(type) || range_fits_word(node.range)) {

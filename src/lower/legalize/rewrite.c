@@ -57,12 +57,16 @@ static graph_id rewrite_node(rewrite *r, const rewrite_pass *pass) {
     return type_of(b, made) == old->shape.type ? rewrite_assume(r, made, old->range) : made;
 }
 
-static graph *run(graph_context *context, const graph *from, const rewrite_pass *pass) {
+static graph *run(graph_context *context, const graph *from, const target *chip,
+                  const rewrite_pass *pass) {
     graph_build b = {.context = context, .known = graph_map_new(context)};
     b.graph = (graph){.name = from->name,
                       .elided_constant_count = from->elided_constant_count,
                       .source = from->source ? from->source : from};
-    rewrite r = {.b = &b, .from = from, .made = GRAPH_NEW(context, graph_id, from->node_count)};
+    rewrite r = {.b = &b,
+                 .from = from,
+                 .chip = chip,
+                 .made = GRAPH_NEW(context, graph_id, from->node_count)};
     r.state = pass->start(&r);
     for (r.at = 0; r.at < from->node_count; r.at++) {
         b.numbers_taken = MAX(b.numbers_taken, from->nodes[r.at].origin.number + 1);
@@ -80,15 +84,17 @@ static graph *run(graph_context *context, const graph *from, const rewrite_pass 
 
 /* The context belongs to the caller, since a longjmp leaves this function's own variables unknown.
  */
-static graph *run_or_escape(graph_context *context, const graph *from, const rewrite_pass *pass) {
+static graph *run_or_escape(graph_context *context, const graph *from, const target *chip,
+                            const rewrite_pass *pass) {
     if (setjmp(context->escape))
         return NULL;
-    return run(context, from, pass);
+    return run(context, from, chip, pass);
 }
 
-graph *rewrite_graph(const graph *from, const rewrite_pass *pass, trn_error *error) {
+graph *rewrite_graph(const graph *from, const target *chip, const rewrite_pass *pass,
+                     trn_error *error) {
     graph_context context = {.file = from->file, .error = error};
-    graph *made = run_or_escape(&context, from, pass);
+    graph *made = run_or_escape(&context, from, chip, pass);
     graph_context_free(&context);
     return made;
 }

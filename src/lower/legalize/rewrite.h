@@ -4,10 +4,12 @@
 
 #include "graph/build/shorthand.h"
 #include "graph/range.h"
+#include "target/target.h"
 
 typedef struct rewrite {
     graph_build *b;
     const graph *from;
+    const target *chip;
     graph_id *made; /* by node of `from` */
     graph_id at;    /* the node of `from` that is being rewritten */
     void *state;    /* the pass's own */
@@ -20,7 +22,8 @@ typedef struct rewrite_pass {
     graph_id (*output)(rewrite *r, graph_id id); /* NULL: what was made of it */
 } rewrite_pass;
 
-graph *rewrite_graph(const graph *from, const rewrite_pass *pass, trn_error *error);
+graph *rewrite_graph(const graph *from, const target *chip, const rewrite_pass *pass,
+                     trn_error *error);
 
 /* Adds the node as it is. */
 graph_id rewrite_keep(rewrite *r, graph_node node);

@@ -117,6 +117,20 @@ static bir_operand all_dims(nest_exporter *to, graph_id id) {
     return to->program->failure ? bir_immediate(0) : bir_access(to->program, tensor, 0, pattern);
 }
 
+/* Where the file names no ranks, they are one group that is numbered from 0. */
+static uint32_t list_of_ranks(nest_exporter *to, const graph_node *node) {
+    const graph_collective *peers = &node->collective;
+    if (peers->rank_count)
+        return bir_add_list(to->program, peers->ranks, peers->rank_count);
+    if (node->opcode == GRAPH_COLLECTIVE_PERMUTE)
+        return bir_add_list(to->program, (int64_t[]){0, 0, -1}, 3);
+    size_t ranks = (size_t)MAX(peers->group_size, 1);
+    int64_t *group = SCRATCH_NEW(to->memory, int64_t, ranks + 1);
+    for (size_t rank = 0; rank <= ranks; rank++)
+        group[rank] = rank < ranks ? (int64_t)rank : -1;
+    return bir_add_list(to->program, group, ranks + 1);
+}
+
 void nest_export_collective(nest_exporter *to, graph_id id) {
     static const uint8_t kinds[GRAPH_OPCODE_COUNT] = {[GRAPH_ALL_REDUCE] = BIR_CC_ALL_REDUCE,
                                                       [GRAPH_ALL_GATHER] = BIR_CC_ALL_GATHER,
@@ -125,15 +139,11 @@ void nest_export_collective(nest_exporter *to, graph_id id) {
                                                       [GRAPH_ALL_TO_ALL] = BIR_CC_ALL_TO_ALL,
                                                       [GRAPH_COLLECTIVE_PERMUTE] = BIR_CC_PERMUTE};
     const graph_node *node = &to->kept->graph->nodes[id];
-    size_t ranks = (size_t)MAX(node->collective.group_size, 1);
-    int64_t *group = SCRATCH_NEW(to->memory, int64_t, ranks + 1);
-    for (size_t rank = 0; rank <= ranks; rank++)
-        group[rank] = rank < ranks ? (int64_t)rank : -1;
     bool reduces = node->opcode == GRAPH_ALL_REDUCE || node->opcode == GRAPH_REDUCE_SCATTER;
     bir_attrs attrs = {.collective = kinds[node->opcode],
                        .op0 = reduces ? term_combiner_for(node->combiner, node->shape.type)
                                       : BIR_ALU_BYPASS,
-                       .list = bir_add_list(to->program, group, ranks + 1)};
+                       .list = list_of_ranks(to, node)};
     bir_operand operands[] = {all_dims(to, id), all_dims(to, node->operands[0])};
     bir_instr instr = {.opcode = BIR_OP_COLLECTIVE_COMPUTE,
                        .out_count = 1,
