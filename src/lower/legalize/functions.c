@@ -5,6 +5,8 @@
 #include "bir/ranges.h"
 #include "lower/legalize/rules.h"
 
+#include <float.h>
+
 #define LN_2 0.6931471805599453
 #define TWO_PI 6.283185307179586
 
@@ -82,6 +84,30 @@ static graph_id by_power(graph_build *b, graph_node node, double exponent) {
     return graph_add(b, node);
 }
 
+/* Whether the node is only ever added to a number that hides anything up to 2^-52, as in Adam. */
+static bool is_swamped(const graph *g, graph_id id) {
+    const graph_node *node = &g->nodes[id];
+    for (uint32_t i = 0; i < node->user_count; i++) {
+        const graph_node *user = &g->nodes[node->users[i]];
+        if (user->opcode != GRAPH_ADD ||
+            graph_operand(g, user, user->operands[0] == id)->range.low < 0x1p-28)
+            return false;
+    }
+    return !node->is_output;
+}
+
+/* A root lies well above x * 2^-100, unless both are infinite. */
+static graph_id with_upper_end(graph_build *b, graph_id root, graph_id x) {
+    root = BINARY(MAXIMUM, root, WITH(MULTIPLY, x, 0x1p-100));
+    return range_of(b, x).low < 0 ? REPLACE(root, COMPARE(LT, x, 0), NAN) : root;
+}
+
+/* The square root, but no less than about 2^-52. One scale then does for every operand. */
+static graph_id coarse_root(graph_build *b, graph_id x) {
+    graph_id scaled = WITH(MULTIPLY, WITH(MINIMUM, WITH(MAXIMUM, x, 0x1p-103), FLT_MAX), 0x1p-12);
+    return WITH(MULTIPLY, with_upper_end(b, UNARY(SQRT, scaled), x), 0x1p6);
+}
+
 graph_id legal_root(rewrite *r, graph_node node) {
     graph_build *b = r->b;
     bool is_inverse = node.opcode == GRAPH_RSQRT;
@@ -92,6 +118,8 @@ graph_id legal_root(rewrite *r, graph_node node) {
     if (range.low > 0 && is_statistic(b, node.operands[0]))
         return by_power(b, node, is_inverse ? -0.5 : 0.5);
     graph_id x = CONVERT(F32, node.operands[0]);
+    if (!is_inverse && is_swamped(r->from, r->at))
+        return graph_build_convert(b, coarse_root(b, x), node.shape.type);
     graph_id scaled = BINARY(MULTIPLY, x, either(b, COMPARE(LT, x, 2), 0x1p64, 0x1p-64));
     graph_id root = graph_build_unary(b, node.opcode, clamped(b, scaled, valid));
     /* Each test has one user, and so shares that one's instruction. */
@@ -103,10 +131,8 @@ graph_id legal_root(rewrite *r, graph_node node) {
                    ? SELECT(COMPARE(EQ, x, 0), signed_infinity, with_ends(b, root, x, 0, 0))
                    : with_ends(b, root, x, INFINITY, 0);
     } else {
-        /* A root lies well within these bounds, which meet at 0 and at infinity. */
-        root = BINARY(MINIMUM, root, WITH(MULTIPLY, x, 0x1p100));
-        root = BINARY(MAXIMUM, root, WITH(MULTIPLY, x, 0x1p-100));
-        root = range.low < 0 ? REPLACE(root, COMPARE(LT, x, 0), NAN) : root;
+        root = BINARY(MINIMUM, root, WITH(MULTIPLY, x, 0x1p100)); /* which is less only at 0 */
+        root = with_upper_end(b, root, x);
     }
     return graph_build_convert(b, root, node.shape.type);
 }
