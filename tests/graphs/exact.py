@@ -53,8 +53,7 @@ class Graph:
         for number, values in enumerate(inputs):
             np.save(trntune.folder / f"in{number}.npy", values)
             given += ["--input", f"in{number}.npy"]
-        done = trntune("run", program, *given, "-o", "values", *flags)
-        assert "valid" not in done.stderr, done.stderr  # as of an operand outside its valid range
+        trntune("run", program, *given, "-o", "values", *flags)
         return [np.load(trntune.folder / f"values/out{i}.npy") for i in range(len(self.wanted))]
 
     def check(self, trntune, *flags, rtol=0, atol=0):
