@@ -1,6 +1,7 @@
 """Graphs as people save them, bad graphs, and the limits."""
 
 import gzip
+import json
 import re
 from pathlib import Path
 
@@ -105,7 +106,7 @@ def refusal(trntune, contents):
         contents.encode() if isinstance(contents, str) else contents
     )
     done = trntune("compile", "graph", "-o", "out", "--json", status=1)
-    assert done.stdout == ""
+    assert list(json.loads(done.stdout)) == ["error"]
     assert [path.name for path in trntune.folder.iterdir()] == ["graph"]
     return done.stderr.splitlines()[0].removeprefix("trntune: error: ")
 

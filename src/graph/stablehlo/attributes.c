@@ -158,8 +158,8 @@ static void dense_value(mlir_reader *r, hlo_instruction *operation, const char *
         operation->is_elided = dense->is_elided;
     } else if (is(name, "replica_groups") || is(name, "source_target_pairs")) {
         hlo_numbers ranks = {0};
-        double count = dense->literal_count ? (double)shape->dims[0] * (double)shape->dims[1] : 0;
-        for (size_t i = 0; (double)i < count; i++)
+        double count = (double)shape->dims[0] * (double)shape->dims[1];
+        for (size_t i = 0; dense->literal_count > 0 && (double)i < count; i++)
             hlo_numbers_add(r->context, &ranks, integer_at(dense, i));
         hlo_add_groups(r->context, operation, ranks, shape->dims[1]);
     } else if (dense->literal_count > 0) {
