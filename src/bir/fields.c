@@ -10,9 +10,11 @@
 #include <string.h>
 
 #define NAMES(type) type##_names, COUNT_OF(type##_names)
+#define HALVES(first, second) (const char *const[]){#first, #second}, 2
 #define NO_NAMES NULL, 0
-#define FIELD(key, member, type, names) \
-    {#key, offsetof(bir_attrs, member), sizeof((bir_attrs){0}.member), BIR_FIELD_##type, names},
+#define FIELD(key, member, type, names)                                                           \
+    {#key, #member, offsetof(bir_attrs, member), sizeof((bir_attrs){0}.member), BIR_FIELD_##type, \
+     names},
 const bir_field bir_fields[] = {
 #include "bir/fields.def"
 };

@@ -16,7 +16,7 @@ typedef enum bir_field_type {
 } bir_field_type;
 
 typedef struct bir_field {
-    const char *key;
+    const char *key, *member;
     size_t offset, size;
     bir_field_type type;
     const char *const *names;

@@ -1,6 +1,8 @@
 /* Reads the builder's definitions of tensors and instructions from JSON. */
 #include "kernel/builder.h"
 
+#include "bir/fields.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -8,53 +10,6 @@
 #define MOST_ELEMENTS (INT64_C(1) << 40)
 
 enum { MOST_OPERANDS = 1024 };
-
-typedef enum field_type { FIELD_FLAG, FIELD_BYTE, FIELD_NAME } field_type;
-
-typedef struct field {
-    const char *key;
-    size_t offset;
-    const char *const *names;
-    field_type type;
-    int name_count;
-} field;
-
-#define FLAG(member) \
-    { #member, offsetof(bir_attrs, member), NULL, FIELD_FLAG, 0 }
-#define BYTE(key, member) \
-    { key, offsetof(bir_attrs, member), NULL, FIELD_BYTE, 0 }
-#define NAME(member, names) \
-    { #member, offsetof(bir_attrs, member), names, FIELD_NAME, sizeof(names) / sizeof *(names) }
-
-static const field fields[] = {
-    NAME(op0, bir_alu_names),
-    NAME(op1, bir_alu_names),
-    NAME(reduce_op, bir_alu_names),
-    NAME(func, bir_func_names),
-    NAME(axis, bir_axis_names),
-    NAME(acc, bir_acc_names),
-    NAME(perf_mode, bir_perf_mode_names),
-    NAME(dge, bir_dge_names),
-    NAME(dma_mode, bir_dma_mode_names),
-    NAME(collective, bir_collective_names),
-    BYTE("accumulation", accumulation),
-    BYTE("tile_rows", tile_size[0]),
-    BYTE("tile_columns", tile_size[1]),
-    BYTE("tile_row", tile_position[0]),
-    BYTE("tile_column", tile_position[1]),
-    FLAG(reverse0),
-    FLAG(reverse1),
-    FLAG(reverse_predicate),
-    FLAG(negate),
-    FLAG(is_transpose),
-    FLAG(is_scalar_tensor_tensor),
-    FLAG(is_tensor_tensor_scan),
-    FLAG(is_local),
-    FLAG(is_moving_onezero),
-    FLAG(is_stationary_onezero),
-    FLAG(skip_out_of_bounds),
-    FLAG(keep_order),
-};
 
 static bool to_integer(const json_t *json, const char *what, int64_t least, int64_t most,
                        int64_t *value, trn_error *error) {
@@ -156,11 +111,10 @@ static bool read_address(const json_t *address, bir_tensor *tensor, trn_error *e
 
 bool builder_read_tensor(trn_builder *builder, const json_t *object, bir_tensor *tensor,
                          trn_error *error) {
-    static const char *const spaces[] = {"DRAM", "SB", "PSUM", "REG"};
     const char *name = json_string_value(json_object_get(object, "tensor"));
     bir_dtype dtype;
     int64_t elements, input = 0, blocks = 1;
-    if (!read_name(object, "space", spaces, BIR_SPACE_COUNT, &tensor->space, error) ||
+    if (!read_name(object, "space", bir_space_names, BIR_SPACE_COUNT, &tensor->space, error) ||
         !builder_read_dtype(object, &dtype, error) ||
         !builder_read_shape(builder, object, tensor, &elements, error) ||
         !builder_read_integer(object, "input", 0, UINT16_MAX, &input, error) ||
@@ -187,28 +141,54 @@ bool builder_read_tensor(trn_builder *builder, const json_t *object, bir_tensor 
     return !address || in_dram || read_address(address, tensor, error);
 }
 
-static bool read_field(const json_t *object, const field *row, bir_attrs *attrs, trn_error *error) {
-    uint8_t *byte = (uint8_t *)attrs + row->offset;
-    int64_t number = json_is_true(json_object_get(object, row->key));
-    if (row->type == FIELD_NAME)
-        return read_name(object, row->key, row->names, row->name_count, byte, error);
-    if (row->type == FIELD_BYTE &&
-        !builder_read_integer(object, row->key, 0, UINT8_MAX, &number, error))
-        return false;
+static bool read_byte(const json_t *object, const char *key, uint8_t *byte, trn_error *error) {
+    int64_t number = 0;
+    bool ok = builder_read_integer(object, key, 0, UINT8_MAX, &number, error);
     *byte = (uint8_t)number;
+    return ok;
+}
+
+static bool read_field(const json_t *object, const bir_field *field, bir_attrs *attrs,
+                       trn_error *error) {
+    void *value = (char *)attrs + field->offset;
+    const char *key = field->member;
+    int64_t count = 0;
+    switch (field->type) {
+    case BIR_FIELD_CHOICE:
+        return read_name(object, key, field->names, (int)field->name_count, value, error);
+    case BIR_FIELD_BYTE:
+        return read_byte(object, key, value, error);
+    case BIR_FIELD_PAIR:
+        return read_byte(object, field->names[0], value, error) &&
+               read_byte(object, field->names[1], (uint8_t *)value + 1, error);
+    case BIR_FIELD_INTEGER:
+        return builder_read_integer(object, key, INT32_MIN, INT32_MAX, value, error);
+    case BIR_FIELD_COUNT:
+        if (!builder_read_integer(object, key, 0, UINT32_MAX, &count, error))
+            return false;
+        *(uint32_t *)value = (uint32_t)count;
+        break;
+    case BIR_FIELD_REAL:
+        *(double *)value = json_number_value(json_object_get(object, key));
+        break;
+    case BIR_FIELD_FLAG:
+        *(bool *)value = json_is_true(json_object_get(object, key));
+        break;
+    }
     return true;
 }
 
 static bool is_known_key(const char *key) {
-    static const char *const others[] = {
-        "opcode",  "engine", "source", "outs",  "ins",
-        "indices", "list",   "number", "alpha", "channel_multiplier"};
+    static const char *const others[] = {"opcode", "engine",  "source", "outs",
+                                         "ins",    "indices", "list"};
     for (size_t i = 0; i < sizeof others / sizeof *others; i++) {
         if (strcmp(key, others[i]) == 0)
             return true;
     }
-    for (size_t i = 0; i < sizeof fields / sizeof *fields; i++) {
-        if (strcmp(key, fields[i].key) == 0)
+    for (const bir_field *field = bir_fields; field < bir_fields + bir_field_count; field++) {
+        if (field->type == BIR_FIELD_PAIR
+                ? strcmp(key, field->names[0]) == 0 || strcmp(key, field->names[1]) == 0
+                : strcmp(key, field->member) == 0)
             return true;
     }
     return false;
@@ -221,18 +201,13 @@ static bool read_attrs(trn_builder *builder, json_t *object, uint32_t *id, trn_e
         if (!is_known_key(key))
             return error_set(error, "an instruction has no field '%s'", key);
     }
-    bir_attrs attrs = {.alpha = json_number_value(json_object_get(object, "alpha"))};
-    for (size_t i = 0; i < sizeof fields / sizeof *fields; i++) {
-        if (!read_field(object, &fields[i], &attrs, error))
+    bir_attrs attrs = {0};
+    for (size_t i = 0; i < bir_field_count; i++) {
+        if (!read_field(object, &bir_fields[i], &attrs, error))
             return false;
     }
-    int64_t number = 0;
-    if (!builder_read_integer(object, "number", 0, UINT32_MAX, &number, error) ||
-        !builder_read_integer(object, "channel_multiplier", INT32_MIN, INT32_MAX,
-                              &attrs.channel_multiplier, error) ||
-        !read_list(builder, object, "list", -MOST_ELEMENTS, &attrs.list, error))
+    if (!read_list(builder, object, "list", -MOST_ELEMENTS, &attrs.list, error))
         return false;
-    attrs.number = (uint32_t)number;
     *id = bir_add_attrs(builder->program, &attrs);
     return true;
 }
