@@ -20,14 +20,14 @@ static const char *const definitions[] = {
 };
 
 /* The tensors, then each instruction with the tensor and offset of its output and of its input. */
-// clang-format off
+/* clang-format off */
 static const int64_t words[] = {
     INPUT, OUTPUT, TILE,
     LOAD, TILE, 0, INPUT, 0,
     EXP, TILE, 0, TILE, 0,
     SAVE, OUTPUT, 0, TILE, 0,
 };
-// clang-format on
+/* clang-format on */
 
 static trn_program *build(const trn_options *options, trn_error *error) {
     trn_builder *builder = trn_builder_new("exp", options, error);

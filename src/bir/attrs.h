@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 /* Each list is X(enumerator, name in BIR). */
-// clang-format off
+/* clang-format off */
 #define BIR_ALU_OPS(X) \
     X(BYPASS, "bypass") X(ADD, "add") X(SUBTRACT, "subtract") X(MULTIPLY, "mult") \
     X(DIVIDE, "divide") X(MAX, "max") X(MIN, "min") X(POW, "pow") X(MOD, "mod") X(ABS, "abs") \
@@ -62,7 +62,7 @@
 #define BIR_DGE_ROW(id, name) BIR_DGE_##id,
 #define BIR_DMA_ROW(id, name) BIR_DMA_##id,
 #define BIR_CC_ROW(id, name) BIR_CC_##id,
-// clang-format on
+/* clang-format on */
 
 BIR_ENUM(bir_alu, BIR_ALU_OPS, BIR_ALU_ROW, BIR_ALU_COUNT);
 BIR_ENUM(bir_func, BIR_FUNCS, BIR_FUNC_ROW, BIR_FUNC_COUNT);

@@ -1,5 +1,5 @@
-// Writes an operand. An access becomes views and a subscript where its tensor's shape allows that,
-// and otherwise an access pattern, `.ap(...)`, which can say anything.
+/* Writes an operand. An access becomes views and a subscript where its tensor's shape allows that,
+ * and otherwise an access pattern, `.ap(...)`, which can say anything. */
 #include "emit/view.h"
 
 #include <inttypes.h>
@@ -22,7 +22,7 @@ static const char *subscript_text(emit_writer *w, const emit_subscript *part, in
     return part->step == 1 ? range : emit_format(w, "%s:%" PRId64, range, part->step);
 }
 
-// ".reshape((2, 128, 64)).permute((1, 0, 2))", or as much of that as is needed.
+/* ".reshape((2, 128, 64)).permute((1, 0, 2))", or as much of that as is needed. */
 static const char *rearranging_text(emit_writer *w, const emit_shape *declared,
                                     const emit_view *view) {
     const emit_shape *shape = &view->shape;
@@ -39,7 +39,7 @@ static const char *rearranging_text(emit_writer *w, const emit_shape *declared,
     return text;
 }
 
-// "[:, k].expand_dim(1).broadcast(1, 64)", or as much of that as is needed.
+/* "[:, k].expand_dim(1).broadcast(1, 64)", or as much of that as is needed. */
 static const char *picking_text(emit_writer *w, const emit_use *use, const emit_view *view) {
     const char *list = "";
     bool all_whole = true;
@@ -67,7 +67,7 @@ const char *emit_view_text(emit_writer *w, const emit_shape *declared, const emi
     return emit_format(w, "%s%s", rearranging_text(w, declared, view), picking_text(w, use, view));
 }
 
-// The variable that holds the rearranged tensor, or NULL.
+/* The variable that holds the rearranged tensor, or NULL. */
 static const char *alias_of(const emit_tensor *tensor, const char *rearranging) {
     const emit_alias *alias = tensor->aliases;
     while (alias && strcmp(alias->rearranging, rearranging) != 0)
@@ -95,8 +95,8 @@ void emit_alias_for(emit_writer *w, const bir_instr *instr, const bir_operand *o
     emit_line(w, "%s = %s%s", name, tensor->name, rearranging);
 }
 
-// A run-time index counts steps along one dimension of the tensor, for a vector the first. Returns
-// the dimension, and makes `view` one that has it.
+/* A run-time index counts steps along one dimension of the tensor, for a vector the first. Returns
+ * the dimension, and makes `view` one that has it. */
 static int indexed_view(emit_writer *w, const emit_tensor *tensor, const bir_pattern *pattern,
                         const char **view) {
     int64_t step = pattern->index_step, elements = 1;

@@ -1,12 +1,12 @@
-// NeuronCore-v2 takes an activation's bias only from a tile. So each number that is used as one is
-// put in a tile at the top of the kernel.
+/* NeuronCore-v2 takes an activation's bias only from a tile. So each number that is used as one is
+ * put in a tile at the top of the kernel. */
 #include "emit/writer.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
 
-// The bias as text, if it is a number that needs a tile. Otherwise NULL.
+/* The bias as text, if it is a number that needs a tile. Otherwise NULL. */
 static const char *tiled_number(emit_writer *w, const bir_instr *instr) {
     if (w->program->target->immediate_bias || instr->opcode != BIR_OP_ACTIVATION ||
         instr->in_count < 2)
@@ -23,7 +23,7 @@ static const emit_bias *tile_of(const emit_writer *w, const char *number) {
     return tile;
 }
 
-// "plus_1e_05", "minus_0_5"
+/* "plus_1e_05", "minus_0_5" */
 static const char *name_for(emit_writer *w, const bir_instr *instr) {
     double value = bir_ins(w->program, instr)[1].value;
     char name[32];

@@ -1,4 +1,4 @@
-// The body of the kernel: its loops, conditions and declarations, and the comments among them.
+/* The body of the kernel: its loops, conditions and declarations, and the comments among them. */
 #include "emit/writer.h"
 
 #include "base/numeric.h"
@@ -8,7 +8,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-// Names the user's operator where its work begins.
+/* Names the user's operator where its work begins. */
 static void mention(emit_writer *w, uint32_t source_id) {
     const bir_source *source = bir_source_at(w->program, source_id);
     if (!source->label || w->is_mentioned[source->label])
@@ -21,7 +21,7 @@ static void mention(emit_writer *w, uint32_t source_id) {
     emit_line(w, source->line ? "# %s (%s:%u)" : "# %s", label, file, source->line);
 }
 
-// The program skips an instruction whose tile is empty, which NKI refuses. "" if none ever is.
+/* The program skips an instruction whose tile is empty, which NKI refuses. "" if none ever is. */
 static const char *condition_of(emit_writer *w, const bir_instr *instr) {
     const char *condition = "";
     if (instr->predicate)
@@ -74,7 +74,7 @@ static void write_loop(emit_writer *w, uint32_t block) {
     w->indent--;
 }
 
-// Names the rearranged tensors in HBM that the instructions from `first` to `end` use.
+/* Names the rearranged tensors in HBM that the instructions from `first` to `end` use. */
 static void write_aliases(emit_writer *w, uint32_t first, uint32_t end) {
     const bir_program *program = w->program;
     for (const bir_instr *instr = program->instrs.items + first; first++ < end; instr++)

@@ -1,4 +1,4 @@
-// The program's expressions, in the index algebra and as Python.
+/* The program's expressions, in the index algebra and as Python. */
 #include "emit/writer.h"
 
 #include "loop/print.h"

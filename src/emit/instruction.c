@@ -1,5 +1,5 @@
-// Writes an instruction as a call of nki.isa or nki.collectives. The names are those of the NKI
-// reference in the AWS Neuron documentation, release 2.32.
+/* Writes an instruction as a call of nki.isa or nki.collectives. The names are those of the NKI
+ * reference in the AWS Neuron documentation, release 2.32. */
 #include "emit/writer.h"
 
 #include <inttypes.h>
@@ -75,7 +75,7 @@ static void operand(call *c, const char *keyword, const bir_operand *value) {
     argument(c, keyword, emit_operand(c->w, c->instr, value));
 }
 
-// Takes the instruction's first inputs, one for each keyword.
+/* Takes the instruction's first inputs, one for each keyword. */
 #define INPUTS(c, ...) inputs(c, (const char *const[]){__VA_ARGS__, NULL})
 static void inputs(call *c, const char *const *keywords) {
     for (int i = 0; keywords[i] && i < c->instr->in_count; i++)
@@ -105,7 +105,7 @@ static void chosen_engine(call *c) {
         argument(c, "engine", names[c->instr->engine]);
 }
 
-// Of an instruction that also reduces its result. Without `has_op`, NKI's function always adds.
+/* Of an instruction that also reduces its result. Without `has_op`, NKI's function always adds. */
 static void reduction(call *c, bool has_op) {
     static const char *const commands[BIR_ACC_COUNT] = {
         [BIR_ACC_IDLE] = "reset_reduce",     [BIR_ACC_ZERO] = "reset",
@@ -220,7 +220,7 @@ static const char *tensor_reduce(call *c) {
     return "tensor_reduce";
 }
 
-// The numbers that an iota or an affine select counts through.
+/* The numbers that an iota or an affine select counts through. */
 static void counting(call *c, const bir_operand *base) {
     size_t count;
     const int64_t *list = bir_list(c->w->program, c->attrs->list, &count);
@@ -234,7 +234,8 @@ static void counting(call *c, const bir_operand *base) {
         operand(c, "offset", base);
 }
 
-// Adds the arguments after `dst`, and returns the function's name in nki.isa. NULL if it has none.
+/* Adds the arguments after `dst`, and returns the function's name in nki.isa. NULL if it has none.
+ */
 static const char *isa_call(call *c) {
     switch (c->instr->opcode) {
     case BIR_OP_LOAD:

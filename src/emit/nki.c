@@ -1,4 +1,4 @@
-// The outline of kernel.py: its header, constants, signature and results.
+/* The outline of kernel.py: its header, constants, signature and results. */
 #include "emit/nki.h"
 
 #include "base/numeric.h"
@@ -13,14 +13,14 @@ typedef struct {
     emit_writer *w;
     uint32_t *inputs, *outputs;
     uint32_t input_count, output_count;
-    const char **constants; // by tensor: the name of its NumPy array
+    const char **constants; /* by tensor: the name of its NumPy array */
 } outline;
 
 static const bir_tensor *stored(const emit_writer *w, uint32_t tensor) {
     return &w->program->tensors.items[tensor];
 }
 
-// NumPy has no bfloat16 or 8-bit floats, so those are written as their bits.
+/* NumPy has no bfloat16 or 8-bit floats, so those are written as their bits. */
 static bir_dtype numpy_dtype(bir_dtype dtype) {
     if (bir_dtype_is_integer(dtype) || dtype == BIR_FLOAT32 || dtype == BIR_FLOAT16)
         return dtype;
@@ -49,7 +49,7 @@ static const char *write_constant(emit_writer *w, uint32_t id) {
     return name;
 }
 
-// "bf16[128,512]"
+/* "bf16[128,512]" */
 static const char *signature(emit_writer *w, uint32_t id) {
     const char *sizes = "";
     for (int d = 0; d < w->tensors[id].shape.rank; d++)
@@ -96,7 +96,7 @@ static void write_header(outline *o, const char *origin) {
         emit_line(w, "import numpy as np");
 }
 
-// Those that last through the whole kernel: all in HBM, and tiles that are never declared.
+/* Those that last through the whole kernel: all in HBM, and tiles that are never declared. */
 static bool is_global(const emit_writer *w, uint32_t id) {
     const bir_tensor *from = stored(w, id);
     return from->input || from->output ||
@@ -167,7 +167,7 @@ static void write_file(outline *o, const char *origin) {
                 several ? ")" : "");
 }
 
-// In a function of its own, so that no local variable lives across the jump.
+/* In a function of its own, so that no local variable lives across the jump. */
 static void write_guarded(outline *o, const char *origin, jmp_buf *escape) {
     if (setjmp(*escape) != 0) {
         emit_fail(o->w, "out of memory");

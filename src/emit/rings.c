@@ -1,5 +1,5 @@
-// NKI has no word for a tile's buffer count. So a tile whose count the design states is made that
-// many times before its outermost loop, and the iterations take turns.
+/* NKI has no word for a tile's buffer count. So a tile whose count the design states is made that
+ * many times before its outermost loop, and the iterations take turns. */
 #include "emit/writer.h"
 
 #include "base/numeric.h"
@@ -9,7 +9,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-// Which of its buffers an iteration of `block` takes. NULL if no two iterations need to share.
+/* Which of its buffers an iteration of `block` takes. NULL if no two iterations need to share. */
 static const char *turn_text(emit_writer *w, uint32_t block, int64_t buffers) {
     const bir_program *program = w->program;
     const char *sum = "";
@@ -40,8 +40,8 @@ static bool states_count(const emit_writer *w, uint32_t id) {
            w->tensors[id].declared_at != BIR_NONE;
 }
 
-// A ring lasts for the whole loop, where the compiler's own buffers come and go. With no room for
-// that, the compiler has little choice of counts either, and is left to it.
+/* A ring lasts for the whole loop, where the compiler's own buffers come and go. With no room for
+ * that, the compiler has little choice of counts either, and is left to it. */
 static bool rings_fit(const emit_writer *w, const bir_block *body) {
     uint64_t bytes = 0;
     for (uint32_t id = 0; id < w->program->tensors.count; id++) {

@@ -1,4 +1,4 @@
-// Chooses the shape that a tile is declared with: the one that makes its accesses plainest.
+/* Chooses the shape that a tile is declared with: the one that makes its accesses plainest. */
 #include "emit/view.h"
 
 #include "base/numeric.h"
@@ -7,7 +7,7 @@
 
 enum { MAX_TILE_RANK = 4, MOST_CUTS = 12, PATTERN_CLUTTER = 200, DIMENSION_CLUTTER = 20 };
 
-// How many more dimensions the view has than any of the instruction's patterns.
+/* How many more dimensions the view has than any of the instruction's patterns. */
 static int surplus_rank(const bir_program *program, const bir_instr *instr, const emit_view *view) {
     int rank = 0, most = 0;
     for (int d = 0; d < view->shape.rank; d++)
@@ -17,7 +17,7 @@ static int surplus_rank(const bir_program *program, const bir_instr *instr, cons
     return MAX(rank - most, 0);
 }
 
-// How much there is to read in the tile's accesses, in characters.
+/* How much there is to read in the tile's accesses, in characters. */
 static size_t clutter(emit_writer *w, const emit_tensor *tile, const emit_shape *shape) {
     size_t total = 0;
     for (const emit_use *use = tile->uses; use; use = use->next) {
@@ -45,7 +45,7 @@ static void add_cut(cut_list *cuts, int64_t stride) {
         cuts->at[cuts->count++] = stride;
 }
 
-// The strides at which the tile's accesses move through it.
+/* The strides at which the tile's accesses move through it. */
 static cut_list possible_cuts(emit_writer *w, const emit_tensor *tile) {
     cut_list cuts = {0};
     for (const emit_use *use = tile->uses; use; use = use->next) {

@@ -1,5 +1,5 @@
-// Looks over the program before it is written: where each tensor is used, what shape it should
-// have, and which index expressions deserve a variable.
+/* Looks over the program before it is written: where each tensor is used, what shape it should
+ * have, and which index expressions deserve a variable. */
 #include "emit/writer.h"
 
 #include "base/numeric.h"
@@ -46,7 +46,7 @@ static void survey_uses(emit_writer *w, uint32_t at) {
     }
 }
 
-// A min or a max is the size or the start of an edge tile, which many instructions share.
+/* A min or a max is the size or the start of an edge tile, which many instructions share. */
 static void survey_expressions(emit_writer *w) {
     const bir_program *program = w->program;
     bir_expr count = (bir_expr)intern_count(&program->exprs);
@@ -67,7 +67,7 @@ static void survey_expressions(emit_writer *w) {
     }
 }
 
-// A loop that uses a tile from outside it needs the tile's name in its next iteration too.
+/* A loop that uses a tile from outside it needs the tile's name in its next iteration too. */
 static void extend_last_use(const bir_program *program, emit_tensor *tensor) {
     const bir_block *block = bir_block_of(program, tensor->last_use);
     while (block->owner != BIR_NONE && block->first > tensor->declared_at) {

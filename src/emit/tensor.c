@@ -1,4 +1,4 @@
-// Names a tensor, and writes the call that makes it.
+/* Names a tensor, and writes the call that makes it. */
 #include "emit/writer.h"
 
 void emit_name_tensor(emit_writer *w, uint32_t tensor, uint32_t from, uint32_t until) {

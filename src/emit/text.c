@@ -1,4 +1,4 @@
-// Python's words: lines, lists, literals and names.
+/* Python's words: lines, lists, literals and names. */
 #include "emit/writer.h"
 
 #include "base/decimal.h"
@@ -104,7 +104,8 @@ void emit_wrapped(emit_writer *w, const char *open, const char *const *items, si
     for (size_t i = 0; i < count; i++) {
         const char *end = i + 1 < count ? "," : "";
         size_t length = strlen(items[i]) + 1;
-        const char *offset = strstr(items[i], " offset="); // where a long access pattern can break
+        const char *offset =
+            strstr(items[i], " offset="); /* where a long access pattern can break */
         if (offset && margin + 4 + length > EMIT_COLUMNS) {
             buffer_format(w->out, "\n%*s%.*s\n%*s%s%s", (int)margin + 4, "",
                           (int)(offset - items[i]), items[i], (int)margin + 7, "", offset, end);

@@ -1,5 +1,5 @@
-// Finds the views of NKI that pick the elements of an access: a subscript, and where that is not
-// enough a reshape and a permutation before it, and broadcasts after it.
+/* Finds the views of NKI that pick the elements of an access: a subscript, and where that is not
+ * enough a reshape and a permutation before it, and broadcasts after it. */
 #include "emit/view.h"
 
 #include "base/numeric.h"
@@ -7,12 +7,12 @@
 
 #include <string.h>
 
-enum { MAX_VIEW_RANK = 5 }; // NKI's
+enum { MAX_VIEW_RANK = 5 }; /* NKI's */
 
 typedef struct {
     emit_writer *w;
     emit_view *view;
-    int next; // the first dimension that no dim of the pattern has taken
+    int next; /* the first dimension that no dim of the pattern has taken */
 } slicing;
 
 static int64_t stride_of(const slicing *s, int dimension) {
@@ -34,7 +34,7 @@ bool emit_cut(emit_shape *shape, int first, int64_t stride) {
     return true;
 }
 
-// Where a dim ends and the next begins matters to these instructions.
+/* Where a dim ends and the next begins matters to these instructions. */
 static bool needs_exact_dims(const bir_program *program, const bir_instr *instr) {
     return instr->opcode == BIR_OP_MATMULT || instr->opcode == BIR_OP_TENSOR_REDUCE ||
            bir_attrs_of(program, instr)->dma_mode == BIR_DMA_TRANSPOSE ||
@@ -45,7 +45,7 @@ static emit_subscript first_elements(emit_writer *w, int64_t count) {
     return (emit_subscript){&linear_zero, linear_constant(&w->working, count), 1};
 }
 
-// With `may_split`, a dim that runs over several whole dimensions takes them all.
+/* With `may_split`, a dim that runs over several whole dimensions takes them all. */
 static bool take_dim(slicing *s, const bir_dim *dim, bool may_split) {
     const int64_t *sizes = s->view->shape.sizes;
     const linear *count = emit_count_of(s->w, dim);
@@ -68,7 +68,7 @@ static bool take_dim(slicing *s, const bir_dim *dim, bool may_split) {
     return true;
 }
 
-// Hands each term of the offset to the dimensions, as a number is split into digits.
+/* Hands each term of the offset to the dimensions, as a number is split into digits. */
 static void split_offset(slicing *s, const linear *rest) {
     scratch_arena *memory = &s->w->working;
     for (int d = 0; d < s->view->shape.rank; d++) {
@@ -87,7 +87,7 @@ const linear *emit_last_index(emit_writer *w, const emit_subscript *part) {
     return linear_plus(&w->working, end, -part->step);
 }
 
-// The index of a loop that runs once is left out, or it might land in any dimension.
+/* The index of a loop that runs once is left out, or it might land in any dimension. */
 static const linear *moving_offset(emit_writer *w, const emit_use *use) {
     const linear *all = emit_offset_of(w, use->operand), *offset = all;
     LINEAR_FOREACH (part, all) {
@@ -98,7 +98,7 @@ static const linear *moving_offset(emit_writer *w, const emit_use *use) {
     return offset;
 }
 
-// Once the dims are taken: places the subscripts, and checks that they stay inside the shape.
+/* Once the dims are taken: places the subscripts, and checks that they stay inside the shape. */
 static bool place(slicing *s, const emit_use *use) {
     scratch_arena *memory = &s->w->working;
     split_offset(s, moving_offset(s->w, use));
@@ -135,10 +135,10 @@ static bool by_subscript(emit_writer *w, const emit_shape *shape, const emit_use
     return place(&s, use);
 }
 
-// The dims of a pattern that move through the tensor. The others are broadcasts.
+/* The dims of a pattern that move through the tensor. The others are broadcasts. */
 typedef struct {
     int count;
-    const bir_dim *by_step[BIR_MAX_RANK]; // the longest step first
+    const bir_dim *by_step[BIR_MAX_RANK]; /* the longest step first */
     unsigned others;
 } moving_dims;
 
@@ -168,20 +168,20 @@ static bool by_permuting(emit_writer *w, const emit_shape *shape, const emit_use
         taken[i] = s.next - 1;
     }
     for (int i = 0; i < moving->count; i++) {
-        int earlier = 0; // in the pattern
+        int earlier = 0; /* in the pattern */
         for (int j = 0; j < moving->count; j++)
             earlier += moving->by_step[j] < moving->by_step[i];
         view->order[taken[earlier]] = taken[i];
     }
     view->added = view->broadcast = moving->others;
-    if (moving->count == is_on_chip(w, use)) { // a subscript must leave a dimension to broadcast
+    if (moving->count == is_on_chip(w, use)) { /* a subscript must leave a dimension to broadcast */
         view->parts[shape->rank - 1] = first_elements(w, 1);
         view->added &= ~(1U << (bir_pattern_of(w->program, use->operand)->rank - 1));
     }
     return place(&s, use);
 }
 
-// With a dimension for each dim that moves, as far as the sizes divide.
+/* With a dimension for each dim that moves, as far as the sizes divide. */
 static emit_shape cut_for(emit_shape shape, int fixed, const moving_dims *moving) {
     for (int i = fixed; i + 1 < moving->count; i++)
         emit_cut(&shape, fixed, moving->by_step[i]->step);
@@ -202,7 +202,7 @@ bool emit_find_view(emit_writer *w, const emit_shape *shape, const emit_use *use
         return false;
     if (by_subscript(w, shape, use, view))
         return true;
-    int fixed = is_on_chip(w, use); // no view changes a tile's partitions
+    int fixed = is_on_chip(w, use); /* no view changes a tile's partitions */
     moving_dims moving = moving_dims_of(pattern, fixed);
     if (use->operand->dtype != stored || pattern->rank <= fixed)
         return false;

@@ -1,5 +1,5 @@
-// What the parts of the NKI writer share. Text is built from strings in an arena. No function
-// fails by itself: the first failure is noted, and emit_nki() reports it at the end.
+/* What the parts of the NKI writer share. Text is built from strings in an arena. No function
+ * fails by itself: the first failure is noted, and emit_nki() reports it at the end. */
 #ifndef TRNTUNE_EMIT_WRITER_H
 #define TRNTUNE_EMIT_WRITER_H
 
@@ -19,7 +19,7 @@ typedef struct emit_shape {
     int64_t sizes[BIR_MAX_RANK];
 } emit_shape;
 
-// A variable for a reshaped or permuted tensor.
+/* A variable for a reshaped or permuted tensor. */
 typedef struct emit_alias {
     const char *rearranging, *name;
     struct emit_alias *next;
@@ -27,16 +27,16 @@ typedef struct emit_alias {
 
 typedef struct emit_tensor {
     const char *name;
-    const char *ring; // the name of its buffers, if they are made before its loops
-    emit_shape shape; // as the kernel declares it
-    bool is_paired;   // its 64-bit integers are two words each, along one more dimension
+    const char *ring; /* the name of its buffers, if they are made before its loops */
+    emit_shape shape; /* as the kernel declares it */
+    bool is_paired;   /* its 64-bit integers are two words each, along one more dimension */
     emit_alias *aliases;
     emit_use *uses;
-    uint32_t declared_at; // an instruction, or BIR_NONE
+    uint32_t declared_at; /* an instruction, or BIR_NONE */
     uint32_t last_use;
 } emit_tensor;
 
-// A tile that holds one number in each partition.
+/* A tile that holds one number in each partition. */
 typedef struct emit_bias {
     const char *number, *name;
     struct emit_bias *next;
@@ -44,17 +44,17 @@ typedef struct emit_bias {
 
 typedef struct emit_loop {
     const char *name;
-    const linear_scope *scope; // of its body; NULL for a function's
-    bir_expr first_named;      // of the expressions that get a variable at the top of its body
+    const linear_scope *scope; /* of its body; NULL for a function's */
+    bir_expr first_named;      /* of the expressions that get a variable at the top of its body */
 } emit_loop;
 
 typedef struct emit_expression {
-    const linear *value; // once it is asked for
+    const linear *value; /* once it is asked for */
     bool is_used;
     bir_expr next_named;
 } emit_expression;
 
-// A variable that holds an atom of the index algebra.
+/* A variable that holds an atom of the index algebra. */
 typedef struct emit_variable {
     const linear *value;
     const char *name;
@@ -67,76 +67,76 @@ typedef struct emit_writer {
     trn_error *error;
     bool failed;
     arena memory;
-    scratch_arena lasting, working; // for indices; `working` is cleared between statements
+    scratch_arena lasting, working; /* for indices; `working` is cleared between statements */
     int indent;
     emit_tensor *tensors;
-    emit_loop *loops; // by block
+    emit_loop *loops; /* by block */
     emit_expression *expressions;
     emit_bias *biases;
-    const emit_variable *variables; // those in scope
-    bool *is_mentioned;             // by string: a comment has named this operator
+    const emit_variable *variables; /* those in scope */
+    bool *is_mentioned;             /* by string: a comment has named this operator */
     intern_table names;
-    VEC(uint32_t) name_taken_until; // by name: an instruction
+    VEC(uint32_t) name_taken_until; /* by name: an instruction */
 } emit_writer;
 
-// text.c
+/* text.c */
 void emit_fail(emit_writer *w, const char *format, ...) PRINTF_LIKE(2);
 const char *emit_format(emit_writer *w, const char *format, ...) PRINTF_LIKE(2);
-// `list` and `item` with ", " between, if there is a list.
+/* `list` and `item` with ", " between, if there is a list. */
 const char *emit_join(emit_writer *w, const char *list, const char *item);
 const char *emit_tuple(emit_writer *w, const int64_t *values, int count);
-// A literal that has this value once it is rounded to `dtype`.
+/* A literal that has this value once it is rounded to `dtype`. */
 const char *emit_number(emit_writer *w, double value, bir_dtype dtype);
-// The user's text, safe in a comment or a docstring.
+/* The user's text, safe in a comment or a docstring. */
 const char *emit_plain(emit_writer *w, const char *text);
-// NKI has no 64-bit integers, and programs compute them in 32 bits.
+/* NKI has no 64-bit integers, and programs compute them in 32 bits. */
 bir_dtype emit_narrowed(bir_dtype dtype);
 const char *emit_dtype(emit_writer *w, bir_dtype dtype);
 void emit_line(emit_writer *w, const char *format, ...) PRINTF_LIKE(2);
 
-// Writes `open`, the items with commas, and `close`, on as many lines as it takes.
+/* Writes `open`, the items with commas, and `close`, on as many lines as it takes. */
 void emit_wrapped(emit_writer *w, const char *open, const char *const *items, size_t count,
                   const char *close);
 
-// A Python name like `wanted`, less any serial number after a dot, that nothing else has from
-// instruction `from` to `until`.
+/* A Python name like `wanted`, less any serial number after a dot, that nothing else has from
+ * instruction `from` to `until`. */
 const char *emit_new_name(emit_writer *w, const char *wanted, uint32_t from, uint32_t until);
 
-// index.c
+/* index.c */
 const linear *emit_value(emit_writer *w, bir_expr expr);
 const linear *emit_count_of(emit_writer *w, const bir_dim *dim);
 const linear *emit_offset_of(emit_writer *w, const bir_operand *access);
 const char *emit_index_text(emit_writer *w, const linear *x);
 const char *emit_expression_text(emit_writer *w, bir_expr expr);
 
-// survey.c: fills in the tensors, loops and expressions.
+/* survey.c: fills in the tensors, loops and expressions. */
 void emit_survey(emit_writer *w);
 
-// access.c
+/* access.c */
 const char *emit_operand(emit_writer *w, const bir_instr *instr, const bir_operand *operand);
-// If the access rearranges its tensor, writes a variable for that, once.
+/* If the access rearranges its tensor, writes a variable for that, once. */
 void emit_alias_for(emit_writer *w, const bir_instr *instr, const bir_operand *operand);
 
-// shape.c: splits a tile's free dimension where that makes its accesses plainer.
+/* shape.c: splits a tile's free dimension where that makes its accesses plainer. */
 void emit_choose_shape(emit_writer *w, emit_tensor *tile);
 
-// rings.c: the buffers for an outermost loop, and the line where an iteration takes one.
+/* rings.c: the buffers for an outermost loop, and the line where an iteration takes one. */
 void emit_rings(emit_writer *w, const bir_block *body);
 void emit_turn(emit_writer *w, uint32_t tensor, uint32_t block);
 
-// bias.c: the tiles for biases that the chip cannot take as numbers, and an activation's `bias`.
+/* bias.c: the tiles for biases that the chip cannot take as numbers, and an activation's `bias`. */
 void emit_bias_tiles(emit_writer *w);
 const char *emit_bias_operand(emit_writer *w, const bir_instr *activation);
 
-// tensor.c
+/* tensor.c */
 void emit_name_tensor(emit_writer *w, uint32_t tensor, uint32_t from, uint32_t until);
-// The call that makes the tensor, between `before` and `after`.
+/* The call that makes the tensor, between `before` and `after`. */
 void emit_ndarray(emit_writer *w, const char *before, uint32_t id, const char *after);
 
-// body.c
+/* body.c */
 void emit_block(emit_writer *w, uint32_t block);
 
-// instruction.c
+/* instruction.c */
 void emit_instruction(emit_writer *w, const bir_instr *instr);
 
 #endif

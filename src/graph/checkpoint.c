@@ -1,7 +1,7 @@
-// A checkpoint is the graph as HLO text, after comments that hold what HLO has no place for:
-//
-//   // trntune-graph VERSION FINGERPRINT ELIDED-CONSTANTS "module" "file"
-//   // LINE "instruction" "operator" "source file" SOURCE-LINE        (one for each node)
+/* A checkpoint is the graph as HLO text, after comments that hold what HLO has no place for:
+ *
+ *   // trntune-graph VERSION FINGERPRINT ELIDED-CONSTANTS "module" "file"
+ *   // LINE "instruction" "operator" "source file" SOURCE-LINE        (one for each node) */
 #include "graph/checkpoint.h"
 
 #include "base/decimal.h"
@@ -59,7 +59,7 @@ bool graph_checkpoint_save(const graph *g, const char *path, trn_error *error) {
     return saved;
 }
 
-// The scanner would skip the comment, so its opening is passed by hand.
+/* The scanner would skip the comment, so its opening is passed by hand. */
 static void enter_comment(scanner *s) {
     s->at += strspn(s->at, " \r\n");
     if (strncmp(s->at, "//", 2) != 0)

@@ -1,4 +1,4 @@
-// Scratch memory, maps and failure for the graph readers.
+/* Scratch memory, maps and failure for the graph readers. */
 #include "graph/context.h"
 
 #include "graph/print.h"
@@ -46,7 +46,7 @@ void *graph_checked(graph_context *context, void *memory) {
     return memory;
 }
 
-// The capacity is not stored: it is the count, rounded up to a power of two.
+/* The capacity is not stored: it is the count, rounded up to a power of two. */
 void *graph_grow(graph_context *context, void *items, size_t count, size_t item_size) {
     if (count == 1 || (count & (count - 1)))
         return items;

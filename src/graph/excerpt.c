@@ -1,4 +1,4 @@
-// Finds a module in a log: torch-xla's XLA_SAVE_TENSORS_FILE, or a script's redirected output.
+/* Finds a module in a log: torch-xla's XLA_SAVE_TENSORS_FILE, or a script's redirected output. */
 #include "graph/excerpt.h"
 
 #include <string.h>
@@ -12,14 +12,14 @@ static char *next_line(char *line) {
     return line + (*line != '\0');
 }
 
-// The first line from `line` on that begins with `start`, or else the end of the text.
+/* The first line from `line` on that begins with `start`, or else the end of the text. */
 static char *line_with(char *line, const char *start) {
     while (*line && !begins(line, start))
         line = next_line(line);
     return line;
 }
 
-// MLIR keeps the aliases of locations before and after its module.
+/* MLIR keeps the aliases of locations before and after its module. */
 static bool is_part_of_a_module(const char *line) {
     return begins(line, "#loc") || begins(line, "//") || !line[strspn(line, " \t\r")] ||
            line[strspn(line, " \t\r")] == '\n';

@@ -1,4 +1,4 @@
-// Simple questions about a finished graph.
+/* Simple questions about a finished graph. */
 #include "graph/graph.h"
 
 #include "base/arena.h"
@@ -8,7 +8,7 @@
 void graph_free(graph *g) {
     if (!g)
         return;
-    arena memory = *g->memory; // the graph itself lives in it
+    arena memory = *g->memory; /* the graph itself lives in it */
     arena_free(&memory);
 }
 

@@ -1,4 +1,4 @@
-// The opcode table.
+/* The opcode table. */
 
 #include "graph/opcodes.h"
 

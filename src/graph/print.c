@@ -1,5 +1,5 @@
-// Writes a graph as HLO text that XLA reads, and that our reader turns into the same graph.
-// Node 7, a dot, is called dot.7.
+/* Writes a graph as HLO text that XLA reads, and that our reader turns into the same graph.
+ * Node 7, a dot, is called dot.7. */
 #include "graph/print.h"
 
 #include "base/numeric.h"
@@ -45,7 +45,7 @@ static void print_named_dims(buffer *out, const char *name, const graph_dims *di
 static void print_number(buffer *out, graph_type type, double value) {
     if (type == GRAPH_PRED)
         buffer_add(out, value != 0 ? "true" : "false");
-    else if (type == GRAPH_S64 && value >= 0x1p63) // the nearest double is just out of range
+    else if (type == GRAPH_S64 && value >= 0x1p63) /* the nearest double is just out of range */
         buffer_format(out, "%" PRId64, INT64_MAX);
     else if (type == GRAPH_U64 && value >= 0x1p64)
         buffer_format(out, "%" PRIu64, UINT64_MAX);
@@ -57,7 +57,7 @@ static void print_number(buffer *out, graph_type type, double value) {
         buffer_format(out, "%.*g", type == GRAPH_F64 ? 17 : 9, value);
 }
 
-// Returns the first value that it has not printed.
+/* Returns the first value that it has not printed. */
 static const double *print_literal(buffer *out, const graph_shape *shape, int dimension,
                                    const double *values) {
     if (dimension == shape->rank) {
@@ -236,7 +236,7 @@ static void print_combiner(buffer *out, const graph_node *node, graph_id id) {
                       id, type, id, type, graph_opcode_name(node->combiner), id, id);
 }
 
-// HLO has one instruction for both results.
+/* HLO has one instruction for both results. */
 static void print_top_k(buffer *out, const graph *g, graph_id id) {
     const graph_node *node = &g->nodes[id];
     graph_shape shape = node->shape;

@@ -1,4 +1,4 @@
-// Writes a graph, or a piece of one, as HLO text.
+/* Writes a graph, or a piece of one, as HLO text. */
 #ifndef TRNTUNE_GRAPH_PRINT_H
 #define TRNTUNE_GRAPH_PRINT_H
 

@@ -1,5 +1,5 @@
-// Interval analysis. Each rule gives the bounds of the exact result; `fitted` then allows for
-// rounding, or for wrapping round.
+/* Interval analysis. Each rule gives the bounds of the exact result; `fitted` then allows for
+ * rounding, or for wrapping round. */
 #include "graph/range.h"
 
 #include "graph/scalar.h"
@@ -36,7 +36,7 @@ static double times(double x, double y) {
     return x == 0 || y == 0 ? 0 : x * y;
 }
 
-// Of a function that is monotonic in each operand.
+/* Of a function that is monotonic in each operand. */
 static graph_range corners(double (*function)(double, double), graph_range a, graph_range b) {
     graph_range result = {INFINITY, -INFINITY};
     for (int i = 0; i < 4; i++)
@@ -48,7 +48,7 @@ static graph_range rising(double (*function)(double), graph_range a) {
     return (graph_range){function(a.low), function(a.high)};
 }
 
-// A divisor of 0 may have either sign.
+/* A divisor of 0 may have either sign. */
 static graph_range inverse(graph_range a) {
     return graph_range_gap(a) > 0 ? (graph_range){1 / a.high, 1 / a.low} : ANYTHING;
 }
@@ -74,7 +74,7 @@ static double shifted_left(double x, double count) {
     return ldexp(x, (int)count);
 }
 
-// The largest 64-bit integers stand as the power of two just above them.
+/* The largest 64-bit integers stand as the power of two just above them. */
 static double shifted_right(double x, double count) {
     return floor(ldexp(x >= 0x1p63 ? nextafter(x, 0) : x, -(int)count));
 }
@@ -158,7 +158,7 @@ static const graph_node *unconverted(const graph *g, const graph_node *node) {
     return node;
 }
 
-// If the node's second operand is a reduction of its first that is spread out again, that.
+/* If the node's second operand is a reduction of its first that is spread out again, that. */
 static const graph_node *own_reduction(const graph *g, const graph_node *node,
                                        graph_opcode combiner) {
     const graph_node *spread = graph_operand(g, node, 1);
@@ -174,7 +174,7 @@ static const graph_node *own_reduction(const graph *g, const graph_node *node,
     return reduce;
 }
 
-// If the node is exp(x - max x), the maximum.
+/* If the node is exp(x - max x), the maximum. */
 static const graph_node *softmax_peak(const graph *g, const graph_node *node) {
     node = unconverted(g, node);
     if (node->opcode != GRAPH_EXPONENTIAL || graph_operand(g, node, 0)->opcode != GRAPH_SUBTRACT)
@@ -186,7 +186,7 @@ bool graph_is_softmax(const graph *g, const graph_node *node) {
     return node->opcode == GRAPH_DIVIDE && softmax_peak(g, graph_operand(g, node, 0));
 }
 
-// Whether the reduction takes in the exp(0) of each row of a softmax.
+/* Whether the reduction takes in the exp(0) of each row of a softmax. */
 static bool sums_a_peak(const graph *g, const graph_node *node) {
     const graph_node *peak =
         node->opcode == GRAPH_REDUCE ? softmax_peak(g, graph_operand(g, node, 0)) : NULL;
@@ -201,7 +201,8 @@ static graph_range converted(graph_range x, graph_type from, graph_type to) {
         return ANYTHING;
     if (!graph_type_is_float(from) || graph_type_is_float(to))
         return x;
-    return including((graph_range){graph_round(to, x.low), graph_round(to, x.high)}, 0); // for NaN
+    return including((graph_range){graph_round(to, x.low), graph_round(to, x.high)},
+                     0); /* for NaN */
 }
 
 static graph_range of_elementwise(const graph *g, const graph_node *node) {
@@ -243,7 +244,7 @@ static graph_range of_elementwise(const graph *g, const graph_node *node) {
 }
 
 double graph_combined_count(const graph *g, const graph_node *node) {
-    enum { MOST_RANKS = 8192 }; // where the file does not say
+    enum { MOST_RANKS = 8192 }; /* where the file does not say */
     const graph_shape *first = &graph_operand(g, node, 0)->shape;
     double count = 1;
     switch (node->opcode) {
@@ -262,7 +263,7 @@ double graph_combined_count(const graph *g, const graph_node *node) {
         return (double)graph_shape_elements(filter) /
                (double)filter->dims[node->convolution->kernel_output];
     }
-    case GRAPH_SCATTER: { // the element that was there, and one of each window
+    case GRAPH_SCATTER: { /* the element that was there, and one of each window */
         const graph_shape *indices = &graph_operand(g, node, 1)->shape;
         return 1 + (double)graph_shape_elements(indices) / (double)indices->dims[indices->rank - 1];
     }
@@ -282,7 +283,7 @@ static bool may_see_only_padding(const graph_node *node) {
     return false;
 }
 
-// Of up to the node's count of such `terms`.
+/* Of up to the node's count of such `terms`. */
 static graph_range combined(const graph *g, const graph_node *node, graph_opcode combiner,
                             graph_range terms) {
     double count = graph_combined_count(g, node);
@@ -291,7 +292,7 @@ static graph_range combined(const graph *g, const graph_node *node, graph_opcode
     switch (combiner) {
     case GRAPH_ADD:
         if (graph_type_is_float(node->shape.type))
-            count *= 2; // each step may round up, by no more than it adds
+            count *= 2; /* each step may round up, by no more than it adds */
         terms = corners(times, including(terms, 0), (graph_range){count, count});
         return sums_a_peak(g, node) ? (graph_range){0.5, terms.high} : terms;
     case GRAPH_MULTIPLY:
@@ -312,7 +313,7 @@ static graph_range of_constant(const graph_node *node) {
     return range.low <= range.high ? range : (graph_range){0, 0};
 }
 
-// Of a node whose elements are copies, or come from combining them.
+/* Of a node whose elements are copies, or come from combining them. */
 static graph_range of_sources(const graph *g, const graph_node *node) {
     graph_range range = graph_operand(g, node, 0)->range;
     if (node->opcode == GRAPH_SCATTER)
@@ -324,7 +325,7 @@ static graph_range of_sources(const graph *g, const graph_node *node) {
     return node->opcode == GRAPH_COLLECTIVE_PERMUTE ? including(range, 0) : range;
 }
 
-// The chips' functions are approximate, and a value that stays on chip may skip a rounding.
+/* The chips' functions are approximate, and a value that stays on chip may skip a rounding. */
 static double rounded_down(graph_type type, double bound) {
     if (fabs(bound) < 0x1p-126)
         return bound < 0 ? -0x1p-126 : 0;
@@ -339,7 +340,7 @@ static graph_range fitted(graph_range range, graph_type type) {
         return all;
     if (graph_type_is_float(type))
         return (graph_range){rounded_down(type, range.low), -rounded_down(type, -range.high)};
-    bool is_sure = graph_range_size(range) < 0x1p53; // a double has not rounded it
+    bool is_sure = graph_range_size(range) < 0x1p53; /* a double has not rounded it */
     return is_sure && graph_range_within(range, all.low, all.high) ? range : all;
 }
 

@@ -1,4 +1,4 @@
-// Tells the format of a graph from its bytes, and runs its reader.
+/* Tells the format of a graph from its bytes, and runs its reader. */
 #include "graph/read.h"
 
 #include "base/decimal.h"
@@ -10,8 +10,8 @@
 #include <ctype.h>
 #include <string.h>
 
-// A protobuf has control characters all over, or at least opens with the tag of its name. Text with
-// a few was damaged on its way here.
+/* A protobuf has control characters all over, or at least opens with the tag of its name. Text with
+ * a few was damaged on its way here. */
 static bool is_binary(graph_context *context) {
     size_t sample = MIN(context->size, 4096), controls = 0;
     const char *first = NULL;
@@ -30,7 +30,7 @@ static bool is_binary(graph_context *context) {
 
 static bool is_stablehlo(graph_context *context) {
     scanner s = scan_start(context, SCAN_MLIR);
-    if (scan_accept(&s, "#")) // an alias such as `#loc1 = ...`, or else a protobuf comment
+    if (scan_accept(&s, "#")) /* an alias such as `#loc1 = ...`, or else a protobuf comment */
         return isalpha((unsigned char)*s.at) && (scan_word(&s, "an alias"), scan_accept(&s, "="));
     return scan_peek(&s) == '"' || scan_keyword(&s, "module") || scan_keyword(&s, "func.func") ||
            scan_keyword(&s, "builtin.module");
@@ -55,7 +55,7 @@ static hlo_module *read_module(graph_context *context) {
     if (is_binary(context))
         return hlo_read_proto(context);
     if (!is_stablehlo(context))
-        graph_keep_module(context, (char *)context->text); // our own copy
+        graph_keep_module(context, (char *)context->text); /* our own copy */
     if (is_stablehlo(context))
         return hlo_read_stablehlo(context);
     if (is_proto_text(context))
@@ -70,7 +70,8 @@ static hlo_module *read_module(graph_context *context) {
     scan_expected(&s, "a graph: HLO text (HloModule ...), HLO protobuf or StableHLO (module ...)");
 }
 
-// The context belongs to the caller, since a longjmp leaves this function's own variables unknown.
+/* The context belongs to the caller, since a longjmp leaves this function's own variables unknown.
+ */
 static graph *read_or_escape(graph_context *context, hlo_reader *reader, const char *bytes) {
     if (setjmp(context->escape))
         return NULL;
@@ -80,7 +81,7 @@ static graph *read_or_escape(graph_context *context, hlo_reader *reader, const c
 
 graph *graph_read_with(hlo_reader *reader, const char *file, const char *bytes, size_t size,
                        trn_error *error) {
-    // The host program may have chosen a locale whose numbers have decimal commas.
+    /* The host program may have chosen a locale whose numbers have decimal commas. */
     locale_t before = decimal_enter_c_locale();
     graph_context context = {.file = file, .size = size, .error = error};
     graph *g = read_or_escape(&context, reader, bytes);

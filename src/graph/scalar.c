@@ -1,4 +1,5 @@
-// Single elements: the element types' table, rounding, and what each elementwise opcode computes.
+/* Single elements: the element types' table, rounding, and what each elementwise opcode computes.
+ */
 #include "graph/scalar.h"
 
 #include <math.h>
@@ -64,7 +65,7 @@ static int exponent_bias(graph_type type) {
     return (1 << (types[type].exponent_bits - 1)) - 1;
 }
 
-// The largest finite value.
+/* The largest finite value. */
 static double highest(graph_type type) {
     switch (types[type].kind) {
     case BOOLEAN:
@@ -113,7 +114,7 @@ double graph_identity(graph_opcode combiner, graph_type type) {
 double graph_round(graph_type type, double value) {
     if (type == GRAPH_PRED)
         return value != 0;
-    if (!graph_type_is_float(type)) // adding 0 turns -0 into 0
+    if (!graph_type_is_float(type)) /* adding 0 turns -0 into 0 */
         return isnan(value) ? 0 : fmin(fmax(trunc(value), lowest(type)), highest(type)) + 0.0;
     if (isnan(value))
         return copysign(NAN, value);
@@ -212,12 +213,12 @@ static bool is_less(graph_type type, uint64_t a, uint64_t b) {
     return graph_type_is_signed(type) ? (int64_t)a < (int64_t)b : a < b;
 }
 
-// The result has yet to be cut to the type's width.
+/* The result has yet to be cut to the type's width. */
 static uint64_t evaluate_integer(graph_opcode opcode, graph_type type, uint64_t a, uint64_t b) {
     int width = types[type].bits;
     bool too_far = b >= (uint64_t)width, is_signed = graph_type_is_signed(type);
     uint64_t fill = (a >> (width - 1) & 1) ? UINT64_MAX : 0;
-    // clang-format off
+    /* clang-format off */
     switch (opcode) {
     case GRAPH_NOT:                 return type == GRAPH_PRED ? !a : ~a;
     case GRAPH_ABS:                 return is_less(type, a, 0) ? -a : a;
@@ -238,11 +239,11 @@ static uint64_t evaluate_integer(graph_opcode opcode, graph_type type, uint64_t 
     case GRAPH_SHIFT_RIGHT_LOGICAL: return too_far ? 0 : low_bits(a, width) >> b;
     default:                        return too_far ? fill : (low_bits(a ^ fill, width) >> b) ^ fill;
     }
-    // clang-format on
+    /* clang-format on */
 }
 
 static double evaluate_float(graph_opcode opcode, double x, double y) {
-    // clang-format off
+    /* clang-format off */
     switch (opcode) {
     case GRAPH_ABS:                return fabs(x);
     case GRAPH_SIGN:               return x > 0 ? 1 : x < 0 ? -1 : x;
@@ -267,7 +268,7 @@ static double evaluate_float(graph_opcode opcode, double x, double y) {
     case GRAPH_MINIMUM:            return x < y || isnan(x) ? x : y;
     default:                       return pow(x, y);
     }
-    // clang-format on
+    /* clang-format on */
 }
 
 graph_element graph_combine(graph_opcode opcode, graph_type type, graph_element x,

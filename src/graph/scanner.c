@@ -1,4 +1,4 @@
-// Reads the words, numbers, strings and brackets that the three text formats are made of.
+/* Reads the words, numbers, strings and brackets that the three text formats are made of. */
 #include "graph/scanner.h"
 
 #include "base/limits.h"
@@ -16,7 +16,7 @@ char scan_peek(scanner *s) {
         const char *at = s->at;
         if (isspace((unsigned char)*at)) {
             s->at++;
-        } else if (at[0] == '\xC2' && at[1] == '\xA0') { // a no-break space, from a web page
+        } else if (at[0] == '\xC2' && at[1] == '\xA0') { /* a no-break space, from a web page */
             s->at += 2;
         } else if (s->dialect == SCAN_PROTO ? *at == '#' : at[0] == '/' && at[1] == '/') {
             s->at += strcspn(at, "\r\n");
@@ -144,7 +144,7 @@ static char read_digits(const char **at, int base, int most) {
     return (char)value;
 }
 
-// `*at` is just past the backslash. MLIR writes bytes as \XX; the others as C does.
+/* `*at` is just past the backslash. MLIR writes bytes as \XX; the others as C does. */
 static char read_escape(const char **at, scan_dialect dialect) {
     static const char letters[] = "abfnrtv", controls[] = "\a\b\f\n\r\t\v";
     char c = **at;
@@ -159,7 +159,7 @@ static char read_escape(const char **at, scan_dialect dialect) {
     return letter ? controls[letter - letters] : c;
 }
 
-// Moves past the string that starts here, and returns its closing quote.
+/* Moves past the string that starts here, and returns its closing quote. */
 static const char *skip_string(scanner *s) {
     const char *end = s->at + 1;
     while (*end && *end != *s->at)
@@ -189,7 +189,7 @@ const char *scan_string(scanner *s, size_t *size) {
 }
 
 void scan_skip_group(scanner *s) {
-    bool angles = s->dialect != SCAN_HLO; // HLO has "<=" on its own
+    bool angles = s->dialect != SCAN_HLO; /* HLO has "<=" on its own */
     size_t depth = 0;
     do {
         char c = scan_peek(s);

@@ -6,7 +6,7 @@
 
 /* What a stretch of the critical path is spent on: enumerator, key in the JSON. The first ones are
  * work on a timeline, by the engine's code. */
-// clang-format off
+/* clang-format off */
 #define SIM_CAUSES(X) \
     X(UNASSIGNED, "Unassigned") X(POOL, "Pool") X(ACTIVATION, "Activation") X(PE, "PE") \
     X(DMA, "DMA") X(DVE, "DVE") X(SP, "SP") X(BARRIER, "barrier") X(COLLECTIVE, "collective") \
@@ -14,7 +14,7 @@
     X(DMA_START, "dma_start") X(QUEUE, "full_queue") X(PORT, "shared_port") \
     X(DESCRIPTORS, "descriptors") X(SEMAPHORE, "semaphore") X(LAUNCH, "launch")
 #define SIM_CAUSE_ROW(id, key) SIM_CAUSE_##id,
-// clang-format on
+/* clang-format on */
 
 typedef enum sim_cause { SIM_CAUSES(SIM_CAUSE_ROW) SIM_CAUSE_COUNT } sim_cause;
 

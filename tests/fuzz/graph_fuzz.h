@@ -1,5 +1,5 @@
-// What the graph readers' fuzz targets check beyond memory safety: a graph that was accepted is in
-// normal form, so printing it and reading it back gives the same graph.
+/* What the graph readers' fuzz targets check beyond memory safety: a graph that was accepted is in
+ * normal form, so printing it and reading it back gives the same graph. */
 #ifndef TRNTUNE_TESTS_FUZZ_GRAPH_FUZZ_H
 #define TRNTUNE_TESTS_FUZZ_GRAPH_FUZZ_H
 

@@ -1,4 +1,4 @@
-// Fuzzes the reader of binary HLO protobuf.
+/* Fuzzes the reader of binary HLO protobuf. */
 #include "graph_fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {

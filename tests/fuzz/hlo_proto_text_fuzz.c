@@ -1,4 +1,4 @@
-// Fuzzes the reader of HLO protobuf in text format.
+/* Fuzzes the reader of HLO protobuf in text format. */
 #include "graph_fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {

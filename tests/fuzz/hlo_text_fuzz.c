@@ -1,4 +1,4 @@
-// Fuzzes the reader of HLO text.
+/* Fuzzes the reader of HLO text. */
 #include "graph_fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {

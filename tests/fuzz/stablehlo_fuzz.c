@@ -1,4 +1,4 @@
-// Fuzzes the reader of StableHLO text.
+/* Fuzzes the reader of StableHLO text. */
 #include "graph_fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {

@@ -1,4 +1,4 @@
-// Prints the graph that the reader makes of a file, after its fingerprint: tool_graph_print FILE
+/* Prints the graph that the reader makes of a file, after its fingerprint: tool_graph_print FILE */
 #include "base/input.h"
 #include "graph/checkpoint.h"
 #include "graph/read.h"

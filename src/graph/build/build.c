@@ -1,4 +1,4 @@
-// Adds nodes, each distinct one once, and builds the nodes that have no operands.
+/* Adds nodes, each distinct one once, and builds the nodes that have no operands. */
 #include "graph/build/build.h"
 
 #include "base/limits.h"
@@ -52,11 +52,11 @@ static void key_attributes(const graph_node *node, buffer *key) {
     case GRAPH_REDUCE:
         key_dims(key, &node->dimensions);
         break;
-    case GRAPH_SLICE: // the limits follow from the shape
+    case GRAPH_SLICE: /* the limits follow from the shape */
         key_dims(key, &node->slice->start);
         key_dims(key, &node->slice->stride);
         break;
-    case GRAPH_PAD: // and so does the high padding
+    case GRAPH_PAD: /* and so does the high padding */
         key_dims(key, &node->pad->low);
         key_dims(key, &node->pad->interior);
         break;
@@ -84,7 +84,7 @@ static void key_attributes(const graph_node *node, buffer *key) {
     }
 }
 
-// Fingerprints are made of these keys and stored, so enums go in by name, not by number.
+/* Fingerprints are made of these keys and stored, so enums go in by name, not by number. */
 void graph_node_key(const graph_node *node, buffer *key) {
     buffer_add(key, graph_opcode_name(node->opcode));
     buffer_add(key, graph_opcode_name(node->combiner));
@@ -142,7 +142,7 @@ graph_id graph_add(graph_build *b, graph_node node) {
     if (*known != GRAPH_NONE)
         return *known;
 
-    // Dead nodes are still here, so the exact limit is checked when they have gone.
+    /* Dead nodes are still here, so the exact limit is checked when they have gone. */
     GRAPH_REQUIRE(b, b->graph.node_count < 2 * LIMIT_GRAPH_NODES,
                   "the graph has more than %d nodes", LIMIT_GRAPH_NODES);
     graph_node_copy_parts(context, &node, &context->scratch);

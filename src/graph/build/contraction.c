@@ -1,10 +1,10 @@
-// Builds dots and convolutions.
+/* Builds dots and convolutions. */
 #include "graph/build/build.h"
 #include "graph/scalar.h"
 
 #include <inttypes.h>
 
-// Converts the operands to one type that holds both.
+/* Converts the operands to one type that holds both. */
 static void unify_types(graph_build *b, graph_id *lhs, graph_id *rhs, graph_type result) {
     graph_type left = graph_shape_of(b, *lhs)->type, right = graph_shape_of(b, *rhs)->type;
     graph_type common = graph_type_holds(left, right)   ? left
@@ -51,7 +51,8 @@ static graph_shape dot_shape(graph_build *b, graph_id lhs, graph_id rhs, const g
     return result;
 }
 
-// One factor of an outer product, in the result's shape. Its free dimensions go to `first_free` on.
+/* One factor of an outer product, in the result's shape. Its free dimensions go to `first_free` on.
+ */
 static graph_id outer_factor(graph_build *b, graph_id x, const graph_dims *batch, int first_free,
                              const graph_shape *result) {
     const graph_shape *shape = graph_shape_of(b, x);

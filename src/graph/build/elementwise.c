@@ -1,4 +1,4 @@
-// Builds elementwise nodes: folds constants, and drops or shortens what has a simpler equal.
+/* Builds elementwise nodes: folds constants, and drops or shortens what has a simpler equal. */
 #include "graph/build/build.h"
 #include "graph/opcodes.h"
 #include "graph/scalar.h"
@@ -17,8 +17,8 @@ static bool is_constant(graph_build *b, graph_id id) {
     return node->opcode == GRAPH_CONSTANT;
 }
 
-// The first operand of `id` if that is an `opcode` node, looking through reshapes that only add or
-// drop dimensions of size 1. GRAPH_NONE otherwise.
+/* The first operand of `id` if that is an `opcode` node, looking through reshapes that only add or
+ * drop dimensions of size 1. GRAPH_NONE otherwise. */
 static graph_id operand_if(graph_build *b, graph_id id, graph_opcode opcode) {
     if (id == GRAPH_NONE)
         return id;
@@ -26,12 +26,12 @@ static graph_id operand_if(graph_build *b, graph_id id, graph_opcode opcode) {
     return node->opcode == opcode ? node->operands[0] : GRAPH_NONE;
 }
 
-// A double stands for a 64-bit integer exactly only up to 2^53.
+/* A double stands for a 64-bit integer exactly only up to 2^53. */
 static bool may_be_rounded(graph_type type, double value) {
     return !graph_type_is_float(type) && fabs(value) >= 0x1p53;
 }
 
-// `node` has its opcode, attributes and operands.
+/* `node` has its opcode, attributes and operands. */
 static graph_id add_elementwise(graph_build *b, graph_node node, graph_type type) {
     graph_shape shape = graph_retyped(graph_shape_of(b, node.operands[0]), type);
     node.shape = graph_squeezed(&shape);
@@ -77,7 +77,7 @@ static bool is_combiner(graph_opcode opcode) {
            opcode == GRAPH_XOR;
 }
 
-// Frameworks write logistic(t) as 1 / (1 + exp(-t)). GRAPH_NONE if this is something else.
+/* Frameworks write logistic(t) as 1 / (1 + exp(-t)). GRAPH_NONE if this is something else. */
 static graph_id match_logistic(graph_build *b, graph_id numerator, graph_id denominator) {
     if (!is_splat_of(b, numerator, 1))
         return GRAPH_NONE;
@@ -92,7 +92,7 @@ static graph_id match_logistic(graph_build *b, graph_id numerator, graph_id deno
                                graph_shape_of(b, denominator));
 }
 
-// GRAPH_NONE unless the exponent is a constant with a cheaper form.
+/* GRAPH_NONE unless the exponent is a constant with a cheaper form. */
 static graph_id match_power(graph_build *b, graph_id x, graph_id exponent) {
     graph_type type = graph_shape_of(b, x)->type;
     if (is_splat_of(b, exponent, 2))
@@ -183,8 +183,8 @@ graph_id graph_build_convert(graph_build *b, graph_id x, graph_type type) {
     const graph_shape *shape = graph_shape_of(b, x);
     if (shape->type == type)
         return x;
-    // A conversion that lost nothing can be skipped, unless going to an integer from an integer
-    // (which wraps) would take the place of going there from a float (which saturates).
+    /* A conversion that lost nothing can be skipped, unless going to an integer from an integer
+     * (which wraps) would take the place of going there from a float (which saturates). */
     graph_id inner = operand_if(b, x, GRAPH_CONVERT);
     if (inner != GRAPH_NONE) {
         graph_type first = graph_shape_of(b, inner)->type;
@@ -206,7 +206,7 @@ graph_id graph_build_bitcast_convert(graph_build *b, graph_id x, graph_type type
                   "a bitcast from %s to %s is not supported: the widths differ",
                   graph_type_name(from), graph_type_name(type));
     if (graph_type_bytes(type) == 8 && from != GRAPH_F64 && type != GRAPH_F64)
-        return graph_build_convert(b, x, type); // the same, and it needs no 64-bit storage
+        return graph_build_convert(b, x, type); /* the same, and it needs no 64-bit storage */
     return add_elementwise(b, (graph_node){.opcode = GRAPH_BITCAST_CONVERT, GRAPH_OPERANDS(x)},
                            type);
 }

@@ -1,5 +1,5 @@
-// Turns the nodes built into a graph: only the live ones, in an order that depends on nothing
-// but what is computed, with their users and the fingerprint.
+/* Turns the nodes built into a graph: only the live ones, in an order that depends on nothing
+ * but what is computed, with their users and the fingerprint. */
 #include "base/hash.h"
 #include "base/limits.h"
 #include "base/numeric.h"
@@ -11,8 +11,8 @@
     ((type *)graph_checked(context, ARENA_NEW(&(context)->kept, type, count)))
 
 typedef struct {
-    graph_id *old_ids; // by new id
-    graph_id *new_ids; // by old id; GRAPH_NONE if dead
+    graph_id *old_ids; /* by new id */
+    graph_id *new_ids; /* by old id; GRAPH_NONE if dead */
     uint32_t count;
 } ordering;
 
@@ -21,7 +21,7 @@ static void place(ordering *order, graph_id old_id) {
     order->old_ids[order->count++] = old_id;
 }
 
-// Parameters, then depth first from each output. The stack is explicit since chains can be long.
+/* Parameters, then depth first from each output. The stack is explicit since chains can be long. */
 static ordering order_nodes(graph_build *b, const graph_id *outputs, size_t output_count) {
     uint32_t total = b->graph.node_count;
     ordering order = {GRAPH_NEW(b->context, graph_id, total),
@@ -84,7 +84,7 @@ static bool is_costly(const graph_node *node) {
     return class == GRAPH_CLASS_CONTRACTION || class == GRAPH_CLASS_COLLECTIVE;
 }
 
-// Frameworks give every matmul of a function one name, and reports add up time by name.
+/* Frameworks give every matmul of a function one name, and reports add up time by name. */
 static void tell_namesakes_apart(graph_context *context, graph *g) {
     graph_map *first_named = graph_map_new(context);
     graph_id *firsts = GRAPH_NEW(context, graph_id, g->node_count);

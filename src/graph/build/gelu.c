@@ -1,12 +1,12 @@
-// JAX writes the exact GELU with erfc, which in HLO is sixty operations. Multiplied by its own
-// argument, erfc needs none of the digits that they keep in its tail, so 1 - erf does as well.
+/* JAX writes the exact GELU with erfc, which in HLO is sixty operations. Multiplied by its own
+ * argument, erfc needs none of the digits that they keep in its tail, so 1 - erf does as well. */
 #include "graph/build/build.h"
 
 #include <math.h>
 
 enum { MAX_VISITS = 1000, MAX_SCALINGS = 8 };
 
-// NaN if the node depends on anything but `variable` and constants.
+/* NaN if the node depends on anything but `variable` and constants. */
 static double value_at(const graph *g, graph_id id, graph_id variable, double x, int *visits) {
     const graph_node *node = &g->nodes[id];
     double operands[3] = {0};
@@ -20,7 +20,8 @@ static double value_at(const graph *g, graph_id id, graph_id variable, double x,
     return graph_evaluate(g, node, operands);
 }
 
-// The t for which the node is `|t| < 1 ? ... : ...` and has the values of erfc(t), or GRAPH_NONE.
+/* The t for which the node is `|t| < 1 ? ... : ...` and has the values of erfc(t), or GRAPH_NONE.
+ */
 static graph_id erfc_argument(const graph *g, graph_id id) {
     const graph_node *select = &g->nodes[id];
     if (select->opcode != GRAPH_SELECT || select->shape.type != GRAPH_F32)
@@ -37,7 +38,7 @@ static graph_id erfc_argument(const graph *g, graph_id id) {
     return g->nodes[t].shape.type == GRAPH_F32 ? t : GRAPH_NONE;
 }
 
-// What the node is a constant multiple of.
+/* What the node is a constant multiple of. */
 static graph_id unscaled(const graph *g, graph_id id) {
     for (int i = 0; i < MAX_SCALINGS; i++) {
         const graph_node *node = &g->nodes[id];

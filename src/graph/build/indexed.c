@@ -1,4 +1,4 @@
-// Builds the nodes that take positions from a tensor: dynamic slices, gather and scatter.
+/* Builds the nodes that take positions from a tensor: dynamic slices, gather and scatter. */
 #include "base/numeric.h"
 #include "graph/build/build.h"
 #include "graph/opcodes.h"
@@ -24,8 +24,8 @@ static graph_shape window_shape(graph_type type, const graph_dims *sizes) {
     return shape;
 }
 
-// Copies the starts to `operands`, with those that are known clamped. Returns whether all are
-// known, and then `slice` is the window.
+/* Copies the starts to `operands`, with those that are known clamped. Returns whether all are
+ * known, and then `slice` is the window. */
 static bool settle_starts(graph_build *b, graph_id x, const graph_shape *window,
                           const graph_id *starts, uint32_t count, graph_id *operands,
                           graph_slice *slice) {
@@ -78,7 +78,7 @@ graph_id graph_build_dynamic_update_slice(graph_build *b, graph_id x, graph_id u
                                      .operand_count = 2 + count});
 }
 
-// Puts the index vector last, and turns each batching dimension into one more index, an iota.
+/* Puts the index vector last, and turns each batching dimension into one more index, an iota. */
 static graph_id plain_indices(graph_build *b, graph_id x, graph_id indices,
                               graph_general_indexing *how) {
     GRAPH_REQUIRE(b, is_integer(b, indices), "indices must be integers, not %s",
@@ -114,14 +114,14 @@ static graph_id plain_indices(graph_build *b, graph_id x, graph_id indices,
     graph_check_dims(b, &how->indexing.index_map, array);
     graph_check_dims(b, &how->indexing.collapsed_dims, array);
     graph_dims kept = graph_dims_others(&how->indexing.collapsed_dims, array->rank);
-    how->indexing.collapsed_dims = graph_dims_others(&kept, array->rank); // sorted
+    how->indexing.collapsed_dims = graph_dims_others(&kept, array->rank); /* sorted */
     GRAPH_REQUIRE(b, kept.count == how->indexing.window_dims.count,
                   "each dimension of %s must be either collapsed or in the window",
                   graph_describe(b, x));
     return graph_build_concatenate(b, parts, 1 + (uint32_t)how->array_batch.count, last);
 }
 
-// The shape of a gather's result, or of a scatter's updates.
+/* The shape of a gather's result, or of a scatter's updates. */
 static graph_shape gathered_shape(graph_build *b, graph_id x, graph_id indices,
                                   const graph_indexing *indexing) {
     const graph_shape *array = graph_shape_of(b, x), *batch = graph_shape_of(b, indices);

@@ -1,14 +1,14 @@
-// Builds the nodes that only move elements, merging each with one of its kind before it.
+/* Builds the nodes that only move elements, merging each with one of its kind before it. */
 #include "base/numeric.h"
 #include "graph/build/build.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-// Bounds the work for each concatenation in a long chain of them.
+/* Bounds the work for each concatenation in a long chain of them. */
 enum { MAX_MERGED_PARTS = 64 };
 
-// A movement of an array of one value is just another such array. GRAPH_NONE if `x` is not one.
+/* A movement of an array of one value is just another such array. GRAPH_NONE if `x` is not one. */
 static graph_id moved_splat(graph_build *b, graph_id x, const graph_shape *shape) {
     double value;
     return graph_splat(&b->graph, x, &value) ? graph_build_splat(b, shape, value) : GRAPH_NONE;
@@ -21,7 +21,7 @@ static bool is_identity(const graph_dims *permutation) {
     return true;
 }
 
-// result[i] = outer[inner[i]]
+/* result[i] = outer[inner[i]] */
 static graph_dims compose(const graph_dims *outer, const graph_dims *inner) {
     graph_dims result = {.count = inner->count};
     for (int i = 0; i < inner->count; i++)
@@ -29,7 +29,7 @@ static graph_dims compose(const graph_dims *outer, const graph_dims *inner) {
     return result;
 }
 
-// Where the least, second least, ... of the distinct `values` are.
+/* Where the least, second least, ... of the distinct `values` are. */
 static graph_dims sorting_order(const graph_dims *values) {
     graph_dims order = {.count = values->count};
     for (int i = 0; i < values->count; i++) {
@@ -102,7 +102,7 @@ graph_id graph_build_spread(graph_build *b, graph_id x, const graph_shape *shape
     return graph_build_broadcast(b, x, shape, &(graph_dims){0});
 }
 
-// Neither `x` nor the result has a dimension of size 1.
+/* Neither `x` nor the result has a dimension of size 1. */
 static graph_id add_transpose(graph_build *b, graph_id x, graph_dims permutation,
                               const graph_shape *result) {
     const graph_node *inner = graph_node_of(b, x);
@@ -177,7 +177,7 @@ static graph_shape sliced_shape(graph_build *b, graph_id x, const graph_slice *s
     return result;
 }
 
-// Gives the limits and strides the one spelling that they have for that result.
+/* Gives the limits and strides the one spelling that they have for that result. */
 static void tighten(graph_slice *slice, const graph_shape *result) {
     for (int i = 0; i < result->rank; i++) {
         slice->stride.at[i] = result->dims[i] > 1 ? slice->stride.at[i] : 1;
@@ -185,7 +185,8 @@ static void tighten(graph_slice *slice, const graph_shape *result) {
     }
 }
 
-// The operand of `node` that holds all of the slice, which is moved there. GRAPH_NONE if none does.
+/* The operand of `node` that holds all of the slice, which is moved there. GRAPH_NONE if none does.
+ */
 static graph_id slice_source(graph_build *b, const graph_node *node, graph_slice *slice) {
     if (node->opcode == GRAPH_SLICE) {
         for (int i = 0; i < node->shape.rank; i++) {
@@ -239,8 +240,8 @@ graph_id graph_build_stretch(graph_build *b, graph_id x, int dimension, int64_t 
     return graph_build_slice(b, x, &slice);
 }
 
-// Puts the parts of a part in its place, if that is joined along the same dimension. Returns how
-// many there are then, or 0 if they are too many.
+/* Puts the parts of a part in its place, if that is joined along the same dimension. Returns how
+ * many there are then, or 0 if they are too many. */
 static uint32_t merge_parts(graph_build *b, const graph_id *parts, uint32_t count,
                             int64_t dimension, graph_id *merged) {
     uint32_t used = 0;
@@ -283,7 +284,7 @@ graph_id graph_build_concatenate(graph_build *b, const graph_id *parts, uint32_t
                                      .dimensions = {1, {dimension}}});
 }
 
-// Negative padding becomes a slice after the pad.
+/* Negative padding becomes a slice after the pad. */
 graph_id graph_build_pad(graph_build *b, graph_id x, graph_id value, const graph_pad *pad) {
     const graph_shape *from = graph_shape_of(b, x);
     GRAPH_REQUIRE(b, graph_same_shape(graph_shape_of(b, value), &(graph_shape){.type = from->type}),

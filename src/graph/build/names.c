@@ -1,5 +1,5 @@
-// Gives each node a short name for its variables in kernel.py and in findings: the user's own where
-// the file has one, and otherwise one for the part that the node plays.
+/* Gives each node a short name for its variables in kernel.py and in findings: the user's own where
+ * the file has one, and otherwise one for the part that the node plays. */
 #include "base/numeric.h"
 #include "graph/build/build.h"
 
@@ -8,11 +8,11 @@
 
 enum {
     LONGEST_NAME = 32,
-    LONGEST_PATH = 400, // only the end of a longer one is read
-    FARTHEST_LOOK = 24  // nodes
+    LONGEST_PATH = 400, /* only the end of a longer one is read */
+    FARTHEST_LOOK = 24  /* nodes */
 };
 
-// Letters, digits and single underscores. Of a long path, the end says most.
+/* Letters, digits and single underscores. Of a long path, the end says most. */
 static const char *identifier(graph_context *context, const char *text, size_t length) {
     char letters[LONGEST_PATH + 1] = "", *name = letters;
     size_t used = 0;
@@ -28,7 +28,7 @@ static const char *identifier(graph_context *context, const char *text, size_t l
     return GRAPH_FORMAT(context, "%.*s", LONGEST_NAME, name);
 }
 
-// Frameworks number the arguments whose names they do not know.
+/* Frameworks number the arguments whose names they do not know. */
 static bool is_anonymous(const char *name) {
     static const char *const stems[] = {"args", "arg", "Arg", "p", "param", "parameter", "input"};
     for (size_t i = 0; i < COUNT_OF(stems); i++) {
@@ -49,7 +49,7 @@ static bool is_pass(const graph_node *node) {
     return is_view(node) || graph_opcode_class(node->opcode) == GRAPH_CLASS_ELEMENTWISE;
 }
 
-// Whether the node's values go on to exp(x - max(x)).
+/* Whether the node's values go on to exp(x - max(x)). */
 static bool feeds_softmax(const graph *g, const graph_node *node) {
     for (int look = 0; look < FARTHEST_LOOK && node->user_count; look++) {
         node = &g->nodes[node->users[0]];
@@ -83,7 +83,7 @@ static const char *role_in_dot(const graph *g, const graph_node *dot, bool is_le
     return is_left ? "x" : "weight";
 }
 
-// By the first node that computes with the parameter.
+/* By the first node that computes with the parameter. */
 static const char *role_of(const graph *g, graph_id id) {
     graph_type type = g->nodes[id].shape.type;
     if (type == GRAPH_PRED)
@@ -108,7 +108,7 @@ static const char *role_of(const graph *g, graph_id id) {
     return graph_type_is_float(type) || graph_type_bytes(type) < 4 ? "x" : "indices";
 }
 
-// Parameters that play the same part are told apart by their numbers.
+/* Parameters that play the same part are told apart by their numbers. */
 static void name_parameters(graph_context *context, graph *g) {
     graph_map *last_with = graph_map_new(context);
     for (graph_id id = 0; id < g->parameter_count; id++) {
@@ -126,7 +126,7 @@ static void name_parameters(graph_context *context, graph *g) {
     }
 }
 
-// Wrappers such as "jit(f)", einsum formulas and the frameworks' own scopes name nothing.
+/* Wrappers such as "jit(f)", einsum formulas and the frameworks' own scopes name nothing. */
 static bool is_users_scope(const char *scope, size_t length) {
     static const char *const theirs[] = {"while/", "body/", "closed_call/", "checkpoint/", "aten"};
     for (size_t i = 0; i < COUNT_OF(theirs); i++)
@@ -135,7 +135,7 @@ static bool is_users_scope(const char *scope, size_t length) {
     return isalpha((unsigned char)*scope) && strcspn(scope, "(,>") >= length;
 }
 
-// "up" of "jit(mlp)/up/dot_general", and of torch-xla's "Mlp[mlp]/Linear[up]/aten__mm".
+/* "up" of "jit(mlp)/up/dot_general", and of torch-xla's "Mlp[mlp]/Linear[up]/aten__mm". */
 static const char *innermost_scope(graph_context *context, const char *path) {
     const char *found = "";
     path += MAX(strlen(path), LONGEST_PATH) - LONGEST_PATH;

@@ -1,11 +1,11 @@
-// Builds reductions: over whole dimensions, over windows, and to the largest few.
+/* Builds reductions: over whole dimensions, over windows, and to the largest few. */
 #include "base/numeric.h"
 #include "graph/build/build.h"
 #include "graph/opcodes.h"
 
 #include <inttypes.h>
 
-// Sums and products of narrow integers wrap, where the engines would saturate.
+/* Sums and products of narrow integers wrap, where the engines would saturate. */
 static bool needs_32_bits(graph_opcode combiner, graph_type type) {
     return (combiner == GRAPH_ADD || combiner == GRAPH_MULTIPLY) && type != GRAPH_PRED &&
            !graph_type_is_float(type) && graph_type_bytes(type) < 4;
@@ -93,7 +93,7 @@ graph_id graph_build_arg_extreme(graph_build *b, graph_opcode extreme, graph_id 
                               dimensions);
 }
 
-// Maps the least value to the largest, and is its own inverse.
+/* Maps the least value to the largest, and is its own inverse. */
 static graph_id flip_order(graph_build *b, graph_id x) {
     bool is_float = graph_type_is_float(graph_shape_of(b, x)->type);
     return graph_build_unary(b, is_float ? GRAPH_NEGATE : GRAPH_NOT, x);
@@ -122,7 +122,7 @@ graph_top_k graph_build_top_k(graph_build *b, graph_id x, int64_t k, bool larges
                   "cannot take the top %" PRId64 " of %s", k, graph_describe(b, x));
     graph_shape index_shape = graph_retyped(&result, GRAPH_S32);
     if (k == 1 && result.dims[last] > 1 && graph_type_is_float(result.type))
-        return first_of(b, graph_build_top_k(b, x, 2, largest)); // a maximum has another order
+        return first_of(b, graph_build_top_k(b, x, 2, largest)); /* a maximum has another order */
     result.dims[last] = k;
     x = result.type == GRAPH_PRED ? graph_build_convert(b, x, GRAPH_U8) : x;
     graph_top_k top;

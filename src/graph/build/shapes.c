@@ -1,4 +1,4 @@
-// Small operations and checks on shapes and lists of dimensions.
+/* Small operations and checks on shapes and lists of dimensions. */
 #include "graph/build/build.h"
 
 #include <inttypes.h>

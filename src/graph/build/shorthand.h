@@ -1,4 +1,4 @@
-// Shorthand for writing an operation as a formula of others. The macros use the builder `b`.
+/* Shorthand for writing an operation as a formula of others. The macros use the builder `b`. */
 #ifndef TRNTUNE_GRAPH_BUILD_SHORTHAND_H
 #define TRNTUNE_GRAPH_BUILD_SHORTHAND_H
 

@@ -1,4 +1,4 @@
-// The opcodes that graph/build has itself, but that have attributes to be read.
+/* The opcodes that graph/build has itself, but that have attributes to be read. */
 #include "graph/hlo/step.h"
 #include "graph/opcodes.h"
 #include "graph/scalar.h"
@@ -186,7 +186,7 @@ static graph_id convolution(hlo_step *step) {
         c.kernel_spatial[i] = (int)weights.at[2 + i];
         c.output_spatial[i] = (int)out.at[2 + i];
         graph_check_dimension(b, c.kernel_spatial[i], graph_shape_of(b, kernel));
-        if (c.window[i].size == 0) // StableHLO does not repeat it
+        if (c.window[i].size == 0) /* StableHLO does not repeat it */
             c.window[i].size = graph_shape_of(b, kernel)->dims[c.kernel_spatial[i]];
         if (is_reversed.at[i])
             graph_dims_append(b, &reversed, c.kernel_spatial[i]);

@@ -1,4 +1,4 @@
-// Batch normalisation, which is also how torch-xla writes a layer norm.
+/* Batch normalisation, which is also how torch-xla writes a layer norm. */
 #include "graph/hlo/formula.h"
 
 static graph_dims feature_dimension(hlo_step *step) {
@@ -16,7 +16,7 @@ static graph_id inverse_deviation(hlo_step *step, graph_id variance) {
     return UNARY(RSQRT, WITH(ADD, variance, strtod(hlo_text(step, "epsilon", "0"), NULL)));
 }
 
-// Operands 1 and 2 are the scale and the offset.
+/* Operands 1 and 2 are the scale and the offset. */
 static graph_id normalise(hlo_step *step, graph_id centred, graph_id variance) {
     graph_build *b = step->b;
     graph_id scale = BINARY(MULTIPLY, hlo_wide_operand(step, 1), inverse_deviation(step, variance));
@@ -55,8 +55,8 @@ static hlo_value batch_norm_training(hlo_step *step) {
     return hlo_tuple(step, results, 3);
 }
 
-// From the input, scale, mean, variance and the result's gradient, to the gradients of the input,
-// scale and offset.
+/* From the input, scale, mean, variance and the result's gradient, to the gradients of the input,
+ * scale and offset. */
 static hlo_value batch_norm_gradient(hlo_step *step) {
     graph_build *b = step->b;
     graph_id factor = inverse_deviation(step, hlo_wide_operand(step, 3));

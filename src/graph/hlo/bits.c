@@ -1,4 +1,5 @@
-// The opcodes that look at an element's bits: counting them, and casts that split or join elements.
+/* The opcodes that look at an element's bits: counting them, and casts that split or join elements.
+ */
 #include "base/numeric.h"
 #include "graph/hlo/formula.h"
 
@@ -11,7 +12,7 @@ static graph_type word_type(graph_type type) {
     return graph_type_bytes(type) <= 4 ? GRAPH_U32 : GRAPH_U64;
 }
 
-// The bits of each element, at the bottom of a `word`.
+/* The bits of each element, at the bottom of a `word`. */
 static graph_id as_word(graph_build *b, graph_id x, graph_type word) {
     x = graph_build_bitcast_convert(b, x, unsigned_type(graph_shape_of(b, x)->type));
     return graph_build_convert(b, x, word);
@@ -21,7 +22,7 @@ static graph_id from_word(graph_build *b, graph_id word, graph_type type) {
     return graph_build_bitcast_convert(b, graph_build_convert(b, word, unsigned_type(type)), type);
 }
 
-// The narrower type has a last dimension for the parts, the least significant first.
+/* The narrower type has a last dimension for the parts, the least significant first. */
 static graph_id split_elements(graph_build *b, graph_id x, const graph_shape *result) {
     graph_shape words = graph_retyped(result, word_type(graph_shape_of(b, x)->type));
     graph_dims outer = graph_dims_others(&(graph_dims){1, {words.rank - 1}}, words.rank);
@@ -61,7 +62,7 @@ static graph_id bitcast_convert(hlo_step *step) {
     return from < to ? join_elements(b, x, result) : split_elements(b, x, result);
 }
 
-// Adds neighbouring counts of 1 bit, then of 2 bits, and so on.
+/* Adds neighbouring counts of 1 bit, then of 2 bits, and so on. */
 static graph_id ones_in(graph_build *b, graph_id word) {
     if (graph_shape_of(b, word)->type == GRAPH_U64) {
         graph_id low = ones_in(b, CONVERT(U32, word));

@@ -1,10 +1,10 @@
-// Collectives. The graph is one rank's program, and that rank is number 0.
+/* Collectives. The graph is one rank's program, and that rank is number 0. */
 #include "graph/hlo/step.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-// [what comes before `dimension`, block, the rest], or with the block in front.
+/* [what comes before `dimension`, block, the rest], or with the block in front. */
 static graph_shape in_blocks(const graph_shape *shape, int64_t dimension, int64_t blocks,
                              bool block_first) {
     int64_t before = 1;
@@ -15,8 +15,8 @@ static graph_shape in_blocks(const graph_shape *shape, int64_t dimension, int64_
                        : (graph_shape){shape->type, 3, {before, blocks, rest}};
 }
 
-// A group of one has nothing to exchange. The chips split and join only along the first dimension,
-// so the ranks' blocks are moved there and back.
+/* A group of one has nothing to exchange. The chips split and join only along the first dimension,
+ * so the ranks' blocks are moved there and back. */
 static graph_id exchange(hlo_step *step, graph_node node, graph_id x, int64_t dimension) {
     graph_build *b = step->b;
     int64_t ranks = node.collective.group_size;
@@ -58,7 +58,7 @@ static void set_group_size(hlo_step *step, graph_node *node, int64_t size) {
     node->collective.group_size = size;
 }
 
-// All-gather and reduce-scatter: the shapes tell how large the group is.
+/* All-gather and reduce-scatter: the shapes tell how large the group is. */
 static graph_id resize(hlo_step *step, graph_node node, graph_id x, uint32_t index,
                        int64_t dimension) {
     const graph_shape *declared = hlo_declared(step, index);
@@ -74,7 +74,7 @@ static graph_id resize(hlo_step *step, graph_node node, graph_id x, uint32_t ind
     return exchange(step, node, x, dimension);
 }
 
-// torch-xla chains collectives with an extra scalar operand, which just passes through.
+/* torch-xla chains collectives with an extra scalar operand, which just passes through. */
 static hlo_value each_operand(hlo_step *step, graph_opcode opcode) {
     hlo_value *results = GRAPH_NEW(step->b->context, hlo_value, step->count);
     graph_opcode combiner = GRAPH_PARAMETER;
@@ -108,7 +108,7 @@ static hlo_value reduce_scatter(hlo_step *step) {
     return each_operand(step, GRAPH_REDUCE_SCATTER);
 }
 
-// An asynchronous start gives (operands, results, ...), and its done takes the results out.
+/* An asynchronous start gives (operands, results, ...), and its done takes the results out. */
 static hlo_value all_gather_start(hlo_step *step) {
     hlo_instruction plain = *step->instruction;
     GRAPH_REQUIRE(step->b, plain.shape.count == 2, "the result must be a pair");
@@ -146,7 +146,7 @@ static graph_id swap_blocks(hlo_step *step, graph_id x, int64_t dimension, int64
     return exchange(step, node, x, dimension);
 }
 
-// One operand for each rank: they are stacked, exchanged and taken apart again.
+/* One operand for each rank: they are stacked, exchanged and taken apart again. */
 static hlo_value all_to_all_of_pieces(hlo_step *step) {
     graph_build *b = step->b;
     graph_shape piece = *graph_shape_of(b, hlo_operand(step, 0));
@@ -164,7 +164,7 @@ static hlo_value all_to_all_of_pieces(hlo_step *step) {
     return hlo_tuple(step, results, step->count);
 }
 
-// StableHLO may join the blocks along another dimension than it split them.
+/* StableHLO may join the blocks along another dimension than it split them. */
 static hlo_value all_to_all(hlo_step *step) {
     graph_build *b = step->b;
     if (step->instruction->shape.kind == HLO_TUPLE)
@@ -189,7 +189,7 @@ static hlo_value all_to_all(hlo_step *step) {
     return hlo_as_declared(step, x, 0);
 }
 
-// Rank 0 has the first block of each dimension.
+/* Rank 0 has the first block of each dimension. */
 static hlo_value first_block(hlo_step *step, uint32_t operand, const graph_shape *block) {
     graph_id whole = hlo_operand(step, operand), shard = step->operands[operand].shard;
     if (shard && graph_same_dims(graph_shape_of(step->b, shard - 1), block))
@@ -202,7 +202,7 @@ static hlo_value first_block(hlo_step *step, uint32_t operand, const graph_shape
     return hlo_array(graph_build_slice(step->b, whole, &ranges));
 }
 
-// The all-gathers are dead unless the whole array is used: a result of the graph stays a shard.
+/* The all-gathers are dead unless the whole array is used: a result of the graph stays a shard. */
 static hlo_value whole_array(hlo_step *step, hlo_value block, uint32_t result) {
     graph_id shard = hlo_as_array(step, block), x = shard;
     for (int i = 0; i < graph_shape_of(step->b, shard)->rank; i++)
@@ -230,7 +230,7 @@ hlo_value hlo_from_shards(hlo_step *step) {
     return whole_arrays(step, hlo_pass_through(step));
 }
 
-// StableHLO's shard_map: a region whose first instructions are its parameters.
+/* StableHLO's shard_map: a region whose first instructions are its parameters. */
 static hlo_value manual_computation(hlo_step *step) {
     const hlo_instruction *map = step->instruction;
     GRAPH_REQUIRE(step->b, map->callee_count == 1 && map->callees[0]->count >= step->count,
@@ -241,7 +241,7 @@ static hlo_value manual_computation(hlo_step *step) {
     return whole_arrays(step, hlo_call(step, 0, blocks, step->count));
 }
 
-// torch-neuronx's: the product of the ranks' matrices, stacked, with a second matrix.
+/* torch-neuronx's: the product of the ranks' matrices, stacked, with a second matrix. */
 graph_id hlo_collective_matmul(hlo_step *step) {
     graph_build *b = step->b;
     graph_id x = hlo_operand(step, 0);

@@ -1,4 +1,4 @@
-// The opcodes that leave no node of their own: tuples, calls, loops, branches and copies.
+/* The opcodes that leave no node of their own: tuples, calls, loops, branches and copies. */
 #include "graph/hlo/step.h"
 
 #include <inttypes.h>
@@ -31,13 +31,13 @@ hlo_value hlo_pass_through(hlo_step *step) {
     return hlo_results(step, step->operands, step->count);
 }
 
-// Its result is (the copy, the source, a context word).
+/* Its result is (the copy, the source, a context word). */
 static hlo_value copy_start(hlo_step *step) {
     graph_id word = graph_build_splat(step->b, hlo_declared(step, 2), 0);
     return hlo_tuple(step, (hlo_value[]){step->operands[0], step->operands[0], hlo_array(word)}, 3);
 }
 
-// HLO carries one value round the loop, usually a tuple; StableHLO carries several.
+/* HLO carries one value round the loop, usually a tuple; StableHLO carries several. */
 static hlo_value unroll_while(hlo_step *step) {
     graph_build *b = step->b;
     hlo_value state = hlo_tuple(step, step->operands, step->count);
@@ -67,13 +67,13 @@ static hlo_value select_values(hlo_step *step, graph_id condition, hlo_value yes
     return yes;
 }
 
-// StableHLO's branches take no argument.
+/* StableHLO's branches take no argument. */
 static hlo_value branch(hlo_step *step, uint32_t index) {
     bool has_argument = 1 + index < step->count;
     return hlo_call(step, index, has_argument ? &step->operands[1 + index] : NULL, has_argument);
 }
 
-// Computes every branch and selects. An index that is out of range picks the last.
+/* Computes every branch and selects. An index that is out of range picks the last. */
 static hlo_value conditional(hlo_step *step) {
     graph_build *b = step->b;
     graph_id chooser = hlo_operand(step, 0);

@@ -1,5 +1,5 @@
-// The custom calls whose meaning is public: those of torch-neuronx, whose backend_config is a
-// dimension or a count, and the markers that frameworks leave for their compilers.
+/* The custom calls whose meaning is public: those of torch-neuronx, whose backend_config is a
+ * dimension or a count, and the markers that frameworks leave for their compilers. */
 #include "graph/hlo/formula.h"
 
 #include <string.h>
@@ -14,7 +14,7 @@ static graph_id silu(hlo_step *step) {
     return hlo_narrowed(step, BINARY(MULTIPLY, x, UNARY(LOGISTIC, x)));
 }
 
-// x * (1 + gate) / 2
+/* x * (1 + gate) / 2 */
 static graph_id gated(hlo_step *step, graph_id x, graph_id gate) {
     graph_build *b = step->b;
     return hlo_narrowed(step, BINARY(MULTIPLY, x, WITH(MULTIPLY, WITH(ADD, gate, 1), 0.5)));
@@ -33,7 +33,7 @@ static graph_id gelu_by_tanh(hlo_step *step) {
     return gated(step, x, UNARY(TANH, WITH(MULTIPLY, cubic, 0.7978845608028654)));
 }
 
-// The caller multiplies it by the result's gradient.
+/* The caller multiplies it by the result's gradient. */
 static graph_id gelu_derivative(hlo_step *step) {
     graph_build *b = step->b;
     graph_id x = hlo_wide_operand(step, 0);
@@ -51,7 +51,7 @@ static graph_id silu_derivative(hlo_step *step) {
     return hlo_narrowed(step, BINARY(MULTIPLY, gate, WITH(ADD, rest, 1)));
 }
 
-// The dimension that backend_config names; the last if it is empty.
+/* The dimension that backend_config names; the last if it is empty. */
 static graph_dims configured_dimension(hlo_step *step) {
     const graph_shape *shape = graph_shape_of(step->b, hlo_operand(step, 0));
     const char *config = hlo_text(step, "backend_config", "");
@@ -74,7 +74,7 @@ static graph_id softmax(hlo_step *step) {
     return hlo_narrowed(step, BINARY(DIVIDE, weights, sum));
 }
 
-// The operands are the result's gradient and the result.
+/* The operands are the result's gradient and the result. */
 static graph_id softmax_gradient(hlo_step *step) {
     graph_build *b = step->b;
     graph_dims along = configured_dimension(step);
@@ -84,7 +84,7 @@ static graph_id softmax_gradient(hlo_step *step) {
     return hlo_narrowed(step, BINARY(MULTIPLY, weights, BINARY(SUBTRACT, given, mean)));
 }
 
-// The operands are the input, the weights and epsilon.
+/* The operands are the input, the weights and epsilon. */
 static graph_id rms_norm(hlo_step *step) {
     graph_build *b = step->b;
     graph_dims along = configured_dimension(step);
@@ -169,7 +169,7 @@ static const hlo_rule targets[] = {
     {0},
 };
 
-// A callee may instead be just a comparator or a reducer, which gives a scalar.
+/* A callee may instead be just a comparator or a reducer, which gives a scalar. */
 static bool has_body(const hlo_instruction *call) {
     if (call->callee_count != 1 || call->callees[0]->count == 0)
         return false;

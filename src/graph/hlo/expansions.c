@@ -1,4 +1,4 @@
-// The opcodes that are exactly some others, so that lowering need not know them.
+/* The opcodes that are exactly some others, so that lowering need not know them. */
 #include "graph/hlo/formula.h"
 
 #include <math.h>
@@ -56,7 +56,7 @@ static graph_id dimension_size(hlo_step *step) {
     return graph_build_splat(step->b, hlo_declared(step, 0), (double)shape->dims[dimension]);
 }
 
-// The array's dimensions in the order that they have in memory, slowest first.
+/* The array's dimensions in the order that they have in memory, slowest first. */
 static graph_dims memory_order(graph_build *b, const graph_dims *layout, const graph_shape *shape) {
     graph_dims order = graph_dims_others(&(graph_dims){0}, shape->rank);
     if (!layout)
@@ -68,7 +68,7 @@ static graph_dims memory_order(graph_build *b, const graph_dims *layout, const g
     return order;
 }
 
-// The one opcode whose values depend on layouts: the same memory, read with another shape.
+/* The one opcode whose values depend on layouts: the same memory, read with another shape. */
 static graph_id bitcast(hlo_step *step) {
     graph_build *b = step->b;
     const graph_shape *result = hlo_declared(step, 0);

@@ -1,6 +1,6 @@
-// Runs a module's entry computation on symbolic values. Each live instruction's rule adds nodes to
-// graph/build, calls are inlined as they are met, and each result is checked against the shape
-// that the file declares for it.
+/* Runs a module's entry computation on symbolic values. Each live instruction's rule adds nodes to
+ * graph/build, calls are inlined as they are met, and each result is checked against the shape
+ * that the file declares for it. */
 #include "base/limits.h"
 #include "base/numeric.h"
 #include "graph/hlo/step.h"
@@ -9,7 +9,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-// Calls that call others twice take time that doubles with each level, even if no node results.
+/* Calls that call others twice take time that doubles with each level, even if no node results. */
 enum { MAX_WORK = 16 * LIMIT_GRAPH_NODES, MAX_OP_NAME = 400 };
 
 typedef struct {
@@ -24,9 +24,9 @@ typedef struct hlo_frame {
     int depth;
     hlo_computation *computation;
     const hlo_value *arguments;
-    hlo_value *values;  // by instruction
-    graph_origin call;  // of the calling instruction
-    bool call_is_named; // by metadata
+    hlo_value *values;  /* by instruction */
+    graph_origin call;  /* of the calling instruction */
+    bool call_is_named; /* by metadata */
 } hlo_frame;
 
 static void spend(flattening *all, size_t work) {
@@ -58,7 +58,7 @@ static double written_out(graph_context *context, hlo_computation *computation, 
     if (computation->written_out > 0 || computation->count == 0 || depth > LIMIT_NESTING)
         return computation->written_out;
     find_live(context, computation);
-    double total = computation->written_out = computation->count; // which ends a recursion
+    double total = computation->written_out = computation->count; /* which ends a recursion */
     for (uint32_t i = 0; i < computation->count; i++) {
         const hlo_instruction *call = computation->instructions[i];
         if (computation->is_live[i] && call->callee_count > 0)
@@ -71,7 +71,7 @@ static bool is_set(const char *text) {
     return text && *text;
 }
 
-// JAX names what is inside a called function relative to the call; other names are complete.
+/* JAX names what is inside a called function relative to the call; other names are complete. */
 static const char *scoped_name(graph_context *context, const hlo_frame *frame, const char *name) {
     if (!frame->call_is_named)
         return name;
@@ -82,7 +82,7 @@ static const char *scoped_name(graph_context *context, const hlo_frame *frame, c
     return GRAPH_FORMAT(context, "%s/%s", scope, name);
 }
 
-// What an instruction's metadata leaves out is taken from the call that it is inside.
+/* What an instruction's metadata leaves out is taken from the call that it is inside. */
 static graph_origin origin_of(const hlo_frame *frame, const hlo_instruction *instruction) {
     graph_origin origin = instruction->origin;
     if (!is_set(origin.source_file))
@@ -238,7 +238,7 @@ hlo_value hlo_call(hlo_step *step, uint32_t index, const hlo_value *arguments, u
     return result;
 }
 
-// Whether instruction `index` is the step's own, or one element of it.
+/* Whether instruction `index` is the step's own, or one element of it. */
 static bool is_result_of(hlo_instruction *const *all, uint32_t index, const hlo_step *step) {
     const hlo_instruction *found = all[index];
     if (is(found, "get-tuple-element") && found->operand_count == 1)
@@ -264,7 +264,7 @@ int64_t hlo_used_length(hlo_step *step, int dimension) {
     return length;
 }
 
-// A tuple's arrays become parameters in order.
+/* A tuple's arrays become parameters in order. */
 static hlo_value new_parameter(hlo_step *step, const hlo_shape *shape) {
     GRAPH_REQUIRE(step->b, shape->kind != HLO_UNSUPPORTED, "%s is not supported", shape->why);
     if (shape->kind == HLO_TOKEN)
@@ -318,7 +318,7 @@ graph *hlo_flatten(hlo_module *module) {
     graph_build *b = &all.build;
     b->graph.name = module->name;
     GRAPH_REQUIRE(b, module->entry && module->entry->count, "the module has no entry computation");
-    // Counting first refuses at once what would take seconds to run into the limit.
+    /* Counting first refuses at once what would take seconds to run into the limit. */
     spend(&all, (size_t)MIN(written_out(context, module->entry, 0), MAX_WORK + 1));
     hlo_frame frame = {.all = &all, .computation = module->entry};
     frame.arguments = entry_arguments(&frame);

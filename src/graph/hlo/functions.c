@@ -1,5 +1,5 @@
-// The mathematical functions that the graph lacks, as formulas of those that it has. Each is good
-// to about the precision of an f32.
+/* The mathematical functions that the graph lacks, as formulas of those that it has. Each is good
+ * to about the precision of an f32. */
 #include "base/numeric.h"
 #include "graph/hlo/formula.h"
 
@@ -8,7 +8,7 @@
 
 #define PI 3.141592653589793
 
-// The highest power's coefficient comes first.
+/* The highest power's coefficient comes first. */
 #define POLYNOMIAL(x, ...) \
     polynomial(b, x, (const double[]){__VA_ARGS__}, COUNT_OF(((const double[]){__VA_ARGS__})))
 
@@ -23,7 +23,7 @@ static graph_id taken_from(graph_build *b, double number, graph_id x) {
     return WITH(ADD, UNARY(NEGATE, x), number);
 }
 
-// tanh(x/2) * (exp(x) + 1) does not cancel near 0.
+/* tanh(x/2) * (exp(x) + 1) does not cancel near 0. */
 static graph_id exp_minus_one(graph_build *b, graph_id x) {
     return BINARY(MULTIPLY, UNARY(TANH, WITH(MULTIPLY, x, 0.5)),
                   WITH(ADD, UNARY(EXPONENTIAL, x), 1));
@@ -33,7 +33,7 @@ static graph_id exponential_minus_one(hlo_step *step) {
     return hlo_narrowed(step, exp_minus_one(step->b, hlo_wide_operand(step, 0)));
 }
 
-// Near 0, where 1 + x loses digits, four terms of the series are as good as an f32.
+/* Near 0, where 1 + x loses digits, four terms of the series are as good as an f32. */
 static graph_id log_one_plus(graph_build *b, graph_id x) {
     graph_id series = POLYNOMIAL(x, -1.0 / 4, 1.0 / 3, -1.0 / 2, 1, 0);
     graph_id size = UNARY(ABS, x);
@@ -57,7 +57,7 @@ static graph_id cube_root(hlo_step *step) {
     return hlo_narrowed(step, BINARY(MULTIPLY, root, UNARY(SIGN, x)));
 }
 
-// Half of `twice`. Far from 0 that is exp(|x|) / 2, which overflows later than exp does.
+/* Half of `twice`. Far from 0 that is exp(|x|) / 2, which overflows later than exp does. */
 static graph_id half_or_tail(graph_build *b, graph_id twice, graph_id x) {
     graph_id size = UNARY(ABS, x), root = UNARY(EXPONENTIAL, WITH(MULTIPLY, size, 0.5));
     graph_id tail =
@@ -86,12 +86,12 @@ static graph_id inverse_tanh(hlo_step *step) {
     return hlo_narrowed(step, WITH(MULTIPLY, twice, 0.5));
 }
 
-// `near`, but log(2 x) for an x whose square might overflow.
+/* `near`, but log(2 x) for an x whose square might overflow. */
 static graph_id or_far_logarithm(graph_build *b, graph_id near, graph_id x) {
     return SELECT(COMPARE(GT, x, 0x1p20), WITH(ADD, UNARY(LOG, x), log(2)), near);
 }
 
-// log(|x| + sqrt(x^2 + 1)), in a form that does not cancel near 0.
+/* log(|x| + sqrt(x^2 + 1)), in a form that does not cancel near 0. */
 static graph_id inverse_sinh(hlo_step *step) {
     graph_build *b = step->b;
     graph_id x = hlo_wide_operand(step, 0), square = BINARY(MULTIPLY, x, x);
@@ -109,12 +109,12 @@ static graph_id inverse_cosh(hlo_step *step) {
     return hlo_narrowed(step, REPLACE(result, COMPARE(LT, x, 1), NAN));
 }
 
-// It tells -0 from 0.
+/* It tells -0 from 0. */
 static graph_id has_minus_sign(graph_build *b, graph_id x) {
     return COMPARE(LT, BITCAST(S32, CONVERT(F32, x)), 0);
 }
 
-// The angle of (x, y), from one in the first octant: Abramowitz and Stegun, 4.4.49.
+/* The angle of (x, y), from one in the first octant: Abramowitz and Stegun, 4.4.49. */
 static graph_id angle(graph_build *b, graph_id y, graph_id x) {
     graph_id width = UNARY(ABS, x), height = UNARY(ABS, y);
     graph_id longer = WITH(MAXIMUM, BINARY(MAXIMUM, width, height), FLT_MIN);
@@ -155,7 +155,8 @@ static graph_id inverse_cosine(hlo_step *step) {
     return hlo_narrowed(step, angle(b, UNARY(SQRT, one_less_square(b, x)), x));
 }
 
-// 1 - erf(x) has no digits left in the tail, so that has a Chebyshev fit (Numerical Recipes, 6.2).
+/* 1 - erf(x) has no digits left in the tail, so that has a Chebyshev fit (Numerical Recipes, 6.2).
+ */
 static graph_id complementary_erf(hlo_step *step) {
     graph_build *b = step->b;
     graph_id x = hlo_wide_operand(step, 0), size = UNARY(ABS, x);
@@ -169,7 +170,7 @@ static graph_id complementary_erf(hlo_step *step) {
     return hlo_narrowed(step, graph_build_select(b, COMPARE(LT, size, 1), middle, tail));
 }
 
-// M. Giles, "Approximating the erfinv function".
+/* M. Giles, "Approximating the erfinv function". */
 static graph_id inverse_erf(hlo_step *step) {
     graph_build *b = step->b;
     graph_id x = hlo_wide_operand(step, 0), w = UNARY(NEGATE, UNARY(LOG, one_less_square(b, x)));

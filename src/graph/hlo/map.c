@@ -1,11 +1,11 @@
-// Applies a computation on scalars to whole arrays: `map`, and the reductions whose reducer is none
-// of the graph's own. Those are written out step by step, so they are right but slow.
+/* Applies a computation on scalars to whole arrays: `map`, and the reductions whose reducer is none
+ * of the graph's own. Those are written out step by step, so they are right but slow. */
 #include "base/numeric.h"
 #include "graph/hlo/step.h"
 
-enum { LARGEST_WINDOW = 256 }; // elements, each a step
+enum { LARGEST_WINDOW = 256 }; /* elements, each a step */
 
-// The node again, with other operands.
+/* The node again, with other operands. */
 static graph_id rebuilt(graph_build *b, graph_node node, const graph_id *x) {
     switch (node.opcode) {
     case GRAPH_CONVERT:
@@ -22,10 +22,10 @@ static graph_id rebuilt(graph_build *b, graph_node node, const graph_id *x) {
     }
 }
 
-// What became of the scalars from node `first` on.
+/* What became of the scalars from node `first` on. */
 typedef struct {
     graph_id first;
-    graph_id *arrays; // GRAPH_NONE for one that does not depend on the arguments
+    graph_id *arrays; /* GRAPH_NONE for one that does not depend on the arguments */
     graph_shape shape;
 } widening;
 
@@ -43,7 +43,7 @@ static graph_id widen_node(hlo_step *step, const widening *w, graph_node node) {
         is_needed |= varies(w, node.operands[i]);
     if (!is_needed)
         return GRAPH_NONE;
-    if (node.opcode == GRAPH_RESHAPE) // between shapes of one element
+    if (node.opcode == GRAPH_RESHAPE) /* between shapes of one element */
         return widened(step->b, w, node.operands[0]);
     GRAPH_REQUIRE(step->b, graph_opcode_class(node.opcode) == GRAPH_CLASS_ELEMENTWISE,
                   "'%s' is not supported here: it must be elementwise, but has a %s",
@@ -54,7 +54,7 @@ static graph_id widen_node(hlo_step *step, const widening *w, graph_node node) {
     return rebuilt(step->b, node, operands);
 }
 
-// Runs the callee on stand-ins, and repeats each node that it makes of them on the arrays.
+/* Runs the callee on stand-ins, and repeats each node that it makes of them on the arrays. */
 static graph_id *mapped(hlo_step *step, const graph_id *arrays, uint32_t count,
                         uint32_t result_count) {
     graph_build *b = step->b;
@@ -85,8 +85,8 @@ graph_id hlo_map(hlo_step *step) {
     return *mapped(step, hlo_operands_from(step, 0), step->count, 1);
 }
 
-// A reduction's operands are its arrays and then their initial values. Its reducer takes as many:
-// the values so far, and then the next ones.
+/* A reduction's operands are its arrays and then their initial values. Its reducer takes as many:
+ * the values so far, and then the next ones. */
 static uint32_t array_count(hlo_step *step) {
     GRAPH_REQUIRE(step->b, step->count > 0 && step->count % 2 == 0,
                   "%s needs an initial value for each array", step->instruction->opcode);
@@ -100,7 +100,7 @@ static hlo_value declared_results(hlo_step *step, const graph_id *ids, uint32_t 
     return hlo_results(step, results, count);
 }
 
-// As [what is reduced, what is kept].
+/* As [what is reduced, what is kept]. */
 static graph_id as_matrix(graph_build *b, graph_id x, const graph_dims *dimensions) {
     graph_shape shape = *graph_shape_of(b, x);
     graph_check_dims(b, dimensions, &shape);
@@ -122,7 +122,7 @@ static graph_id some_rows(graph_build *b, graph_id x, int64_t start, int64_t lim
         b, x, &(graph_slice){{2, {start, 0}}, {2, {limit, columns}}, {2, {stride, 1}}});
 }
 
-// Neighbours are combined in pairs until one row is left, which keeps the elements in order.
+/* Neighbours are combined in pairs until one row is left, which keeps the elements in order. */
 hlo_value hlo_reduce_by_steps(hlo_step *step, const graph_dims *dimensions) {
     graph_build *b = step->b;
     uint32_t count = array_count(step);

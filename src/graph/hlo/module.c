@@ -1,4 +1,4 @@
-// Putting an HLO module together, for the readers.
+/* Putting an HLO module together, for the readers. */
 #include "graph/hlo/module.h"
 
 #include "base/limits.h"

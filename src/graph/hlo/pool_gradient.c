@@ -1,5 +1,5 @@
-// Select-and-scatter, the gradient of a max pool. Each place in the window is one strided slice on
-// the way in, and one pad on the way back.
+/* Select-and-scatter, the gradient of a max pool. Each place in the window is one strided slice on
+ * the way in, and one pad on the way back. */
 #include "graph/hlo/formula.h"
 
 enum { MAX_PLACES = 256 };
@@ -10,7 +10,7 @@ typedef struct {
     const graph_shape *input, *pooled;
 } pooling;
 
-// The first callee says whether the element chosen so far stays.
+/* The first callee says whether the element chosen so far stays. */
 static graph_direction keeping_direction(hlo_step *step, graph_type type) {
     graph_build *b = step->b;
     graph_shape scalar = {.type = type};
@@ -24,7 +24,8 @@ static graph_direction keeping_direction(hlo_step *step, graph_type type) {
     return root->direction;
 }
 
-// Where the elements at a place in the window lie in the input. Padding makes some edges negative.
+/* Where the elements at a place in the window lie in the input. Padding makes some edges negative.
+ */
 static graph_pad spacing_of(const pooling *p, int64_t place) {
     graph_pad pad = {{.count = p->rank}, {.count = p->rank}, {.count = p->rank}};
     for (int d = p->rank; d-- > 0; place /= p->window[d].size) {
@@ -48,7 +49,7 @@ static graph_id elements_at(graph_build *b, const pooling *p, graph_id padded, i
     return graph_build_slice(b, padded, &slice);
 }
 
-// For each window, the number of the place that it chooses.
+/* For each window, the number of the place that it chooses. */
 static graph_id chosen_places(hlo_step *step, const pooling *p, int64_t places) {
     graph_build *b = step->b;
     graph_direction keeping = keeping_direction(step, p->input->type);

@@ -1,18 +1,19 @@
-// Random numbers. XLA leaves their algorithm to each back end, and ours hashes an element's place.
+/* Random numbers. XLA leaves their algorithm to each back end, and ours hashes an element's place.
+ */
 #include "graph/hlo/formula.h"
 
 #include <strings.h>
 
 enum { LONGEST_STATE = 16 };
 
-// The finaliser of MurmurHash3: each bit of the result depends on every bit of x.
+/* The finaliser of MurmurHash3: each bit of the result depends on every bit of x. */
 static graph_id scrambled(graph_build *b, graph_id x) {
     x = WITH(MULTIPLY, BINARY(XOR, x, WITH(SHIFT_RIGHT_LOGICAL, x, 16)), 0x85EBCA6B);
     x = WITH(MULTIPLY, BINARY(XOR, x, WITH(SHIFT_RIGHT_LOGICAL, x, 13)), 0xC2B2AE35);
     return BINARY(XOR, x, WITH(SHIFT_RIGHT_LOGICAL, x, 16));
 }
 
-// A u32 for each element of `shape`, from a scalar u32.
+/* A u32 for each element of `shape`, from a scalar u32. */
 static graph_id bits_from(graph_build *b, graph_id seed, const graph_shape *shape) {
     graph_shape line = {GRAPH_U32, 1, {graph_shape_elements(shape)}};
     graph_id key = graph_build_spread(b, scrambled(b, seed), &line);
@@ -20,13 +21,13 @@ static graph_id bits_from(graph_build *b, graph_id seed, const graph_shape *shap
     return graph_build_reshape(b, bits, shape);
 }
 
-// HLO writes "rng_default" where StableHLO writes "DEFAULT".
+/* HLO writes "rng_default" where StableHLO writes "DEFAULT". */
 static const char *choice(hlo_step *step, const char *attribute, const char *absent) {
     const char *name = hlo_text(step, attribute, absent);
     return strncasecmp(name, "rng_", 4) == 0 ? name + 4 : name;
 }
 
-// A scalar u32 that depends on every bit of the state.
+/* A scalar u32 that depends on every bit of the state. */
 static graph_id seed_from(graph_build *b, graph_id state) {
     graph_shape shape = *graph_shape_of(b, state);
     GRAPH_REQUIRE(b, shape.rank == 1 && shape.dims[0] <= LONGEST_STATE,
@@ -57,14 +58,14 @@ static hlo_value random_bits(hlo_step *step) {
     return hlo_tuple(step, results, 2);
 }
 
-// An f32 from 0 up to 1, with `digits` binary digits. Each call draws other numbers.
+/* An f32 from 0 up to 1, with `digits` binary digits. Each call draws other numbers. */
 static graph_id fractions(graph_build *b, const graph_shape *shape, int digits) {
     graph_id seed = graph_build_splat(b, &(graph_shape){.type = GRAPH_U32}, ++b->draw_count);
     graph_id whole = WITH(SHIFT_RIGHT_LOGICAL, bits_from(b, seed, shape), 32 - digits);
     return WITH(DIVIDE, graph_build_convert(b, whole, GRAPH_F32), 1 << digits);
 }
 
-// By Box and Muller's transform.
+/* By Box and Muller's transform. */
 static graph_id standard_normal(graph_build *b, const graph_shape *shape) {
     graph_id above_zero = WITH(ADD, fractions(b, shape, 23), 0x1p-24);
     graph_id radius = UNARY(SQRT, WITH(MULTIPLY, UNARY(LOG, above_zero), -2));
@@ -72,8 +73,8 @@ static graph_id standard_normal(graph_build *b, const graph_shape *shape) {
     return BINARY(MULTIPLY, radius, UNARY(SINE, angle));
 }
 
-// The operands are the bounds, or the mean and the deviation; StableHLO adds the shape. It has no
-// state, so every run draws the same numbers.
+/* The operands are the bounds, or the mean and the deviation; StableHLO adds the shape. It has no
+ * state, so every run draws the same numbers. */
 static graph_id random_numbers(hlo_step *step) {
     graph_build *b = step->b;
     const graph_shape *shape = hlo_declared(step, 0);
@@ -87,7 +88,7 @@ static graph_id random_numbers(hlo_step *step) {
     }
     GRAPH_REQUIRE(b, strcasecmp(distribution, "uniform") == 0,
                   "the distribution must be uniform or normal, not '%s'", distribution);
-    // No more digits than the type has, or some would round up to the upper bound.
+    /* No more digits than the type has, or some would round up to the upper bound. */
     int digits = shape->type == GRAPH_BF16 ? 8 : shape->type == GRAPH_F16 ? 11 : 23;
     graph_id share =
         graph_build_convert(b, fractions(b, shape, digits), graph_shape_of(b, first)->type);

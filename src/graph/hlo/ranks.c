@@ -1,4 +1,4 @@
-// Replica groups, from an iota or a mesh.
+/* Replica groups, from an iota or a mesh. */
 #include "graph/hlo/ranks.h"
 
 enum { MOST_RANKS = 1 << 16 };
@@ -13,7 +13,7 @@ void hlo_numbers_add(graph_context *context, hlo_numbers *numbers, int64_t numbe
     GRAPH_PUSH(context, numbers->at, numbers->count, number);
 }
 
-// Of the dimensions from `first` on.
+/* Of the dimensions from `first` on. */
 static int64_t product_of(graph_context *context, hlo_numbers sizes, size_t first) {
     int64_t product = 1;
     require(context, sizes.count <= 4 * (size_t)GRAPH_MAX_RANK);
@@ -24,7 +24,7 @@ static int64_t product_of(graph_context *context, hlo_numbers sizes, size_t firs
     return product;
 }
 
-// Each of `places`, and then `count` - 1 more that are `step` apart.
+/* Each of `places`, and then `count` - 1 more that are `step` apart. */
 static hlo_numbers stepped(graph_context *context, hlo_numbers places, int64_t count,
                            int64_t step) {
     hlo_numbers more = {0};

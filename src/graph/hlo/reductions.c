@@ -1,5 +1,5 @@
-// Reduce and reduce-window. Their callees can be any program, so each is run on
-// stand-in values to see which of the operations that we have it amounts to. map.c has the rest.
+/* Reduce and reduce-window. Their callees can be any program, so each is run on
+ * stand-in values to see which of the operations that we have it amounts to. map.c has the rest. */
 #include "base/numeric.h"
 #include "graph/hlo/probe.h"
 
@@ -8,7 +8,7 @@ static bool is_combiner(graph_opcode opcode) {
            opcode == GRAPH_MINIMUM || opcode == GRAPH_AND || opcode == GRAPH_OR;
 }
 
-// Optimised dumps do 16-bit arithmetic in f32.
+/* Optimised dumps do 16-bit arithmetic in f32. */
 static graph_id without_converts(graph_build *b, graph_id id) {
     while (graph_node_of(b, id)->opcode == GRAPH_CONVERT &&
            graph_type_is_float(graph_shape_of(b, id)->type) &&
@@ -17,7 +17,8 @@ static graph_id without_converts(graph_build *b, graph_id id) {
     return id;
 }
 
-// GRAPH_PARAMETER if the callee returns its second argument, GRAPH_OPCODE_COUNT if it is no opcode.
+/* GRAPH_PARAMETER if the callee returns its second argument, GRAPH_OPCODE_COUNT if it is no opcode.
+ */
 static graph_opcode opcode_of(hlo_step *step, uint32_t index, graph_type type) {
     graph_build *b = step->b;
     graph_shape scalar = {.type = type};
@@ -46,7 +47,7 @@ graph_opcode hlo_combiner(hlo_step *step, uint32_t index, graph_type type, bool 
     return opcode;
 }
 
-// Of a reduction of one array; the initial value's type may be the wider.
+/* Of a reduction of one array; the initial value's type may be the wider. */
 static graph_opcode reducer_of(hlo_step *step) {
     if (step->count > 2)
         return GRAPH_OPCODE_COUNT;
@@ -64,8 +65,8 @@ static graph_id reduced_operand(hlo_step *step) {
                                graph_shape_of(step->b, hlo_operand(step, 1))->type);
 }
 
-// Whether the callee keeps the (value, index) pair with the greater `sign` * value, and of equals
-// the first.
+/* Whether the callee keeps the (value, index) pair with the greater `sign` * value, and of equals
+ * the first. */
 static bool keeps_extreme(hlo_step *step, double sign) {
     for (size_t i = 0; i < PROBE_COUNT * PROBE_COUNT; i++) {
         hlo_value pairs[] = {hlo_probe(step, 0, hlo_probes[i / PROBE_COUNT]), hlo_probe(step, 1, 1),

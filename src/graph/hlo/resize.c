@@ -1,6 +1,6 @@
-// torch-xla's custom calls that resize an image of [batch, row, column, feature], and their
-// gradients. Two digits of backend_config say whether corners align, and whether pixels are taken
-// at their centres.
+/* torch-xla's custom calls that resize an image of [batch, row, column, feature], and their
+ * gradients. Two digits of backend_config say whether corners align, and whether pixels are taken
+ * at their centres. */
 #include "graph/hlo/formula.h"
 
 #include <string.h>
@@ -9,7 +9,7 @@ typedef struct {
     bool is_bilinear, is_gradient, aligns_corners, uses_centres;
 } resizing;
 
-// [after, before]: the share that each pixel has in each new one, along one dimension.
+/* [after, before]: the share that each pixel has in each new one, along one dimension. */
 static graph_id weights_for(graph_build *b, resizing how, int64_t before, int64_t after) {
     graph_shape matrix = {GRAPH_F32, 2, {after, before}};
     int edge = how.aligns_corners && after > 1;
@@ -35,7 +35,7 @@ static graph_id by_weights(graph_build *b, resizing how, graph_id x, int dimensi
     return graph_build_move_dimension(b, x, 0, dimension);
 }
 
-// Each pixel is repeated, so the gradient adds up the repeats.
+/* Each pixel is repeated, so the gradient adds up the repeats. */
 static graph_id by_repeats(graph_build *b, resizing how, graph_id x, const graph_shape *small,
                            const graph_shape *large) {
     const int64_t *from = small->dims, *to = large->dims;

@@ -1,4 +1,4 @@
-// Top-k, and sorts, which become top-ks.
+/* Top-k, and sorts, which become top-ks. */
 #include "base/numeric.h"
 #include "graph/build/shorthand.h"
 #include "graph/hlo/probe.h"
@@ -6,7 +6,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { MOST_SORTED_ARRAYS = 64 }; // the time to find the keys grows with its square
+enum { MOST_SORTED_ARRAYS = 64 }; /* the time to find the keys grows with its square */
 
 static hlo_value top_k(hlo_step *step) {
     const char *largest = hlo_text(step, "largest", "true");
@@ -16,7 +16,7 @@ static hlo_value top_k(hlo_step *step) {
         step, (hlo_value[]){hlo_array(top.values), hlo_as_declared(step, top.indices, 1)}, 2);
 }
 
-// Whether the callee puts `left` before `right` in operand `key`, where the others are equal.
+/* Whether the callee puts `left` before `right` in operand `key`, where the others are equal. */
 static bool puts_before(hlo_step *step, uint32_t key, double left, double right) {
     hlo_value *pairs = GRAPH_NEW(step->b->context, hlo_value, 2 * (size_t)step->count);
     for (uint32_t i = 0; i < step->count; i++) {
@@ -26,8 +26,8 @@ static bool puts_before(hlo_step *step, uint32_t key, double left, double right)
     return hlo_known(step, hlo_call(step, 0, pairs, 2 * step->count)) != 0;
 }
 
-// Whether it puts first the lesser `sign` * operand `key`. A sign of 0 asks whether it ignores
-// that.
+/* Whether it puts first the lesser `sign` * operand `key`. A sign of 0 asks whether it ignores
+ * that. */
 static bool orders_by(hlo_step *step, uint32_t key, double sign) {
     for (size_t i = 0; i < PROBE_COUNT * PROBE_COUNT; i++) {
         double left = hlo_known(step, hlo_probe(step, key, hlo_probes[i / PROBE_COUNT]));
@@ -38,7 +38,7 @@ static bool orders_by(hlo_step *step, uint32_t key, double sign) {
     return true;
 }
 
-// Whether the callee goes by operand `key` where every later key says otherwise.
+/* Whether the callee goes by operand `key` where every later key says otherwise. */
 static bool outranks_the_later(hlo_step *step, uint32_t key, const int *signs) {
     hlo_value *pairs = GRAPH_NEW(step->b->context, hlo_value, 2 * (size_t)step->count);
     for (uint32_t i = 0; i < step->count; i++) {
@@ -49,7 +49,7 @@ static bool outranks_the_later(hlo_step *step, uint32_t key, const int *signs) {
     return hlo_known(step, hlo_call(step, 0, pairs, 2 * step->count)) != 0;
 }
 
-// For each operand: 1 if it is a rising key, -1 if a falling one, and 0 if it is only carried.
+/* For each operand: 1 if it is a rising key, -1 if a falling one, and 0 if it is only carried. */
 static const int *key_signs(hlo_step *step) {
     GRAPH_REQUIRE(step->b, step->count <= MOST_SORTED_ARRAYS,
                   "a sort of more than %d arrays is not supported", MOST_SORTED_ARRAYS);
@@ -68,8 +68,8 @@ static bool ranks_below(hlo_step *step, uint32_t key, int sign, double left, dou
     return sign > 0 ? puts_before(step, key, left, right) : puts_before(step, key, right, left);
 }
 
-// A key with one zero and one NaN where the callee tells none apart, so that its total order is the
-// callee's. A NaN that the callee gives no place is the largest, as in NumPy.
+/* A key with one zero and one NaN where the callee tells none apart, so that its total order is the
+ * callee's. A NaN that the callee gives no place is the largest, as in NumPy. */
 static graph_id canonical(hlo_step *step, uint32_t key, int sign, graph_id x) {
     graph_build *b = step->b;
     if (!graph_type_is_float(graph_shape_of(b, x)->type))
@@ -83,7 +83,7 @@ static graph_id canonical(hlo_step *step, uint32_t key, int sign, graph_id x) {
     return x;
 }
 
-// `x` in the order `places`. Frameworks carry an iota to get just those.
+/* `x` in the order `places`. Frameworks carry an iota to get just those. */
 static graph_id reordered(graph_build *b, graph_id x, graph_id places) {
     graph_shape shape = *graph_shape_of(b, x);
     if (x == graph_build_iota(b, &shape, shape.rank - 1))
@@ -91,8 +91,8 @@ static graph_id reordered(graph_build *b, graph_id x, graph_id places) {
     return graph_build_take_along_last(b, x, places);
 }
 
-// The first `kept` of each operand, once sorted. A top-k leaves equals in order, so the keys are
-// taken from last to first.
+/* The first `kept` of each operand, once sorted. A top-k leaves equals in order, so the keys are
+ * taken from last to first. */
 static graph_id *sorted(hlo_step *step, int dimension, int64_t kept) {
     graph_build *b = step->b;
     graph_shape shape = *graph_shape_of(b, hlo_operand(step, 0));
@@ -117,7 +117,7 @@ static graph_id *sorted(hlo_step *step, int dimension, int64_t kept) {
     return rows;
 }
 
-// torch-xla writes a top-k as a sort and slices. What they leave out is filled with zeros.
+/* torch-xla writes a top-k as a sort and slices. What they leave out is filled with zeros. */
 static hlo_value sort(hlo_step *step) {
     graph_build *b = step->b;
     graph_shape shape = *graph_shape_of(b, hlo_operand(step, 0));
@@ -139,7 +139,7 @@ static hlo_value sort(hlo_step *step) {
     return hlo_results(step, results, step->count);
 }
 
-// JAX's approx_max_k: a sort's arrays, and then their initial values. The exact answer will do.
+/* JAX's approx_max_k: a sort's arrays, and then their initial values. The exact answer will do. */
 hlo_value hlo_approximate_top_k(hlo_step *step) {
     graph_shape shape = *graph_shape_of(step->b, hlo_operand(step, 0));
     const graph_shape *result = hlo_declared(step, 0);

@@ -1,4 +1,4 @@
-// Checked access to an instruction's operands, declared shape and attributes.
+/* Checked access to an instruction's operands, declared shape and attributes. */
 #include "graph/hlo/step.h"
 
 #include <inttypes.h>
@@ -74,7 +74,7 @@ hlo_value hlo_as_declared(hlo_step *step, graph_id id, uint32_t index) {
     return hlo_array(graph_build_reshape(step->b, id, shape));
 }
 
-// An absent attribute has no values.
+/* An absent attribute has no values. */
 static const hlo_attribute *integers(hlo_step *step, const char *name) {
     static const hlo_attribute none = {0};
     const hlo_attribute *attribute = hlo_find(step->instruction, name);

@@ -1,5 +1,5 @@
-// Gives the fields of a protobuf instruction the names that HLO text has for them, and decodes
-// constants.
+/* Gives the fields of a protobuf instruction the names that HLO text has for them, and decodes
+ * constants. */
 #include "graph/proto/instruction.h"
 
 #include "graph/hlo/ranks.h"
@@ -13,7 +13,7 @@ static void add_list(graph_context *context, hlo_instruction *to, const char *na
         hlo_add(context, to, name, values[i]);
 }
 
-// These two use `context` and `to`.
+/* These two use `context` and `to`. */
 #define ADD(name, value) hlo_add(context, to, name, value)
 #define ADD_LIST(name, message, field) \
     add_list(context, to, name, (message)->field, (message)->n_##field)
@@ -121,7 +121,7 @@ static void listed_groups(graph_context *context, Hlopb__Group *const *from, siz
                        (int64_t)from[i]->n_replica_ids);
 }
 
-// XLA has had five ways to give replica groups.
+/* XLA has had five ways to give replica groups. */
 static void groups_of_ranks(graph_context *context, const Hlopb__Instruction *from,
                             hlo_instruction *to) {
     const Hlopb__GroupList *list = from->collective_device_list;
@@ -177,7 +177,7 @@ void proto_read_attributes(graph_context *context, const Hlopb__Instruction *fro
     read_indexing(context, from, to);
 }
 
-// The elements as they are in memory here, which for the fields of bytes is little-endian.
+/* The elements as they are in memory here, which for the fields of bytes is little-endian. */
 static ProtobufCBinaryData stored_elements(const Hlopb__Literal *literal, graph_type type) {
 #define ARRAY(field) \
     { literal->n_##field * sizeof *literal->field, (uint8_t *)literal->field }
@@ -203,7 +203,7 @@ static ProtobufCBinaryData stored_elements(const Hlopb__Literal *literal, graph_
     return fields[type];
 }
 
-// How far apart neighbours along each dimension are stored. False if the layout is not valid.
+/* How far apart neighbours along each dimension are stored. False if the layout is not valid. */
 static bool storage_strides(const Hlopb__Literal *literal, const graph_shape *shape,
                             size_t *strides) {
     const Hlopb__Shape__Layout *layout = literal->shape ? literal->shape->layout : NULL;

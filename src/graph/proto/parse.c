@@ -1,4 +1,4 @@
-// Reads an HloModuleProto, binary or in text format, alone or inside an HloProto.
+/* Reads an HloModuleProto, binary or in text format, alone or inside an HloProto. */
 #include "base/limits.h"
 #include "graph/proto/instruction.h"
 #include "graph/proto/text_format.h"
@@ -20,10 +20,10 @@ static void *allocate(void *context, size_t size) {
 }
 
 static void release(void *context, void *memory) {
-    (void)context, (void)memory; // scratch memory goes all at once
+    (void)context, (void)memory; /* scratch memory goes all at once */
 }
 
-// NULL if the bytes are no such message.
+/* NULL if the bytes are no such message. */
 static const void *unpack(graph_context *context, const ProtobufCMessageDescriptor *descriptor,
                           const uint8_t *bytes, size_t size) {
     ProtobufCAllocator allocator = {allocate, release, context};
@@ -72,7 +72,7 @@ static hlo_shape read_shape(graph_context *context, const Hlopb__Shape *from, in
     return shape;
 }
 
-// Newer XLA keeps the computation's id in an instruction id's upper half, but not everywhere.
+/* Newer XLA keeps the computation's id in an instruction id's upper half, but not everywhere. */
 static uint32_t *instruction_slot(proto_reader *r, const hlo_computation *computation, int64_t id) {
     return hlo_instruction_slot(r->module, computation, &(uint32_t){(uint32_t)id},
                                 sizeof(uint32_t));
@@ -143,7 +143,7 @@ static void read_stack_frames(hlo_module *module, const Hlopb__StackFrames *from
                    from->stack_frames[i]->file_location_id);
 }
 
-// False if the bytes end first.
+/* False if the bytes end first. */
 static bool read_varint(proto_encoding encoding, size_t *at, uint64_t *value) {
     *value = 0;
     for (int shift = 0; *at < encoding.size && shift < 64; shift += 7) {
@@ -154,8 +154,8 @@ static bool read_varint(proto_encoding encoding, size_t *at, uint64_t *value) {
     return false;
 }
 
-// protobuf-c gives no reason, so this walks the outermost fields. All of a module's are integers
-// or have a length, and it opens with its name.
+/* protobuf-c gives no reason, so this walks the outermost fields. All of a module's are integers
+ * or have a length, and it opens with its name. */
 _Noreturn static void refuse(graph_context *context, proto_encoding encoding) {
     enum { WIRE_INTEGER = 0, WIRE_LENGTH = 2 };
     if (encoding.bytes != (const uint8_t *)context->text)

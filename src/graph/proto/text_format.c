@@ -1,5 +1,5 @@
-// Turns protobuf's text format (https://protobuf.dev/reference/protobuf/textformat-spec) into its
-// binary one, in the context's work buffer.
+/* Turns protobuf's text format (https://protobuf.dev/reference/protobuf/textformat-spec) into its
+ * binary one, in the context's work buffer. */
 #include "graph/proto/text_format.h"
 
 #include "graph/scanner.h"
@@ -25,8 +25,8 @@ static void put_tag(encoder *e, const ProtobufCFieldDescriptor *field, int wire_
     put_varint(e, (uint64_t)field->id << 3 | (uint64_t)wire_type);
 }
 
-// The length is not known yet, so it gets a varint of fixed width. Returns where the contents
-// start.
+/* The length is not known yet, so it gets a varint of fixed width. Returns where the contents
+ * start. */
 static size_t open_length(encoder *e, const ProtobufCFieldDescriptor *field) {
     put_tag(e, field, LENGTH_PREFIXED);
     buffer_append(e->out, (uint8_t[LENGTH_BYTES]){0}, LENGTH_BYTES);
@@ -54,7 +54,7 @@ static void skip_value(scanner *s) {
     if (at_message(s) || scan_peek(s) == '[')
         scan_skip_group(s);
     else if (!at_string(s))
-        s->at += strspn((scan_word(s, "a value"), s->at), "+0123456789"); // the rest of 1e+06
+        s->at += strspn((scan_word(s, "a value"), s->at), "+0123456789"); /* the rest of 1e+06 */
     while (at_string(s))
         scan_string(s, NULL);
 }
@@ -93,7 +93,7 @@ static void value(encoder *e, const ProtobufCMessageDescriptor *message,
     scanner *s = &e->s;
     if (field->type == PROTOBUF_C_TYPE_MESSAGE ||
         (field->type == PROTOBUF_C_TYPE_BYTES && field->label == PROTOBUF_C_LABEL_REPEATED)) {
-        // Repeated bytes stand for messages of the enclosing type: see Shape in hlo.proto.
+        /* Repeated bytes stand for messages of the enclosing type: see Shape in hlo.proto. */
         size_t start = open_length(e, field);
         nested(e, field->descriptor ? field->descriptor : message);
         close_length(e, start);
@@ -119,7 +119,7 @@ static void value(encoder *e, const ProtobufCMessageDescriptor *message,
     }
 }
 
-// Up to `close`, or to the end of the text if that is NULL.
+/* Up to `close`, or to the end of the text if that is NULL. */
 static void fields(encoder *e, const ProtobufCMessageDescriptor *message, const char *close) {
     scanner *s = &e->s;
     while (close ? !scan_accept(s, close) : scan_peek(s) != 0) {

@@ -1,4 +1,4 @@
-// MLIR attributes. Each is stored under its HLO name, with nested lists made flat.
+/* MLIR attributes. Each is stored under its HLO name, with nested lists made flat. */
 #include "base/numeric.h"
 #include "graph/hlo/ranks.h"
 #include "graph/stablehlo/reader.h"
@@ -6,9 +6,9 @@
 #include <math.h>
 #include <string.h>
 
-// The first row that matches counts. Names that are not here are the same in HLO.
+/* The first row that matches counts. Names that are not here are the same in HLO. */
 static const struct {
-    const char *operation; // NULL for any
+    const char *operation; /* NULL for any */
     const char *mlir, *hlo;
 } renames[] = {
     {"iota", "dim", "iota_dimension"},
@@ -77,7 +77,7 @@ void mlir_add_callee(mlir_reader *r, hlo_instruction *operation, const char *fun
                hlo_computation_for(r->module, function, strlen(function), function));
 }
 
-// [b, 0, 1, f]: `letters` name the two dimensions that are not spatial.
+/* [b, 0, 1, f]: `letters` name the two dimensions that are not spatial. */
 static void labels(mlir_reader *r, hlo_instruction *operation, const char *name,
                    const char *letters) {
     int64_t places[GRAPH_MAX_RANK] = {0}, count = 0;
@@ -104,7 +104,7 @@ static void convolution_labels(mlir_reader *r, hlo_instruction *operation) {
 
 static void value(mlir_reader *r, hlo_instruction *operation, const char *name);
 
-// `name = value, ...` between the brackets, as attributes of the operation itself.
+/* `name = value, ...` between the brackets, as attributes of the operation itself. */
 static void members(mlir_reader *r, hlo_instruction *operation, const char *open,
                     const char *close) {
     scanner *s = &r->s;
@@ -114,7 +114,7 @@ static void members(mlir_reader *r, hlo_instruction *operation, const char *open
         if (!scan_accept(s, "="))
             continue;
         value(r, operation, hlo_name(operation, name));
-        if (scan_accept(s, ":") || scan_accept(s, "->")) { // the value's type, or more of a type
+        if (scan_accept(s, ":") || scan_accept(s, "->")) { /* the value's type, or more of a type */
             if (scan_peek(s) != '(')
                 (scan_accept(s, "!"), scan_word(s, "a type"));
             if (scan_peek(s) == '(' || *s->at == '<')
@@ -123,7 +123,8 @@ static void members(mlir_reader *r, hlo_instruction *operation, const char *open
     }
 }
 
-// #stablehlo.gather<...>, #stablehlo.conv<...>, #stablehlo<comparison_direction GE>, and the like
+/* #stablehlo.gather<...>, #stablehlo.conv<...>, #stablehlo<comparison_direction GE>, and the like
+ */
 static void dialect_value(mlir_reader *r, hlo_instruction *operation, const char *name) {
     scanner *s = &r->s;
     const char *kind = strchr(scan_word(s, "a dialect's name"), '.');
@@ -163,7 +164,8 @@ static void dense_value(mlir_reader *r, hlo_instruction *operation, const char *
             hlo_numbers_add(r->context, &ranks, integer_at(dense, i));
         hlo_add_groups(r->context, operation, ranks, shape->dims[1]);
     } else if (dense->literal_count > 0) {
-        // Lists of dimensions are short. A longer one is cut, and is still too long to be accepted.
+        /* Lists of dimensions are short. A longer one is cut, and is still too long to be accepted.
+         */
         double count = 1;
         for (int i = 0; i < shape->rank; i++)
             count *= (double)shape->dims[i];
@@ -186,7 +188,7 @@ static void number(mlir_reader *r, hlo_instruction *operation, const char *name)
 static void word_value(mlir_reader *r, hlo_instruction *operation, const char *name) {
     scanner *s = &r->s;
     const char *word = scan_word(s, "an attribute's value");
-    if (is(word, "array")) { // array<i64: 1, 2>
+    if (is(word, "array")) { /* array<i64: 1, 2> */
         scan_expect(s, "<");
         scan_word(s, "an element type");
         if (!scan_accept(s, ">"))
@@ -233,13 +235,13 @@ void mlir_named_value(mlir_reader *r, hlo_instruction *operation, const char *na
     scanner *s = &r->s;
     scan_expect(s, "=");
     bool is_batch = is(name, "batching_dims");
-    if (is_batch || is(name, "contracting_dims")) { // [0] x [1]
+    if (is_batch || is(name, "contracting_dims")) { /* [0] x [1] */
         value(r, operation, is_batch ? "lhs_batch_dims" : "lhs_contracting_dims");
         scan_expect(s, "x");
         value(r, operation, is_batch ? "rhs_batch_dims" : "rhs_contracting_dims");
     } else if (is(name, "dim_numbers")) {
         convolution_labels(r, operation);
-    } else if (is(name, "format")) { // e8m7
+    } else if (is(name, "format")) { /* e8m7 */
         scan_expect(s, "e");
         hlo_add(r->context, operation, "exponent_bits", scan_integer(s));
         scan_expect(s, "m");

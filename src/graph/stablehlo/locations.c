@@ -1,5 +1,5 @@
-// MLIR's source locations. JAX writes `"jit(f)/dot_general"(callsite("f"("f.py":3:4) at ...))`:
-// the outer name is the operator's, and the first file and line are the user's own.
+/* MLIR's source locations. JAX writes `"jit(f)/dot_general"(callsite("f"("f.py":3:4) at ...))`:
+ * the outer name is the operator's, and the first file and line are the user's own. */
 #include "graph/stablehlo/reader.h"
 
 #include <string.h>
@@ -12,7 +12,7 @@ static graph_origin alias_use(mlir_reader *r, scanner *s) {
     return index == GRAPH_NONE ? (graph_origin){0} : r->aliases[index];
 }
 
-// "file":line:column, or "name", or "name"(location)
+/* "file":line:column, or "name", or "name"(location) */
 static graph_origin quoted(mlir_reader *r, scanner *s) {
     size_t length;
     const char *text = scan_string(s, &length);
@@ -28,7 +28,7 @@ static graph_origin quoted(mlir_reader *r, scanner *s) {
         origin = location(r, s);
         scan_expect(s, ")");
     }
-    if (length > 0 && text[length - 1] != ':') // "dot_general:" only gives the operator's type
+    if (length > 0 && text[length - 1] != ':') /* "dot_general:" only gives the operator's type */
         origin.op_name = text;
     return origin;
 }
@@ -41,7 +41,7 @@ static graph_origin location(mlir_reader *r, scanner *s) {
     } else if (scan_keyword(s, "callsite")) {
         scan_expect(s, "(");
         origin = location(r, s);
-        origin.op_name = NULL; // a function's name
+        origin.op_name = NULL; /* a function's name */
         scan_expect_keyword(s, "at");
         location(r, s);
         scan_expect(s, ")");

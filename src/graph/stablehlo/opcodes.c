@@ -1,10 +1,10 @@
-// What StableHLO's operations, and those of MHLO, CHLO and Shardy, are called in HLO.
+/* What StableHLO's operations, and those of MHLO, CHLO and Shardy, are called in HLO. */
 #include "base/numeric.h"
 #include "graph/stablehlo/reader.h"
 
 #include <string.h>
 
-// Any other name is the same, with '-' for '_'.
+/* Any other name is the same, with '-' for '_'. */
 static const struct {
     const char *mlir, *hlo;
 } renames[] = {
@@ -41,7 +41,7 @@ void mlir_translate(graph_context *context, const hlo_computation *computation,
     if (strcmp(name, "dot") == 0) {
         hlo_add(context, operation, "lhs_contracting_dims", rank - 1);
         hlo_add(context, operation, "rhs_contracting_dims", 0);
-    } else if (strcmp(name, "broadcast") == 0) { // the new dimensions go in front
+    } else if (strcmp(name, "broadcast") == 0) { /* the new dimensions go in front */
         for (int i = 0; i < rank; i++)
             hlo_add(context, operation, "dimensions", operation->shape.array.rank - rank + i);
     } else if (strcmp(name, "while") == 0 && operation->callee_count == 2) {

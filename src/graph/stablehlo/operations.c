@@ -1,9 +1,9 @@
-// One MLIR operation. The pretty forms differ from one operation to the next, but all are made of
-// the same few clauses, so one loop reads those and the generic form alike:
-//
-//   operation = [results "="] name {clause} ":" types [regions] [location]
-//   clause    = operand | name "=" value | word | "@" symbol | dictionary | "[" ranges "]" |
-//   regions
+/* One MLIR operation. The pretty forms differ from one operation to the next, but all are made of
+ * the same few clauses, so one loop reads those and the generic form alike:
+ *
+ *   operation = [results "="] name {clause} ":" types [regions] [location]
+ *   clause    = operand | name "=" value | word | "@" symbol | dictionary | "[" ranges "]" |
+ *   regions */
 #include "graph/stablehlo/reader.h"
 
 #include <string.h>
@@ -20,16 +20,16 @@ typedef struct {
     result_name *results;
     size_t result_name_count;
     uint32_t result_count;
-    const char **carried; // a while's names for its operands
+    const char **carried; /* a while's names for its operands */
     uint32_t carried_count;
-    const char *applies; // the operation that a reduce names in place of a region
+    const char *applies; /* the operation that a reduce names in place of a region */
 } operation;
 
 static bool is(const operation *op, const char *name) {
     return strcmp(op->instruction->opcode, name) == 0;
 }
 
-// %0, or %0:2, or %values, %indices
+/* %0, or %0:2, or %values, %indices */
 static void results(operation *op) {
     scanner *s = &op->r->s;
     if (scan_peek(s) != '%')
@@ -46,7 +46,7 @@ static void results(operation *op) {
     scan_expect(s, "=");
 }
 
-// A slice's [0:8, 2:6:2], or a tuple element's [1].
+/* A slice's [0:8, 2:6:2], or a tuple element's [1]. */
 static void ranges(operation *op) {
     scanner *s = &op->r->s;
     SCAN_FOREACH (s, "[", "]") {
@@ -64,7 +64,7 @@ static void ranges(operation *op) {
 static void word_clause(operation *op) {
     scanner *s = &op->r->s;
     const char *word = scan_word(s, "an operand, an attribute or ':'");
-    if (strcmp(word, "manual_axes") == 0) // a shard_map's region comes next
+    if (strcmp(word, "manual_axes") == 0) /* a shard_map's region comes next */
         hlo_set_text(s->context, op->instruction, word, "");
     if (scan_peek(s) == '=')
         mlir_named_value(op->r, op->instruction, word);
@@ -126,7 +126,7 @@ static void clause(operation *op) {
     }
 }
 
-// `(operands) -> results`, or a plain list that ends with the results' types.
+/* `(operands) -> results`, or a plain list that ends with the results' types. */
 static void types(operation *op) {
     scanner *s = &op->r->s;
     hlo_shape list = mlir_types(s);
@@ -148,7 +148,7 @@ static hlo_shape operand_shape(const operation *op, uint32_t index) {
     return op->scope->computation->instructions[op->instruction->operands[index]]->shape;
 }
 
-// cond { ... } do { ... }
+/* cond { ... } do { ... } */
 static void while_regions(operation *op) {
     mlir_reader *r = op->r;
     if (scan_keyword(&r->s, "attributes"))
@@ -162,7 +162,7 @@ static void while_regions(operation *op) {
     }
 }
 
-// The two-argument region that `applies stablehlo.add` stands for.
+/* The two-argument region that `applies stablehlo.add` stands for. */
 static void applied_region(operation *op) {
     mlir_reader *r = op->r;
     mlir_scope region = mlir_open_region(r, op->scope, op->instruction);
@@ -176,7 +176,7 @@ static void applied_region(operation *op) {
     region.computation->root = hlo_append(r->module, region.computation, root);
 }
 
-// The pretty form has (input init: value) pairs; HLO has all inputs, then all initial values.
+/* The pretty form has (input init: value) pairs; HLO has all inputs, then all initial values. */
 static void reduce_region(operation *op) {
     mlir_reader *r = op->r;
     hlo_instruction *reduce = op->instruction;
@@ -221,7 +221,7 @@ static void define_results(operation *op, uint32_t index) {
     }
 }
 
-// Returning several values makes a tuple of them.
+/* Returning several values makes a tuple of them. */
 static void finish_region(operation *op) {
     hlo_instruction *root = op->instruction;
     hlo_computation *computation = op->scope->computation;
@@ -233,7 +233,7 @@ static void finish_region(operation *op) {
         root->operand_count == 1 ? root->operands[0] : hlo_append(op->r->module, computation, root);
 }
 
-// Sets the opcode to the name without its dialect. Returns whether the form is generic.
+/* Sets the opcode to the name without its dialect. Returns whether the form is generic. */
 static bool name(operation *op) {
     scanner *s = &op->r->s;
     bool is_generic = scan_peek(s) == '"';

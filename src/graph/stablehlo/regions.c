@@ -1,4 +1,4 @@
-// The outline of an MLIR file: the module, its functions, regions, and the values in scope.
+/* The outline of an MLIR file: the module, its functions, regions, and the values in scope. */
 #include "graph/stablehlo/reader.h"
 
 #include <inttypes.h>
@@ -31,7 +31,7 @@ void mlir_define(mlir_reader *r, const mlir_scope *scope, const char *name, int6
     *slot = index;
 }
 
-// Brings instruction `index` of the region `owner` into the one inside it.
+/* Brings instruction `index` of the region `owner` into the one inside it. */
 static uint32_t capture(mlir_reader *r, const mlir_scope *scope, const mlir_scope *owner,
                         uint32_t index) {
     hlo_instruction *source = owner->computation->instructions[index];
@@ -122,7 +122,7 @@ static hlo_computation *new_function(mlir_reader *r, const char *name) {
     return function;
 }
 
-// func.func public @main(%arg0: type) -> types attributes {...} { ... }
+/* func.func public @main(%arg0: type) -> types attributes {...} { ... } */
 static void function(mlir_reader *r) {
     scanner *s = &r->s;
     if (scan_at_word(s))
@@ -148,7 +148,7 @@ static void module_body(mlir_reader *r) {
     scan_leave(&r->s);
 }
 
-// module @name attributes {...} { ... }
+/* module @name attributes {...} { ... } */
 static void module(mlir_reader *r) {
     if (scan_peek(&r->s) == '@')
         r->module->name = mlir_symbol(&r->s);
@@ -157,7 +157,7 @@ static void module(mlir_reader *r) {
     module_body(r);
 }
 
-// "builtin.module"() <{...}> ({ ... }) {...} : () -> (), or the same for a function or a mesh
+/* "builtin.module"() <{...}> ({ ... }) {...} : () -> (), or the same for a function or a mesh */
 static void generic_item(mlir_reader *r) {
     scanner *s = &r->s;
     hlo_instruction *item = mlir_new_instruction(r, "function");
@@ -185,7 +185,7 @@ static void generic_item(mlir_reader *r) {
     r->context->at = item->at;
     if (is_module)
         r->module->name = name;
-    if (scope.computation) { // older MLIR gives the name only after the body
+    if (scope.computation) { /* older MLIR gives the name only after the body */
         scope.computation->name = name;
         *new_function(r, name) = *scope.computation;
     }
@@ -204,7 +204,7 @@ static void items(mlir_reader *r) {
             function(r);
         else if (scan_keyword(s, "sdy.mesh"))
             s->at += strcspn(s->at, "\r\n");
-        else if (strncmp(s->at, "{-#", 3) == 0) // resources, whose constants count as left out
+        else if (strncmp(s->at, "{-#", 3) == 0) /* resources, whose constants count as left out */
             scan_skip_group(s);
         else
             scan_expected(s, "a module or a function");

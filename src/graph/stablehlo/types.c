@@ -1,11 +1,11 @@
-// MLIR's types, and constants of them.
+/* MLIR's types, and constants of them. */
 #include "graph/scalar.h"
 #include "graph/stablehlo/reader.h"
 
 #include <ctype.h>
 #include <string.h>
 
-// i1, i32, ui8, f8E5M2 are pred, s32, u8, f8e5m2 in HLO.
+/* i1, i32, ui8, f8E5M2 are pred, s32, u8, f8e5m2 in HLO. */
 static const char *hlo_type_name(graph_context *context, const char *name) {
     if (strcmp(name, "i1") == 0)
         return "pred";
@@ -19,7 +19,7 @@ static const char *hlo_type_name(graph_context *context, const char *name) {
     return result;
 }
 
-// <2x?x3xf32>, perhaps with an encoding after the element type
+/* <2x?x3xf32>, perhaps with an encoding after the element type */
 static hlo_shape tensor(scanner *s) {
     scanner inside = *s;
     scan_expect(&inside, "<");
@@ -45,7 +45,7 @@ static hlo_shape type_list(scanner *s, const char *open, const char *close) {
     scan_enter(s);
     SCAN_FOREACH (s, open, close) {
         GRAPH_PUSH(s->context, tuple.elements, tuple.count, mlir_type(s));
-        if (scan_peek(s) == '{') // a function result's attributes
+        if (scan_peek(s) == '{') /* a function result's attributes */
             scan_skip_group(s);
     }
     scan_leave(s);
@@ -73,7 +73,7 @@ hlo_shape mlir_types(scanner *s) {
     return tuple;
 }
 
-// "0x..." is the array's memory. Booleans take a byte each, or a bit each in older MLIR.
+/* "0x..." is the array's memory. Booleans take a byte each, or a bit each in older MLIR. */
 static void hexadecimal_elements(scanner *s, hlo_instruction *constant) {
     const graph_shape *shape = &constant->shape.array;
     size_t size, width = (size_t)graph_type_bytes(shape->type);
@@ -98,7 +98,7 @@ static void hexadecimal_elements(scanner *s, hlo_instruction *constant) {
     }
 }
 
-// A number, or lists of them. A float in hexadecimal is its bits.
+/* A number, or lists of them. A float in hexadecimal is its bits. */
 static void listed_elements(scanner *s, hlo_instruction *constant) {
     if (scan_peek(s) == '[') {
         scan_enter(s);
@@ -116,7 +116,7 @@ bool mlir_elements(scanner *s, hlo_instruction *constant) {
     constant->is_elided = scan_keyword(s, "dense_resource");
     if (!constant->is_elided && !scan_keyword(s, "dense"))
         return false;
-    scanner inside = *s; // the type comes after the elements
+    scanner inside = *s; /* the type comes after the elements */
     scan_expect(&inside, "<");
     scan_skip_group(s);
     scan_expect(s, ":");

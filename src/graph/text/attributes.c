@@ -1,5 +1,5 @@
-// Attributes in HLO text. Those with a grammar of their own have a reader in the table; any other
-// is kept if it is a word, a string or integers, and skipped if it is something else.
+/* Attributes in HLO text. Those with a grammar of their own have a reader in the table; any other
+ * is kept if it is a word, a string or integers, and skipped if it is something else. */
 #include "graph/text/attributes.h"
 
 #include "base/numeric.h"
@@ -23,7 +23,7 @@ static void add(attribute_reader *r, const char *name, int64_t value) {
     hlo_add(r->s->context, r->instruction, name, value);
 }
 
-// Up to a comma, a closing brace or white space that is outside all brackets.
+/* Up to a comma, a closing brace or white space that is outside all brackets. */
 static void skip_rest(scanner *s) {
     while (*s->at && !strchr(",})", *s->at) && !isspace((unsigned char)*s->at)) {
         if (strchr("([{\"", *s->at))
@@ -38,12 +38,12 @@ static void skip_value(scanner *s) {
     skip_rest(s);
 }
 
-// Takes `c` only if it follows with no space between.
+/* Takes `c` only if it follows with no space between. */
 static bool accept_joined(scanner *s, char c) {
     return *s->at == c && (s->at++, true);
 }
 
-// {[0:8], [2:6:2]}
+/* {[0:8], [2:6:2]} */
 static void slice(attribute_reader *r) {
     scanner *s = r->s;
     SCAN_FOREACH (s, "{", "}") {
@@ -56,7 +56,7 @@ static void slice(attribute_reader *r) {
     }
 }
 
-// 1_1x0_2_1: low, high and perhaps interior, for each dimension
+/* 1_1x0_2_1: low, high and perhaps interior, for each dimension */
 static void padding(attribute_reader *r) {
     scanner *s = r->s;
     do {
@@ -67,7 +67,7 @@ static void padding(attribute_reader *r) {
     } while (accept_joined(s, 'x'));
 }
 
-// {size=3x3 stride=2x2 pad=1_1x1_1}
+/* {size=3x3 stride=2x2 pad=1_1x1_1} */
 static void window(attribute_reader *r) {
     scanner *s = r->s;
     scan_expect(s, "{");
@@ -80,7 +80,7 @@ static void window(attribute_reader *r) {
     }
 }
 
-// "b01f": `first` and `second` are the letters of the two dimensions that are not spatial.
+/* "b01f": `first` and `second` are the letters of the two dimensions that are not spatial. */
 static void labels(attribute_reader *r, const char *name, char first, char second) {
     scanner *s = r->s;
     const char *text = scan_mark(s);
@@ -99,7 +99,7 @@ static void labels(attribute_reader *r, const char *name, char first, char secon
     s->at += count;
 }
 
-// b01f_01io->b01f
+/* b01f_01io->b01f */
 static void dimension_labels(attribute_reader *r) {
     labels(r, "input_dims", 'b', 'f');
     scan_expect(r->s, "_");
@@ -136,14 +136,14 @@ static hlo_numbers numbers(scanner *s, const char *open, const char *close) {
     return list;
 }
 
-// [4], or [2,2]T(1,0)
+/* [4], or [2,2]T(1,0) */
 static hlo_numbers transposed_iota(scanner *s) {
     hlo_numbers sizes = numbers(s, "[", "]");
     return hlo_transposed_iota(s->context, sizes,
                                scan_accept(s, "T") ? numbers(s, "(", ")") : (hlo_numbers){0});
 }
 
-// =(0,2,1,3), or =([2,2]T(1,0))
+/* =(0,2,1,3), or =([2,2]T(1,0)) */
 static hlo_numbers device_order(scanner *s) {
     scan_expect(s, "=");
     scanner inside = *s;
@@ -154,7 +154,7 @@ static hlo_numbers device_order(scanner *s) {
     return transposed_iota(&inside);
 }
 
-// ['x'=2,'y'=4] {'y'}, with perhaps an order of devices before the axes
+/* ['x'=2,'y'=4] {'y'}, with perhaps an order of devices before the axes */
 static hlo_mesh mesh_of(scanner *s) {
     hlo_mesh mesh = {0};
     graph_map *axes = graph_map_new(s->context);
@@ -170,7 +170,7 @@ static hlo_mesh mesh_of(scanner *s) {
     SCAN_FOREACH (s, "{", "}") {
         const char *axis = scan_string(s, NULL);
         hlo_numbers_add(s->context, &mesh.used, *graph_map_slot(axes, 0, axis, strlen(axis)));
-        bool is_part = scan_accept(s, ":"); // 'x':(2)4
+        bool is_part = scan_accept(s, ":"); /* 'x':(2)4 */
         hlo_numbers before = is_part ? numbers(s, "(", ")") : (hlo_numbers){0};
         hlo_numbers_add(s->context, &mesh.used, before.count ? before.at[0] : 1);
         hlo_numbers_add(s->context, &mesh.used, is_part ? scan_integer(s) : 0);
@@ -178,7 +178,7 @@ static hlo_mesh mesh_of(scanner *s) {
     return mesh;
 }
 
-// {{0,1},{2,3}}, or [groups,size]<=[4], or a mesh
+/* {{0,1},{2,3}}, or [groups,size]<=[4], or a mesh */
 static void groups_of_ranks(attribute_reader *r) {
     scanner *s = r->s;
     if (scan_keyword(s, "mesh")) {
@@ -197,7 +197,7 @@ static void groups_of_ranks(attribute_reader *r) {
     }
 }
 
-// No groups stand for one of all the replicas.
+/* No groups stand for one of all the replicas. */
 static void replica_groups(attribute_reader *r) {
     groups_of_ranks(r);
     hlo_numbers all = {&r->module->replica_count, 1};
@@ -212,7 +212,7 @@ static void callee(attribute_reader *r) {
                hlo_computation_for(r->module, name, strlen(name), name));
 }
 
-// A while's body, a conditional's true branch and a select go first, whichever is written first.
+/* A while's body, a conditional's true branch and a select go first, whichever is written first. */
 static void first_callee(attribute_reader *r) {
     callee(r);
     hlo_computation **callees = r->instruction->callees, *first = callees[0];
@@ -241,7 +241,7 @@ static void plain_value(attribute_reader *r, const char *name) {
             scan_expected(s, GRAPH_FORMAT(s->context, "a value for %s", name));
         if (strspn(start + (first == '-'), "0123456789") + (first == '-') == length)
             add(r, name, strtoll(start, NULL, 10));
-        else // enough of a long value to show in a message
+        else /* enough of a long value to show in a message */
             hlo_set_text(s->context, r->instruction, name,
                          GRAPH_COPY(s->context, start, MIN(length, 60)));
     }

@@ -1,16 +1,16 @@
-// Reads HLO text. The functions are named for the grammar:
-//
-//   module      = ["HloModule" name attributes] {table} {computation}
-//   computation = ["ENTRY"] name [signature] "{" {instruction} "}" attributes
-//   instruction = ["ROOT"] name "=" shape opcode "(" operands ")" attributes
-//   shape       = "(" [shape {"," shape}] ")" | type "[" sizes "]" [layout]
+/* Reads HLO text. The functions are named for the grammar:
+ *
+ *   module      = ["HloModule" name attributes] {table} {computation}
+ *   computation = ["ENTRY"] name [signature] "{" {instruction} "}" attributes
+ *   instruction = ["ROOT"] name "=" shape opcode "(" operands ")" attributes
+ *   shape       = "(" [shape {"," shape}] ")" | type "[" sizes "]" [layout] */
 #include "graph/scalar.h"
 #include "graph/text/attributes.h"
 
 #include <ctype.h>
 #include <string.h>
 
-// After a shape, a brace may instead open a computation's body.
+/* After a shape, a brace may instead open a computation's body. */
 static bool at_layout(scanner *s) {
     if (scan_peek(s) != '{')
         return false;
@@ -20,7 +20,7 @@ static bool at_layout(scanner *s) {
     return isdigit((unsigned char)next) || next == ':' || next == '}';
 }
 
-// {1,0} or {1,0:T(8,128)S(1)}. NULL for row-major.
+/* {1,0} or {1,0:T(8,128)S(1)}. NULL for row-major. */
 static const graph_dims *layout(scanner *s) {
     scanner order = *s;
     scan_skip_group(s);
@@ -57,7 +57,7 @@ static hlo_shape shape(scanner *s) {
     return result;
 }
 
-// One level of braces for each dimension.
+/* One level of braces for each dimension. */
 static void literal(scanner *s, hlo_instruction *constant, int dimension) {
     const graph_shape *array = &constant->shape.array;
     if (dimension == array->rank) {
@@ -79,7 +79,7 @@ static void literal(scanner *s, hlo_instruction *constant, int dimension) {
                    (long long)array->dims[dimension]);
 }
 
-// Older dumps put each operand's shape before it.
+/* Older dumps put each operand's shape before it. */
 static uint32_t operand(scanner *s, hlo_module *module, hlo_computation *computation) {
     scanner start = *s;
     if (scan_peek(s) == '(' || (hlo_text_name(s, "an operand"), *s->at == '[')) {
@@ -157,14 +157,14 @@ static hlo_computation *computation(scanner *s, hlo_module *module) {
         if (is_root && has_root)
             graph_fail(s->context, "'%s' has a ROOT already", name);
         uint32_t index = instruction(s, module, result);
-        result->root = has_root ? result->root : index; // with no ROOT, the last
+        result->root = has_root ? result->root : index; /* with no ROOT, the last */
         has_root |= is_root;
     } while (!scan_accept(s, "}"));
     hlo_text_attributes(s, module, &(hlo_instruction){0});
     return result;
 }
 
-// {name=1 other=2}
+/* {name=1 other=2} */
 static hlo_instruction table_row(scanner *s) {
     hlo_instruction row = {0};
     scan_expect(s, "{");
@@ -181,7 +181,7 @@ static int64_t field(const hlo_instruction *row, const char *name) {
     return attribute ? attribute->values[0] : 0;
 }
 
-// Each row starts with its id, and the ids count up from 1.
+/* Each row starts with its id, and the ids count up from 1. */
 static bool next_row(scanner *s) {
     return scan_at_number(s) && (scan_integer(s), true);
 }
@@ -230,7 +230,7 @@ hlo_module *hlo_read_text(graph_context *context) {
         has_entry |= is_entry;
     } while (scan_peek(&s));
     scan_expect_end(&s);
-    // Text written by hand may leave ENTRY out, but a dump that lacks it was cut short.
+    /* Text written by hand may leave ENTRY out, but a dump that lacks it was cut short. */
     if (!has_entry && (has_signature || module->computation_count > 1))
         scan_expected(&s, "the ENTRY computation");
     return module;

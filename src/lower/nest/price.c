@@ -11,7 +11,7 @@
 enum { TRANSFERS_IN_FLIGHT = 12 };
 
 static int64_t whole(double count) {
-    return count < 1 ? 1 : (int64_t)(count + 0.5); // NOLINT(bugprone-incorrect-roundings)
+    return count < 1 ? 1 : (int64_t)(count + 0.5); /* NOLINT(bugprone-incorrect-roundings) */
 }
 
 static cost_shape shape_of(const nest_operand *operand) {
