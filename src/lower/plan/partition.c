@@ -175,9 +175,9 @@ static bool is_plain_pass(planner *p, graph_id id) {
            !cone_of(p, &(job){.node = id}).multiplies;
 }
 
-/* Elementwise results of one shape that follow one another, such as a residual and its norm, are
+/* Multi-output fusion: adjacent elementwise results of one shape, as a residual and its norm, are
  * written by one nest. Returns the first of them. */
-static graph_id add_with_riders(planner *p, graph_id id) {
+static graph_id add_with_siblings(planner *p, graph_id id) {
     const graph_node *nodes = p->graph->nodes;
     job work = {.kind = JOB_WHOLE, .node = id};
     for (graph_id before = id; before-- > 0 && work.sibling_count < COUNT_OF(work.siblings);) {
@@ -222,7 +222,7 @@ static bool add_jobs_of(planner *p, graph_id *id) {
                 return false;
         return true;
     }
-    graph_id first = add_with_riders(p, *id);
+    graph_id first = add_with_siblings(p, *id);
     *id = first == GRAPH_NONE ? *id : first;
     return first != GRAPH_NONE;
 }
