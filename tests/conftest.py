@@ -67,6 +67,29 @@ def shared():
     return SHARED
 
 
+@pytest.fixture(scope="session")
+def framework_python():
+    """A Python that has JAX, Flax, Optax, PyTorch and Transformers."""
+    python = Path(os.environ.get("TRNTUNE_FRAMEWORK_PYTHON", ROOT / ".frameworks/bin/python"))
+    if not python.exists():
+        pytest.skip("no JAX and PyTorch: scripts/setup-frameworks installs them")
+    return python
+
+
+@pytest.fixture
+def golden(request):
+    """Compares text with a file in `golden` beside the test. TRNTUNE_UPDATE_GOLDEN=1 rewrites it."""
+
+    def compare(name, text):
+        path = request.path.parent / "golden" / name
+        if os.environ.get("TRNTUNE_UPDATE_GOLDEN"):
+            path.parent.mkdir(exist_ok=True)
+            path.write_text(text)
+        assert text == path.read_text(), f"{path} differs"
+
+    return compare
+
+
 def pytest_make_parametrize_id(val, argname):
     """Bytes make poor names: gzip's hold the time, so workers would disagree on them."""
     return argname if isinstance(val, bytes) else None
