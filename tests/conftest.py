@@ -78,7 +78,7 @@ def framework_python():
 
 @pytest.fixture
 def golden(request):
-    """Compares text with a file in `golden` beside the test. TRNTUNE_UPDATE_GOLDEN=1 rewrites it."""
+    """Compares text with golden/NAME beside the test, which TRNTUNE_UPDATE_GOLDEN=1 rewrites."""
 
     def compare(name, text):
         path = request.path.parent / "golden" / name

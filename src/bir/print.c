@@ -66,17 +66,21 @@ void bir_print_operand(buffer *out, const bir_program *program, const bir_operan
         buffer_add(out, "_");
 }
 
-static void print_attrs(buffer *out, const bir_program *program, const bir_instr *instr) {
-    const bir_attrs *attrs = bir_attrs_of(program, instr);
+void bir_print_fields(buffer *out, bir_opcode opcode, const bir_attrs *attrs) {
     for (const bir_field *field = bir_fields; field < bir_fields + bir_field_count; field++) {
-        if (!bir_field_is_set(field, instr->opcode, attrs))
+        if (!bir_field_is_set(field, opcode, attrs))
             continue;
-        buffer_format(out, " %s=", bir_field_key(field, instr->opcode));
+        buffer_format(out, " %s=", bir_field_key(field, opcode));
         if (field->type == BIR_FIELD_CHOICE)
             buffer_add(out, field->names[((const uint8_t *)attrs)[field->offset]]);
         else
             bir_field_format(out, field, attrs);
     }
+}
+
+static void print_attrs(buffer *out, const bir_program *program, const bir_instr *instr) {
+    const bir_attrs *attrs = bir_attrs_of(program, instr);
+    bir_print_fields(out, instr->opcode, attrs);
     size_t length;
     const int64_t *list = bir_list(program, attrs->list, &length);
     for (size_t i = 0; i < length; i++) {

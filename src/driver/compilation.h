@@ -6,6 +6,7 @@
 #include "check/check.h"
 #include "cost/oracle.h"
 #include "graph/graph.h"
+#include "lower/settings.h"
 #include "trntune/tuner.h"
 
 typedef enum input_kind { INPUT_GRAPH, INPUT_KERNEL, INPUT_BIR, INPUT_KINDS } input_kind;
@@ -23,6 +24,7 @@ typedef struct compilation {
     const target *chip;
     cost_oracle *oracle;
     trn_tuner *tuner; /* lent to each pass that offers plans */
+    lower_stage printed_stage;
     graph *graph;
     bir_program *bir;
     buffer kernel_source;

@@ -6,7 +6,7 @@
 #include "check/settings.h"
 #include "cost/oracle.h"
 #include "kernel/trace.h"
-#include "lower/lower.h"
+#include "lower/settings.h"
 #include "sim/simulate.h"
 #include "target/target.h"
 #include "tune/options.h"
@@ -37,7 +37,7 @@ static const option_spec pass_options[] = {
     {.name = "print-after",
      .value = "PASS",
      .commands = "sim compile run",
-     .help = "print the program to stderr after that pass; --verbose names the passes"},
+     .help = "print the program to stderr after a pass that --verbose names, formula or nest"},
     {.name = "tensorizer-options", .value = "FLAGS", .commands = "compile"},
     {.name = "internal-save-all", .commands = "compile"},
     {0},

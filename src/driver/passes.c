@@ -12,11 +12,16 @@
 #include "loop/rewrites.h"
 #include "loop/unroll.h"
 #include "lower/lower.h"
+#include "tune/job.h"
 
 #include <string.h>
 
 static bool lower(compilation *job, trn_error *error) {
-    job->bir = lower_graph(job->graph, job->oracle, job->tuner, job->options, error);
+    lower_settings settings;
+    if (!lower_settings_read(&settings, job->options, error))
+        return false;
+    settings.printed = job->printed_stage;
+    job->bir = lower_graph(job->graph, job->oracle, job->tuner, &settings, error);
     return job->bir != NULL;
 }
 
@@ -77,9 +82,15 @@ static const pass passes[] = {
 const char *const pass_names[] = {
 #define PASS(name, ...) name,
 #include "driver/passes.def"
-#include "tune/job.h"
 #undef PASS
     NULL};
+
+/* What --print-after takes: the passes, and then each lower_stage. */
+static const char *const printed_names[] = {
+#define PASS(name, ...) name,
+#include "driver/passes.def"
+#undef PASS
+    "formula", "nest", NULL};
 
 size_t passes_first_tuned(void) {
     size_t first = 0;
@@ -146,8 +157,9 @@ static bool run_pass(compilation *job, size_t index, trn_error *error) {
 
 bool passes_run(compilation *job, size_t first, trn_error *error) {
     int printed = -1;
-    if (!option_choice(job->options, "print-after", pass_names, &printed, error))
+    if (!option_choice(job->options, "print-after", printed_names, &printed, error))
         return false;
+    job->printed_stage = (lower_stage)MAX(printed + 1 - (int)COUNT_OF(passes), LOWER_NO_STAGE);
     for (size_t index = first; index < COUNT_OF(passes); index++) {
         bool applies = index == 0 || passes[index].programs & sets_of(job);
         if ((index == passes_first_tuned() && !open_tuner(job, error)) ||

@@ -5,17 +5,10 @@
 #include "lower/legalize/legalize.h"
 #include "lower/plan/planner.h"
 
-const option_spec lower_options[] = {
-    {.name = "layout-transform-heuristic",
-     .value = "greedy|mcts",
-     .commands = "sim compile run check tune diff",
-     .help = "how partition axes and transposes are chosen where no design says (default greedy)"},
-    {0},
-};
-
-static bool plan_and_export(planner *p, bir_program *program, bool by_mcts) {
+static bool plan_and_export(planner *p, bir_program *program) {
     planner_start(p);
-    if (!planner_choose_fusion(p) || !planner_choose_layouts(p, by_mcts))
+    planner_find_pinned(p);
+    if (!planner_choose_fusion(p) || !planner_choose_layouts(p, p->settings->searches_layouts))
         return false;
     bir_begin_function(program, "sg0000", 0);
     nest_exporter exporter = nest_exporter_new(program, &p->kept, &p->lasting);
@@ -30,12 +23,12 @@ static bool plan_and_export(planner *p, bir_program *program, bool by_mcts) {
 }
 
 /* In a function of its own, so that no local variable lives across the jump. */
-static bool run_guarded(planner *p, bir_program *program, bool by_mcts) {
+static bool run_guarded(planner *p, bir_program *program) {
     jmp_buf escape;
     p->lasting.escape = p->reading.escape = p->trial.escape = &escape;
     bool done = false;
     if (setjmp(escape) == 0)
-        done = plan_and_export(p, program, by_mcts);
+        done = plan_and_export(p, program);
     else
         done = error_no_memory(p->error);
     p->lasting.escape = p->reading.escape = p->trial.escape = NULL;
@@ -43,11 +36,7 @@ static bool run_guarded(planner *p, bir_program *program, bool by_mcts) {
 }
 
 bir_program *lower_graph(const graph *g, const cost_oracle *oracle, trn_tuner *tuner,
-                         const trn_options *options, trn_error *error) {
-    static const char *const heuristics[] = {"greedy", "mcts", NULL};
-    int heuristic = 0;
-    if (!option_choice(options, "layout-transform-heuristic", heuristics, &heuristic, error))
-        return NULL;
+                         const lower_settings *settings, trn_error *error) {
     graph *legal = legalize_graph(g, oracle->target, error);
     if (!legal)
         return NULL;
@@ -58,11 +47,9 @@ bir_program *lower_graph(const graph *g, const cost_oracle *oracle, trn_tuner *t
         return NULL;
     }
     planner p = {
-        .graph = legal, .oracle = oracle, .tuner = tuner, .options = options, .error = error};
-    bool done = run_guarded(&p, program, heuristic == 1);
-    scratch_free(&p.lasting);
-    scratch_free(&p.reading);
-    scratch_free(&p.trial);
+        .graph = legal, .oracle = oracle, .tuner = tuner, .settings = settings, .error = error};
+    bool done = run_guarded(&p, program);
+    planner_free(&p);
     graph_free(legal);
     if (!done)
         bir_program_free(program);

@@ -12,12 +12,11 @@
 
 #include "cost/oracle.h"
 #include "graph/graph.h"
+#include "lower/settings.h"
 #include "trntune/tuner.h"
 
-extern const option_spec lower_options[];
-
-/* For the oracle's chip. `tuner` and `options` may be NULL. Returns NULL on failure. */
+/* For the oracle's chip. `tuner` may be NULL. Returns NULL on failure. */
 bir_program *lower_graph(const graph *g, const cost_oracle *oracle, trn_tuner *tuner,
-                         const trn_options *options, trn_error *error);
+                         const lower_settings *settings, trn_error *error);
 
 #endif

@@ -118,7 +118,7 @@ static size_t pick_by_mcts(void *context, const trn_plan *plans, size_t count) {
                                 .cost = cost_of_choices,
                                 .context = all};
         double saved = mcts_improve(&problem, all->guesses + all->current, memory);
-        log_message(all->planner->options, TRN_LOG_INFO,
+        log_message(all->planner->settings->log, TRN_LOG_INFO,
                     "Layout MCTS saved %.2f%% of the greedy layout's estimate", saved);
     }
     return all->guesses[all->current];

@@ -3,9 +3,7 @@
 
 #include "base/numeric.h"
 #include "lower/legalize/rewrite.h"
-#include "lower/plan/search.h"
 
-#include <math.h>
 #include <stdio.h>
 
 void planner_start(planner *p) {
@@ -21,20 +19,22 @@ void planner_start(planner *p) {
     p->owner = SCRATCH_NEW(memory, graph_id, g->node_count);
     p->work = SCRATCH_NEW(memory, double, g->node_count);
     p->visited = SCRATCH_NEW(memory, uint32_t, g->node_count);
-    p->memo_size = 61 + g->node_count;
-    p->memo = SCRATCH_NEW(memory, memo_entry *, p->memo_size);
-    planner_find_pinned(p);
+}
+
+void planner_free(planner *p) {
+    scratch_free(&p->lasting);
+    scratch_free(&p->reading);
+    scratch_free(&p->trial);
+    intern_free(&p->memo_keys);
+    VEC_FREE(&p->memo_slots);
 }
 
 void **planner_memo(planner *p, uint64_t key) {
-    memo_entry **bucket = &p->memo[key % p->memo_size];
-    for (memo_entry *entry = *bucket; entry; entry = entry->next)
-        if (entry->key == key)
-            return &entry->value;
-    memo_entry *added = SCRATCH_NEW(&p->lasting, memo_entry, 1);
-    *added = (memo_entry){.next = *bucket, .key = key};
-    *bucket = added;
-    return &added->value;
+    uint32_t id = intern_add(&p->memo_keys, &key, sizeof key);
+    if (id == INTERN_NONE || (id == p->memo_slots.count &&
+                              !VEC_PUSH(&p->memo_slots, SCRATCH_NEW(&p->lasting, void *, 1))))
+        longjmp(*p->lasting.escape, 1);
+    return p->memo_slots.items[id];
 }
 
 bool planner_refuse(const planner *p, graph_id id, const char *cause) {
@@ -53,25 +53,11 @@ bool planner_offer(planner *p, graph_id id, const char *knob, const trn_plan *pl
              knob);
     if (!trn_tuner_tune(p->tuner, point, plans, count, baseline, chosen, p->error))
         return false;
-    log_message(p->options, TRN_LOG_INFO, "Plan for %s: %s, one of %zu", point, plans[*chosen].id,
-                count);
+    log_message(p->settings->log, TRN_LOG_INFO, "Plan for %s: %s, one of %zu", point,
+                plans[*chosen].id, count);
     return true;
 }
 
 bool planner_can_try(const planner *p, size_t count) {
     return (double)count * p->graph->node_count <= 1e7;
-}
-
-double planner_total_ns(planner *p) {
-    if (planner_partition(p) != GRAPH_NONE)
-        return INFINITY;
-    /* A part waits for its first load to start, and the next one for its last store to end. */
-    cost_shape word = {.space = BIR_SBUF, .dtype = BIR_FLOAT32, .partitions = 1, .elements = 1};
-    cost_sketch load = {.opcode = BIR_OP_LOAD, .engine = ENGINE_DMA, .out = word, .ins = {word}};
-    load.ins[0].space = BIR_DRAM;
-    double total = 0, gap_ns = 2.0 * cost_estimate(p->oracle, &load).latency_ns;
-    for (size_t i = 0; i < p->part_count; i++)
-        if (p->parts[i].formula)
-            total += gap_ns + search_rough_ns(p, p->parts[i].formula);
-    return total;
 }

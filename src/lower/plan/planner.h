@@ -9,6 +9,7 @@
 #ifndef TRNTUNE_LOWER_PLANNER_H
 #define TRNTUNE_LOWER_PLANNER_H
 
+#include "lower/settings.h"
 #include "lower/tile/tile.h"
 #include "trntune/tuner.h"
 
@@ -22,18 +23,12 @@ typedef struct part {
 /* What is remembered about a formula, under its shape's hash mixed with one of these. */
 typedef enum memo_kind { MEMO_BEST, MEMO_THOROUGH, MEMO_ROUGH, MEMO_DECISIONS } memo_kind;
 
-typedef struct memo_entry {
-    struct memo_entry *next;
-    uint64_t key;
-    void *value;
-} memo_entry;
-
 typedef struct planner {
     const graph *graph;
     const cost_oracle *oracle;
     nest_pricer *pricer;
     trn_tuner *tuner;
-    const trn_options *options;
+    const lower_settings *settings;
     trn_error *error;
     scratch_arena lasting, reading, trial;
 
@@ -52,12 +47,14 @@ typedef struct planner {
     part *part_space;
     size_t part_room;
 
-    memo_entry **memo; /* formulas, searches and tilings, by a hash of what they depend on */
-    size_t memo_size;
+    /* Formulas, searches and tilings, by a hash of what they depend on. A slot never moves. */
+    intern_table memo_keys;
+    VEC(void **) memo_slots;
 } planner;
 
 /* planner.c */
 void planner_start(planner *p);
+void planner_free(planner *p);
 void **planner_memo(planner *p, uint64_t key); /* the slot, which starts as NULL */
 bool planner_refuse(const planner *p, graph_id id, const char *cause);
 
@@ -73,7 +70,7 @@ bool planner_can_try(const planner *p, size_t count);
 graph_id planner_partition(planner *p);
 void planner_find_pinned(planner *p);
 
-/* The estimate for the whole graph as it is now planned; infinite if that cannot be lowered. */
+/* total.c. The estimate for the graph as it is now planned; infinite if that cannot be lowered. */
 double planner_total_ns(planner *p);
 
 bool planner_choose_fusion(planner *p);                                   /* fusion.c */

@@ -2,6 +2,8 @@
  * Parts that compute the same thing, like the layers of a model, share one set of decisions. */
 #include "base/hash.h"
 #include "base/numeric.h"
+#include "lower/formula/print.h"
+#include "lower/nest/print.h"
 #include "lower/plan/search.h"
 
 #include <inttypes.h>
@@ -253,6 +255,20 @@ static bool decide_all(tiling *t, decisions *made) {
     return true;
 }
 
+/* The formula is printed as it was arranged, so that its axes are those of the nest. */
+static void print_stage(const planner *p, const formula *f, const nest_block *nest) {
+    if (p->settings->printed == LOWER_NO_STAGE)
+        return;
+    buffer text = {0};
+    if (p->settings->printed == LOWER_FORMULA)
+        formula_print(&text, p->graph, f);
+    else
+        nest_print(&text, p->graph, f, nest);
+    log_message(p->settings->log, TRN_LOG_DUMP, "%s",
+                text.failed ? "out of memory" : buffer_text(&text));
+    buffer_free(&text);
+}
+
 bool planner_tile_part(planner *p, const part *which, nest_exporter *to) {
     tiling t = {.planner = p, .part = which, .all = space_of(which->formula, &p->lasting)};
     void **slot = planner_memo(p, hash_mix(which->formula->shape_hash, MEMO_DECISIONS));
@@ -265,10 +281,11 @@ bool planner_tile_part(planner *p, const part *which, nest_exporter *to) {
     nest_block nest = tile_formula(f, &plan, p->oracle->target, &p->trial);
     nest_estimate estimate =
         nest_measure(&nest, p->oracle->target, p->pricer, made->engines, &p->trial);
-    log_message(p->options, TRN_LOG_INFO,
+    log_message(p->settings->log, TRN_LOG_INFO,
                 "Nest for %s: about %.0f ns, %.0f instructions, %" PRId64 " bytes a partition",
                 p->graph->nodes[which->work.node].origin.name, estimate.time_ns,
                 estimate.instructions, estimate.sbuf_bytes);
+    print_stage(p, f, &nest);
     nest_export(to, f, &nest, made->buffers);
     return true;
 }
