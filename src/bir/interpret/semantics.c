@@ -87,18 +87,6 @@ semantics *semantics_of(bir_opcode opcode) {
     return table[opcode].run;
 }
 
-bool semantics_multiplies(const bir_instr *instr) {
-    return instr->opcode == BIR_OP_MATMULT && instr->in_count == 2;
-}
-
-bool semantics_transposes(const bir_program *program, const bir_instr *instr) {
-    if (instr->in_count != 1)
-        return false;
-    return instr->opcode == BIR_OP_MATMULT ||
-           (bir_class_of(instr) == BIR_IS_DMA &&
-            bir_attrs_of(program, instr)->dma_mode == BIR_DMA_TRANSPOSE);
-}
-
 bool semantics_by_rows(const bir_program *program, const bir_instr *instr) {
     return table[instr->opcode].manner & BY_ROWS && !semantics_transposes(program, instr);
 }
@@ -120,10 +108,6 @@ bool semantics_keeps_output(const bir_program *program, const bir_instr *instr) 
 bool semantics_always_matters(const bir_program *program, const bir_instr *instr) {
     return table[instr->opcode].manner & RANDOM || bir_attrs_of(program, instr)->is_local ||
            bir_is_branch(program, instr);
-}
-
-engine semantics_accumulator(const bir_instr *instr) {
-    return instr->opcode == BIR_OP_ACTIVATION ? ENGINE_ACTIVATION : ENGINE_DVE;
 }
 
 bool semantics_reads_accumulator(const bir_program *program, const bir_instr *instr) {

@@ -11,8 +11,15 @@ typedef void semantics(machine *chip);
 semantics *semantics_of(bir_opcode opcode);
 
 /* A plain matmul, and a transpose by the tensor engine or by DMA. */
-bool semantics_multiplies(const bir_instr *instr);
-bool semantics_transposes(const bir_program *program, const bir_instr *instr);
+static inline bool semantics_multiplies(const bir_instr *instr) {
+    return instr->opcode == BIR_OP_MATMULT && instr->in_count == 2;
+}
+
+static inline bool semantics_transposes(const bir_program *program, const bir_instr *instr) {
+    return instr->in_count == 1 && (instr->opcode == BIR_OP_MATMULT ||
+                                    (bir_class_of(instr) == BIR_IS_DMA &&
+                                     bir_attrs_of(program, instr)->dma_mode == BIR_DMA_TRANSPOSE));
+}
 
 /* Whether each row of its outputs comes from the same row of the inputs that have as many; and so
  * for columns. */
@@ -26,7 +33,10 @@ bool semantics_keeps_output(const bir_program *program, const bir_instr *instr);
 bool semantics_always_matters(const bir_program *program, const bir_instr *instr);
 
 /* Whose registers hold its running reduction, and whether it goes on from what they hold. */
-engine semantics_accumulator(const bir_instr *instr);
+static inline engine semantics_accumulator(const bir_instr *instr) {
+    return instr->opcode == BIR_OP_ACTIVATION ? ENGINE_ACTIVATION : ENGINE_DVE;
+}
+
 bool semantics_reads_accumulator(const bir_program *program, const bir_instr *instr);
 
 /* elementwise.c */
