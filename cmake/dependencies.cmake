@@ -1,7 +1,7 @@
 # The libraries that trntune links, and the Python that traces kernels.
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
-set(trntune_packages jansson yajl sqlite3 zlib libprotobuf-c)
+set(trntune_packages jansson yajl sqlite3 zlib icu-i18n icu-uc libprotobuf-c)
 pkg_check_modules(packages REQUIRED IMPORTED_TARGET ${trntune_packages})
 
 add_library(trntune_dependencies INTERFACE)

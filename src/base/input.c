@@ -2,6 +2,7 @@
  * first bytes show UTF-16 or UTF-32. */
 #include "base/input.h"
 
+#include "base/encoding.h"
 #include "base/limits.h"
 #include "base/numeric.h"
 
@@ -15,12 +16,13 @@
 #include <unistd.h>
 #include <zlib.h>
 
-enum { CHUNK_BYTES = 256 << 10, UNMEASURED_BYTES = 128 << 20 };
+enum { CHUNK_BYTES = 256 << 10, SAMPLE_BYTES = 256, UNMEASURED_BYTES = 128 << 20 };
 
 struct input {
     char *path;
     gzFile file;
-    const char *encoding; /* NULL if the bytes pass unchanged */
+    char encoding[ENCODING_NAME_SIZE];
+    bool is_wide; /* otherwise the bytes pass unchanged, since they may not be text */
     iconv_t converter;
     uint64_t total_bytes;
     size_t carried; /* bytes of a character that the last chunk cut, at the start of `raw` */
@@ -28,15 +30,6 @@ struct input {
     size_t chunk_size; /* 0 once it has been consumed */
     char raw[CHUNK_BYTES];
     char decoded[2 * CHUNK_BYTES];
-};
-
-static const struct {
-    const char *bytes;
-    size_t size;
-    const char *encoding;
-} byte_order_marks[] = {
-    {"\xEF\xBB\xBF", 3, NULL},   {"\xFF\xFE\0\0", 4, "UTF-32LE"}, {"\0\0\xFE\xFF", 4, "UTF-32BE"},
-    {"\xFF\xFE", 2, "UTF-16LE"}, {"\xFE\xFF", 2, "UTF-16BE"},
 };
 
 /* What gets passed by mistake, told by its first bytes. */
@@ -65,32 +58,6 @@ static bool check_format(const input *in, size_t size, trn_error *error) {
     return true;
 }
 
-/* Unmarked UTF-16 shows as printable ASCII in every other byte and zeroes between. */
-static bool is_unmarked_utf16(const char *bytes, size_t size, size_t low_byte) {
-    size_t probed = MIN(size, 16);
-    for (size_t at = 0; at + 1 < probed; at += 2) {
-        if (bytes[at + low_byte] < '\t' || bytes[at + 1 - low_byte] != 0)
-            return false;
-    }
-    return probed >= 4;
-}
-
-/* Returns the size of the mark to skip. */
-static size_t detect_encoding(const char *bytes, size_t size, const char **encoding) {
-    for (size_t i = 0; i < COUNT_OF(byte_order_marks); i++) {
-        size_t mark_size = byte_order_marks[i].size;
-        if (size >= mark_size && memcmp(bytes, byte_order_marks[i].bytes, mark_size) == 0) {
-            *encoding = byte_order_marks[i].encoding;
-            return mark_size;
-        }
-    }
-    if (is_unmarked_utf16(bytes, size, 0))
-        *encoding = "UTF-16LE";
-    else if (is_unmarked_utf16(bytes, size, 1))
-        *encoding = "UTF-16BE";
-    return 0;
-}
-
 static bool refuse_size(const char *path, trn_error *error) {
     return error_set(error, "%s: larger than the limit of %d GiB", path,
                      (int)(LIMIT_INPUT_BYTES >> 30));
@@ -113,8 +80,8 @@ static bool read_raw(input *in, size_t *size, trn_error *error) {
     return in->total_bytes <= LIMIT_INPUT_BYTES || refuse_size(in->path, error);
 }
 
-static bool decode(input *in, char *bytes, size_t size, trn_error *error) {
-    char *out = in->decoded;
+static bool decode(input *in, size_t size, trn_error *error) {
+    char *bytes = in->raw, *out = in->decoded;
     size_t room = sizeof in->decoded;
     if (iconv(in->converter, &bytes, &size, &out, &room) == (size_t)-1 && errno != EINVAL)
         return error_set(error, "%s: not valid %s at byte %llu", in->path, in->encoding,
@@ -126,31 +93,36 @@ static bool decode(input *in, char *bytes, size_t size, trn_error *error) {
     return true;
 }
 
-static bool start_decoding(input *in, size_t size, size_t *skipped, trn_error *error) {
+static bool start_decoding(input *in, size_t size, trn_error *error) {
     if (!check_format(in, size, error))
         return false;
-    const char *encoding = NULL;
-    *skipped = detect_encoding(in->raw, size, &encoding);
-    if (!encoding)
+    encoding_of(in->raw, MIN(size, SAMPLE_BYTES), in->encoding);
+    if (strncmp(in->encoding, "UTF-16", 6) != 0 && strncmp(in->encoding, "UTF-32", 6) != 0)
         return true;
-    in->converter = iconv_open("UTF-8", encoding);
-    if ((intptr_t)in->converter == -1)
-        return error_errno(error, "%s: cannot convert from %s", in->path, encoding);
-    in->encoding = encoding;
-    return true;
+    in->converter = iconv_open("UTF-8", in->encoding);
+    in->is_wide = (intptr_t)in->converter != -1;
+    return in->is_wide || error_errno(error, "%s: cannot convert from %s", in->path, in->encoding);
+}
+
+static void skip_byte_order_mark(input *in) {
+    if (in->chunk_size >= 3 && memcmp(in->chunk, u8"\uFEFF", 3) == 0) {
+        in->chunk += 3;
+        in->chunk_size -= 3;
+    }
 }
 
 static bool fill(input *in, trn_error *error) {
     do {
         bool first = in->total_bytes == 0;
         size_t size = 0;
-        size_t skipped = 0;
-        if (!read_raw(in, &size, error) || (first && !start_decoding(in, size, &skipped, error)))
+        if (!read_raw(in, &size, error) || (first && !start_decoding(in, size, error)))
             return false;
-        in->chunk = in->raw + skipped;
-        in->chunk_size = size - skipped;
-        if (in->encoding && !decode(in, in->raw + skipped, size - skipped, error))
+        in->chunk = in->raw;
+        in->chunk_size = size;
+        if (in->is_wide && !decode(in, size, error))
             return false;
+        if (first)
+            skip_byte_order_mark(in);
     } while (in->chunk_size == 0 && in->carried);
     return true;
 }
@@ -191,7 +163,7 @@ void input_close(input *in) {
         return;
     if (in->file)
         gzclose(in->file);
-    if (in->encoding)
+    if (in->is_wide)
         iconv_close(in->converter);
     free(in->path);
     free(in);

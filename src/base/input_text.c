@@ -1,13 +1,17 @@
 /* Brings a whole text file to one encoding and one kind of line end. */
 #include "base/input.h"
 
+#include "base/encoding.h"
+
 #include <iconv.h>
 #include <stdint.h>
 #include <string.h>
 
 /* Converts all of `text`, or fails and leaves it. */
-static bool convert(buffer *text, const char *encoding) {
+static bool convert(buffer *text) {
     enum { MOST_GROWTH = 3 }; /* the euro sign */
+    char encoding[ENCODING_NAME_SIZE];
+    encoding_of(text->data, text->size, encoding);
     iconv_t converter = iconv_open("UTF-8", encoding);
     if ((intptr_t)converter == -1)
         return false;
@@ -51,7 +55,7 @@ bool input_read_text(const char *path, buffer *text, trn_error *error) {
     size_t length = strlen(text->data);
     bool ok = length == text->size ||
               error_set(error, "%s: not a text file: byte %zu is zero", path, length + 1);
-    if (ok && !is_ascii(text) && !convert(text, "UTF-8") && !convert(text, "CP1252"))
+    if (ok && !is_ascii(text) && !convert(text))
         ok = error_set(error, "%s: the text's encoding is unknown; save it as UTF-8", path);
     if (ok)
         unify_line_ends(text);

@@ -12,6 +12,7 @@ FORMS = {
     "bom": lambda text: text.encode("utf-8-sig"),
     "utf-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
     "utf-16-be-unmarked": lambda text: text.encode("utf-16-be"),
+    "utf-32": lambda text: text.encode("utf-32"),
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),
     "cr": lambda text: text.replace("\n", "\r").encode(),
     "blank-lines": lambda text: ("\n \n" + text.replace("\n", "\n\n")).encode(),
@@ -119,8 +120,10 @@ def test_a_table_reads_alike_however_it_was_exported(trntune, form):
     assert result["params"] == {"tile": 128, "order": "rows"}
 
 
-def test_windows_text_keeps_its_letters(trntune):
-    assert replay(trntune, "a,t\nx,2\ngröße €,1\n".encode("cp1252"))["params"] == {"a": "größe €"}
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-16-le", "utf-16", "utf-32"])
+@pytest.mark.parametrize("word", ["größe €", "µ", "the version of the design in the café"])
+def test_text_keeps_its_letters(trntune, encoding, word):
+    assert replay(trntune, f"a,t\nx,2\n{word},1\n".encode(encoding))["params"] == {"a": word}
 
 
 def test_a_list_in_a_cell_is_no_decimal(trntune):
