@@ -14,7 +14,7 @@ enum { ROWS = 2, COLUMNS = 256, WIDTH = 2, MOST_DEPTH = 3, MOST_REWRITES = 32, S
 typedef struct generator {
     bir_program *program;
     rng random;
-    uint32_t input, output, wide;
+    uint32_t input, output, wide, table; /* `table` is only read */
     bir_expr indices[MOST_DEPTH]; /* each lies between 0 and 6 */
     int depth;
 } generator;
@@ -56,6 +56,13 @@ static void add_work(generator *g) {
     uint32_t id = bir_add_tile(g->program, "t", BIR_SBUF, BIR_FLOAT32, ROWS, WIDTH);
     bir_declare(g->program, id, 0);
     bir_operand tile = bir_whole(g->program, id);
+    if (pick(g, 4) == 0) {
+        bir_operand part = random_part(g, g->wide);
+        bir_operand read = pick(g, 4) ? part : random_part(g, g->wide);
+        add(g, BIR_OP_TENSOR_TENSOR, 2, (bir_operand[]){tile, read, random_part(g, g->table)});
+        add(g, BIR_OP_TENSOR_TENSOR, 2, (bir_operand[]){part, random_part(g, g->table), tile});
+        return;
+    }
     add(g, BIR_OP_LOAD, 1, (bir_operand[]){tile, random_part(g, from)});
     if (pick(g, 2))
         add(g, BIR_OP_TENSOR_TENSOR, 2, (bir_operand[]){tile, random_part(g, g->wide), tile});
@@ -89,10 +96,12 @@ static bir_program *random_program(uint64_t seed) {
     g.input = bir_add_dram(program, "input", BIR_FLOAT32, shape, 2);
     g.output = bir_add_dram(program, "output", BIR_FLOAT32, both, 3);
     g.wide = bir_add_tile(program, "wide", BIR_SBUF, BIR_FLOAT32, ROWS, COLUMNS);
+    g.table = bir_add_tile(program, "table", BIR_SBUF, BIR_FLOAT32, ROWS, COLUMNS);
     program->tensors.items[g.input].input = program->tensors.items[g.output].output = 1;
     bir_operand wide = bir_whole(program, g.wide);
     add(&g, BIR_OP_LOAD, 1, (bir_operand[]){wide, bir_access(program, g.input, 0, wide.pattern)});
     add(&g, BIR_OP_SAVE, 1, (bir_operand[]){bir_access(program, g.output, 0, wide.pattern), wide});
+    add(&g, BIR_OP_TENSOR_COPY, 1, (bir_operand[]){bir_whole(program, g.table), wide});
     add_statements(&g);
     add(&g, BIR_OP_SAVE, 1,
         (bir_operand[]){bir_access(program, g.output, ROWS * COLUMNS, wide.pattern), wide});

@@ -33,6 +33,20 @@ static void loads_side_by_side(workbench *bench) {
                   workbench_part(bench, bench->input, 0, TARGET_PARTITIONS, column, 8));
 }
 
+/* Each trip takes the reciprocals of 8 columns, and puts them `shift` columns further on. */
+static void add_reciprocals(workbench *bench, int64_t shift) {
+    uint32_t tile = workbench_tile(bench, "x", BIR_SBUF, 64);
+    bir_expr column = workbench_loop(bench, 4, 8);
+    bir_expr shifted = bir_expr_with(bench->program, BIR_EXPR_ADD, column, shift);
+    workbench_add(bench, BIR_OP_RECIPROCAL, (bir_attrs){0},
+                  workbench_part(bench, tile, 0, TARGET_PARTITIONS, shifted, 8),
+                  workbench_part(bench, tile, 0, TARGET_PARTITIONS, column, 8));
+}
+
+static void short_reciprocals(workbench *bench) {
+    add_reciprocals(bench, 0);
+}
+
 static void ten_copies(workbench *bench) {
     bir_expr column = workbench_loop(bench, 10, 8);
     add_copy(bench, bench->input, column, column);
@@ -100,9 +114,13 @@ static void every_rewrite_matches_its_golden_file(void **state) {
         const loop_rewrite *rewrite;
         void (*build)(workbench *bench);
     } examples[] = {
-        {&loop_hoist, one_invariant_load},  {&loop_coalesce, loads_side_by_side},
-        {&loop_split, ten_copies},          {&loop_merge, nested_copies},
-        {&loop_interchange, nested_copies}, {&loop_fuse, two_loops},
+        {&loop_hoist, one_invariant_load},
+        {&loop_coalesce, loads_side_by_side},
+        {&loop_vectorize, short_reciprocals},
+        {&loop_split, ten_copies},
+        {&loop_merge, nested_copies},
+        {&loop_interchange, nested_copies},
+        {&loop_fuse, two_loops},
     };
     for (size_t i = 0; i < COUNT_OF(examples); i++) {
         assert_ptr_equal(examples[i].rewrite, loop_rewrites[i]);
@@ -132,6 +150,11 @@ static void loops_are_not_fused_over_a_read_of_a_later_tile(void **state) {
 static void loops_are_fused_over_a_read_of_an_earlier_tile(void **state) {
     two_loops_shifted(*state, -8);
     assert_string_equal(rewrite_first_loop(*state, &loop_fuse), "");
+}
+
+static void trips_that_read_one_another_are_not_vectorized(void **state) {
+    add_reciprocals(*state, 8);
+    assert_contains(rewrite_first_loop(*state, &loop_vectorize), "depend on one another");
 }
 
 static void a_diagonal_dependence_forbids_an_interchange(void **state) {
@@ -213,6 +236,7 @@ int main(void) {
         cmocka_unit_test(every_rewrite_matches_its_golden_file),
         WORKBENCH_TEST(loops_are_not_fused_over_a_read_of_a_later_tile),
         WORKBENCH_TEST(loops_are_fused_over_a_read_of_an_earlier_tile),
+        WORKBENCH_TEST(trips_that_read_one_another_are_not_vectorized),
         WORKBENCH_TEST(a_diagonal_dependence_forbids_an_interchange),
         WORKBENCH_TEST(an_order_by_hand_is_kept_and_stops_rewrites),
         WORKBENCH_TEST(an_index_may_not_leave_its_loop),
