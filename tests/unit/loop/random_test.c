@@ -15,7 +15,7 @@ typedef struct generator {
     bir_program *program;
     rng random;
     uint32_t input, output, wide, table; /* `table` is only read */
-    bir_expr indices[MOST_DEPTH]; /* each lies between 0 and 6 */
+    bir_expr indices[MOST_DEPTH];        /* each lies between 0 and 6 */
     int depth;
 } generator;
 
