@@ -6,7 +6,7 @@
 
 /* The `fit` command: writes a bundle for the option "ml-model-directory" into `folder`.
  *
- * `samples` is a table of instruction timings, neuron-profile's JSON, a measurements.json of
+ * `samples` is a table of instruction timings, neuron-explorer's JSON, a measurements.json of
  * whole-kernel timings, or a folder of such files. The option "target" picks the chip where the
  * samples hold several, and "ml-model-directory" names a bundle to build on.
  *

@@ -46,13 +46,10 @@ def _value(text: str, package: str) -> Any:
     return value
 
 
-def _grid(text: str, package: str) -> Any:
+def _legacy_grid(text: str) -> Any:
     from trntune.tracer.packages.launch import parse_grid
 
-    axes = parse_grid(text)
-    if package == "nki":
-        return axes[0].programs * axes[0].cores
-    language = importlib.import_module(f"{package}.language")
+    language = importlib.import_module("neuronxcc.nki.language")
 
     def spell(axis: Any) -> Any:
         if axis.cores == 1:
@@ -60,7 +57,7 @@ def _grid(text: str, package: str) -> Any:
         order = (axis.programs, language.nc(axis.cores))
         return language.spmd_dim(*(order if axis.interleaved else reversed(order)))
 
-    return tuple(map(spell, axes))
+    return tuple(map(spell, parse_grid(text)))
 
 
 def _call(launch: dict[str, Any]) -> None:
@@ -69,11 +66,12 @@ def _call(launch: dict[str, Any]) -> None:
     package = "neuronxcc.nki" if is_legacy else "nki"
     nki = importlib.import_module(package)
     if is_legacy:
-        kernel = nki.baremetal(save_neff_name=str(NEFF))(kernel)
-    elif not hasattr(kernel, "__getitem__"):
-        kernel = nki.jit(kernel)
-    if "grid" in launch:
-        kernel = kernel[_grid(launch["grid"], package)]
+        flag = f"--logical-nc-config={launch['lnc']}"
+        kernel = nki.baremetal(save_neff_name=str(NEFF), additional_compile_opt=flag)(kernel)
+        if "grid" in launch:
+            kernel = kernel[_legacy_grid(launch["grid"])]
+    else:
+        kernel = (kernel if hasattr(kernel, "__getitem__") else nki.jit(kernel))[launch["lnc"]]
     kernel(
         *(_value(text, package) for text in launch["args"]),
         **{name: _value(text, package) for name, text in launch["params"].items()},
@@ -84,9 +82,12 @@ def build() -> None:
     launch = json.loads(Path("launch.json").read_bytes())
     with tempfile.TemporaryDirectory(dir=".") as scratch:
         artifacts = Path(scratch, "artifacts").resolve()
-        # NKI reads both when it is imported.
+        # NKI reads these when it is imported.
         os.environ["NKI_ARTIFACTS_DIR"] = str(artifacts)
         os.environ["NEURON_PLATFORM_TARGET_OVERRIDE"] = launch["target"]
+        os.environ["NEURON_LOGICAL_NC_CONFIG"] = str(launch["lnc"])
+        # NKI starts the neuronx-cc on PATH, and this Python's environment may not be activated.
+        os.environ["PATH"] = os.pathsep.join([os.path.dirname(sys.executable), *os.get_exec_path()])
         try:
             _call(launch)
         except ModuleNotFoundError as error:

@@ -2,6 +2,7 @@
 #include "driver/neff.h"
 
 #include "base/json_build.h"
+#include "base/numeric.h"
 #include "base/output.h"
 #include "base/process.h"
 #include "kernel/python.h"
@@ -17,11 +18,26 @@ bool neff_is_requested(const trn_options *options) {
            path_exists(TUNE_NEFF_REQUEST_FILE);
 }
 
-static bool has_collectives(const bir_program *program) {
-    VEC_FOREACH (instr, &program->instrs)
-        if (bir_lane_of(program, instr) == BIR_LANE_COLLECTIVE)
-            return true;
-    return false;
+/* One more than the highest rank that a collective names; 0 without collectives. */
+static int64_t count_ranks(const bir_program *program) {
+    int64_t ranks = 0;
+    VEC_FOREACH (instr, &program->instrs) {
+        if (bir_lane_of(program, instr) != BIR_LANE_COLLECTIVE)
+            continue;
+        size_t count;
+        const int64_t *members = bir_list(program, bir_attrs_of(program, instr)->list, &count);
+        ranks = MAX(ranks, 1);
+        for (size_t i = 0; i < count; i++)
+            ranks = MAX(ranks, members[i] + 1);
+    }
+    return ranks;
+}
+
+static uint32_t count_cores(const bir_program *program) {
+    uint32_t cores = 1;
+    VEC_FOREACH (function, &program->functions)
+        cores = MAX(cores, function->core + 1);
+    return cores;
 }
 
 /* As --arg spells it. */
@@ -72,7 +88,10 @@ static bool write_launch(const compilation *job, trn_error *error) {
         job->kind == INPUT_KERNEL ? kernel_call(job->input, job->options) : graph_call(job->bir);
     json_put(&launch, "version", json_integer(TUNE_FORMAT_VERSION));
     json_put(&launch, "target", json_string(job->chip->name));
-    json_put(&launch, "collectives", json_boolean(has_collectives(job->bir)));
+    int64_t ranks = count_ranks(job->bir);
+    json_put(&launch, "lnc", json_integer(count_cores(job->bir)));
+    json_put(&launch, "collectives", json_boolean(ranks > 0));
+    json_put(&launch, "ranks", json_integer(MAX(ranks, 1)));
     bool ok = json_file_write(TUNE_LAUNCH_FILE, launch, error);
     json_decref(launch);
     return ok;

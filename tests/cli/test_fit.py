@@ -169,7 +169,7 @@ def test_tables_as_people_save_them_train_alike(trntune, bundle, tmp_path, save)
         ("instruction,dtype,size,time_ns\nMATMUL,bf16,512,1,440\n", "bad:2: 5 columns, but"),
         ('{"instruction": [{"opcode": "ACT_TABLE_LOAD", "duration": 1e300}]}', "no timing of"),
         ('{"instruction": [{"opcode": "ACT_TABLE_LOAD", "duration": "3 us"}]}', "no timing of"),
-        ('{"other": 1}', "neither a neuron-profile trace"),
+        ('{"other": 1}', "neither a neuron-explorer trace"),
         ('{"format": "trntune-measurements", "version": 9, "measurements": []}', "newer trntune"),
     ],
 )

@@ -5,8 +5,10 @@ import shlex
 import shutil
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
+import numpy
 import pytest
 
 STAND_INS = Path(__file__).parent / "stand_ins"
@@ -19,7 +21,7 @@ import {package}.language as nl
 @nki.jit
 def scale(x, rows=1):
     out = nl.ndarray(x.shape, dtype=x.dtype, buffer=nl.shared_hbm)
-    for i in range(x.shape[0] // rows):
+    for i in range(nl.program_id(0), x.shape[0] // rows, nl.num_programs(0)):
         nl.store(out[i * rows : (i + 1) * rows, :], nl.load(x[i * rows : (i + 1) * rows, :]))
     return out
 """
@@ -256,23 +258,37 @@ def test_a_failed_neff_build_keeps_the_search(trntune, bench, root):
     assert '"neff_command" must write it' in message
 
 
-@pytest.mark.parametrize("package", ["nki", "neuronxcc.nki"])
-def test_the_default_build_calls_the_installed_nki(trntune, bench, tmp_path, monkeypatch, package):
-    installed = tmp_path / "site" / package.replace(".", "/")
+def install_sdk(folder, package, monkeypatch):
+    """An environment that is not activated, so that its neuronx-cc is not on PATH."""
+    installed = folder / "site" / package.replace(".", "/")
     installed.mkdir(parents=True)
     shutil.copy(STAND_INS / "nki_package.py", installed / "__init__.py")
     (installed / "language.py").touch()
-    monkeypatch.setenv("PYTHONPATH", "site")
+    (folder / "bin").mkdir()
+    (folder / "bin/python").symlink_to(sys.executable)
+    (folder / "bin/neuronx-cc").touch(0o755)
+    monkeypatch.setenv("TRNTUNE_PYTHON", str(folder / "bin/python"))
+    monkeypatch.setenv("PYTHONPATH", f"site:{Path(numpy.__file__).parents[1]}")
+
+
+@pytest.mark.parametrize(
+    ("package", "launch", "grid"),
+    [("nki", [], 1), ("nki", ["--grid=2"], 2), ("neuronxcc.nki", ["--grid=1"], [1])],
+)
+def test_the_default_build_calls_the_installed_nki(
+    trntune, bench, tmp_path, monkeypatch, package, launch, grid
+):
+    install_sdk(tmp_path, package, monkeypatch)
     (tmp_path / "scale.py").write_text(KERNEL.format(package=package))
     result = trntune.json(
-        *("tune", "scale.py::scale", "--arg", "f16[8,64]", "--param", "rows=2,4", "--grid", "1"),
-        *("-o", "out", "--target", "trn1", "--metric=NeuronBenchMetric", *bench.config(["local"])),
+        *("tune", "scale.py::scale", "--arg", "f16[8,64]", "--param", "rows=2,4", *launch),
+        *("-o", "out", "--target", "trn2", "--metric=NeuronBenchMetric", *bench.config(["local"])),
     )
     assert (result["baseline"], result["best"]) == (500000, 250000)
     assert json.loads((tmp_path / "out/runs/1/best/file.neff").read_text().split("\n")[1]) == {
         "package": package,
-        "target": "trn1",
-        "grid": 1 if package == "nki" else [1],
+        "target": "trn2",
+        "grid": grid,
         "args": [["float16", [8, 64]]],
         "params": {"rows": 4},
     }
@@ -286,6 +302,7 @@ def test_collectives_run_as_such(trntune, bench, tmp_path):
           x = f32[128,64] parameter(0)
           ROOT y = f32[128,64] all-reduce(x), replica_groups={{0,1}}, to_apply=add
         }""")
-    config = bench.config(["local"], neff_command=["sh", "-c", "echo 7 >file.neff"])
-    trntune("tune", "sum.hlo", "-o", "out", "--max-evals=1", "--confirm-top=1", *config)
-    assert "--run-as-cc-neff" in bench.arguments("local")
+    config = bench.config(["local"], neff_command=["sh", "-c", "echo 7 1 2 >file.neff"])
+    arguments = ["sum.hlo", "-o", "out", "--max-evals=1", "--confirm-top=1", *config]
+    assert trntune.json("tune", *arguments)["baseline"] == 7000
+    assert "--fixed-nc-count=1" not in bench.arguments("local")

@@ -1,4 +1,4 @@
-/* Reads `neuron-profile view --output-format json` as a stream, since such files run to gigabytes.
+/* Reads `neuron-explorer view --output-format json` as a stream, since such files run to gigabytes.
  *
  *     {"instruction": [{"opcode": "ACTIVATE", "label": "Scalar", "duration": 248,
  *                       "operands": "... src=fp32@0x2000800[1,1,1][128,1,1] dst=fp16@0x4000[..."}],
@@ -192,7 +192,7 @@ bool samples_read_profile(const char *path, learned_samples *samples, trn_error 
         samples->list.items[i].chip = reader.chip;
     return read && (reader.has_instructions ||
                     error_set(error,
-                              "%s is JSON, but neither a neuron-profile trace (it has no "
+                              "%s is JSON, but neither a neuron-explorer trace (it has no "
                               "\"instruction\" list) nor a file of measurements",
                               path));
 }

@@ -1,4 +1,4 @@
-/* Timings of single instructions, from a table or from neuron-profile's JSON. */
+/* Timings of single instructions, from a table or from neuron-explorer's JSON. */
 #ifndef TRNTUNE_COST_LEARNED_SAMPLES_H
 #define TRNTUNE_COST_LEARNED_SAMPLES_H
 

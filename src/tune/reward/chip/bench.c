@@ -1,6 +1,7 @@
 /* Starts bench.sh, here or through ssh, and reads the latency from what it prints. */
 #include "tune/reward/chip/bench.h"
 
+#include "base/numeric.h"
 #include "base/process.h"
 #include "tune/failure.h"
 #include "tune/protocol.h"
@@ -8,6 +9,7 @@
 
 #include <ctype.h>
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -21,13 +23,25 @@ extern const char chip_bench_script[];
 #define CONNECTION_SECONDS 30
 #define SLOWEST_BYTES_PER_SECOND 1e6
 
-static bool has_collectives(const char *folder) {
+/* Where the ranks meet. They are all on the machine that runs the benchmark. */
+#define RENDEZVOUS "localhost:62182"
+
+/* How a NEFF was built. All is zero for one of another compiler, which comes with no launch.json.
+ */
+typedef struct neff_launch {
+    long long lnc;
+    long long ranks; /* 0 without collectives */
+} neff_launch;
+
+static neff_launch read_launch(const char *folder) {
     path_buffer path;
-    json_t *launch =
+    json_t *json =
         path_join(&path, folder, TUNE_LAUNCH_FILE, NULL) ? json_file_read(path.text, NULL) : NULL;
-    bool found = json_is_true(json_object_get(launch, "collectives"));
-    json_decref(launch);
-    return found;
+    neff_launch launch = {.lnc = json_integer_value(json_object_get(json, "lnc"))};
+    if (json_is_true(json_object_get(json, "collectives")))
+        launch.ranks = MAX(1, json_integer_value(json_object_get(json, "ranks")));
+    json_decref(json);
+    return launch;
 }
 
 typedef struct bench_flag {
@@ -47,23 +61,36 @@ static bool user_sets(const tune_chip_config *config, bench_flag flag) {
     return false;
 }
 
-static void add_bench_command(const tune_chip_config *config, const char *folder, bool is_remote,
-                              words *argv) {
+static void add_flags(const tune_chip_config *config, neff_launch launch, words *argv) {
+    char world[48], instances[48];
+    (void)snprintf(world, sizeof world, "--cc-world-size=%lld", launch.ranks);
+    (void)snprintf(instances, sizeof instances, "--fixed-instance-count=%lld", launch.ranks);
+    bool alone = launch.ranks == 0;
     const bench_flag flags[] = {{"--warmup=20", "-w"},
                                 {"--work=200", "-n"},
-                                {"--fixed-nc-count=1", NULL},
+                                {alone ? "--fixed-nc-count=1" : instances, NULL},
                                 {"--enable-only-latency", NULL},
-                                {has_collectives(folder) ? "--run-as-cc-neff" : NULL, NULL},
-                                {0}};
+                                {alone ? NULL : "--run-as-cc-neff", NULL},
+                                {alone ? NULL : world, NULL}};
+    for (size_t i = 0; i < COUNT_OF(flags); i++)
+        if (flags[i].whole && !user_sets(config, flags[i]))
+            words_add(argv, flags[i].whole);
+    tune_config_add_words(argv, config->bench_flags, NULL);
+}
+
+static void add_bench_command(const tune_chip_config *config, const char *folder, bool is_remote,
+                              words *argv) {
+    neff_launch launch = read_launch(folder);
+    if (launch.lnc)
+        words_format(argv, "NEURON_LOGICAL_NC_CONFIG=%lld", launch.lnc);
+    if (launch.ranks)
+        words_add(argv, "NEURON_RT_ROOT_COMM_ID=" RENDEZVOUS);
     json_t *local = chip_anchor_command(config->bench_command);
     argv->failed |= !local;
     tune_config_add_words(argv, is_remote ? config->bench_command : local, "neuron-bench");
     json_decref(local);
     words_add(argv, "exec");
-    for (const bench_flag *flag = flags; flag->whole; flag++)
-        if (!user_sets(config, *flag))
-            words_add(argv, flag->whole);
-    tune_config_add_words(argv, config->bench_flags, NULL);
+    add_flags(config, launch, argv);
 }
 
 /* ssh hands its command to a shell, so each word is quoted. Nobody could answer a prompt. */

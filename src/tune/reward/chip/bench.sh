@@ -1,9 +1,13 @@
 # Runs one benchmark on the machine that has the chip, and prints its info.json files.
-#   sh -c THIS NAME SECONDS BYTES COMMAND...
+#   sh -c THIS NAME SECONDS BYTES [NEURON_SETTING=VALUE...] COMMAND...
 # file.neff is BYTES long and on standard input; with no BYTES it is in the current folder.
 # Exit status 255, like that of ssh, blames the machine and not the NEFF.
 seconds=$1 bytes=$2
 shift 2
+while [ "${1#NEURON_*=}" != "$1" ]; do
+    export "$1"
+    shift
+done
 give_up() {
     echo "$1" >&2
     exit 255
