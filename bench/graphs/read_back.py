@@ -16,7 +16,6 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tests"))
 
 from conftest import Command
 from graphs.commands import TARGETS, Case, emit_kernel, header_arguments, in_32_bits
-from graphs.nki_rules import check_rules
 
 KERNEL = "compiled/kernel.py::kernel"
 
@@ -35,7 +34,6 @@ class Reading:
 def read_back(trntune: Command, graph: Path, kept: Path, *flags: str) -> Reading:
     text, latency = emit_kernel(trntune, graph, *flags)
     arguments = header_arguments(text)
-    check_rules(text, arguments[1], arguments[3::2])
     error = None
     if (graph.parent / "out0.npy").exists():
         traced = trntune.json("sim", KERNEL, *arguments)
@@ -44,6 +42,7 @@ def read_back(trntune: Command, graph: Path, kept: Path, *flags: str) -> Reading
         error = case.error(trntune, KERNEL, *arguments) / case.tolerance
     else:
         traced = trntune.json("compile", KERNEL, "-o", kept, *arguments)
+    assert not traced["problems"], traced["problems"]
     return Reading(len(text.splitlines()), traced["latency_ns"] / latency - 1, error)
 
 

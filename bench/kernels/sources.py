@@ -141,7 +141,8 @@ def measured(table: Path, folder: Path, scratch: Path) -> Iterator[Entry]:
         launch = rows.prepare(row, folder, scratch)
         entry = Entry("measured", row["id"], launch.flags(), family=row["family"])
         entry.environment = launch.environment()
-        if problem := re.fullmatch(r"nkibench_(\w+)_trn\d", entry.family):
+        problem = re.fullmatch(r"nkibench_(\w+)_trn\d", entry.family)
+        if problem and problem[1] in problems:
             entry.values = functools.partial(nkibench_values, problems[problem[1]][1])
             entry.tolerance = BF16 if "bf16" in row["id"] else entry.tolerance
         elif case := look_up(MEASURED, f"{entry.family}::{launch.function}"):

@@ -31,6 +31,9 @@
  *   core              What follows runs on that core. The default is 0.
  *   output            That tensor is the next result, with a `dtype` and `shape`. If there is
  *                     none, the results are the parameters that the program writes.
+ *   rule              The id of one in docs/rules.md, which `detail` breaks at `source`, or else at
+ *                     the first DMA that writes the tensor `if_written`. The chip and the option
+ *                     "nki" decide whether it counts.
  *   hoist             Work that a loop's index does not affect may be moved out of the loop.
  *                     With that or with `legacy`, a tile that is filled anew gets a new buffer. */
 #ifndef TRNTUNE_BUILDER_H

@@ -17,8 +17,9 @@
 
 typedef enum trn_status {
     TRN_OK = 0,
-    TRN_FAILED = 1,   /* bad input, or work that could not be done */
-    TRN_BAD_USAGE = 2 /* an unknown option, or a value that the option does not take */
+    TRN_FAILED = 1,     /* bad input, or work that could not be done */
+    TRN_BAD_USAGE = 2,  /* an unknown option, or a value that the option does not take */
+    TRN_BROKEN_RULE = 3 /* a kernel asks for what the chip cannot do; see docs/rules.md */
 } trn_status;
 
 typedef struct trn_error {

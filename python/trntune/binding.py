@@ -7,6 +7,7 @@ import ctypes.util
 import functools
 import json
 import os
+import re
 import weakref
 from array import array
 from collections.abc import Callable
@@ -14,13 +15,23 @@ from ctypes import c_bool, c_char_p, c_size_t, c_void_p
 from pathlib import Path
 from typing import Any
 
-from trntune.errors import Error
+from trntune.errors import Error, KernelError
 
 __all__ = ["Builder", "Error", "Failure", "Options", "Program", "call", "call_for_json", "library"]
 
 
 class Failure(ctypes.Structure):
     _fields_ = (("status", ctypes.c_int), ("message", ctypes.c_char * 2044))
+    BROKEN_RULE = 3
+
+    def exception(self) -> Error:
+        message = self.message.decode(errors="replace") or "out of memory"
+        parts = re.fullmatch(r"(.*?):(\d+): (.* \[(\w+)\](?:\n.*)*)", message)
+        if self.status != self.BROKEN_RULE or parts is None:
+            return Error(message)
+        error = KernelError(parts[3], parts[1], int(parts[2]))
+        error.rule = parts[4]
+        return error
 
 
 def _library_path() -> str:
@@ -65,7 +76,7 @@ def call(name: str, result_type: Any, *arguments: Any) -> Any:
     failure = Failure()
     result = function(*map(_to_c, arguments), ctypes.byref(failure))
     if not result:
-        raise Error(failure.message.decode(errors="replace") or "out of memory")
+        raise failure.exception()
     return result
 
 

@@ -10,6 +10,8 @@ class Error(Exception):
 class KernelError(Error):
     """A kernel cannot be loaded or traced. `file` and `line` are its place, where known."""
 
+    rule: str | None = None  # the id of the one in docs/rules.md that the kernel breaks
+
     def __init__(self, message: str, file: str | None = None, line: int | None = None) -> None:
         super().__init__(message)
         self.message = message
@@ -21,3 +23,10 @@ class KernelError(Error):
             return self.message
         place = self.file if self.line is None else f"{self.file}:{self.line}"
         return f"{place}: {self.message}"
+
+
+def broken(rule: str, message: str) -> KernelError:
+    """For a rule whose breach leaves no instruction to trace."""
+    error = KernelError(message)
+    error.rule = rule
+    return error

@@ -52,6 +52,7 @@ def predict(
     grid: Any = None,
     trip_count: int | None = None,
     disable_dge: bool = False,
+    nki: str | None = None,
     **kwargs: Any,
 ) -> Prediction:
     """Predicts how long `subject` takes, and why.
@@ -77,9 +78,9 @@ def predict(
         if any(launch.values()):
             raise Error("`grid`, `trip_count` and `disable_dge` are for kernels")
         load = _load_lowered if hasattr(subject, "as_text") else _load
-        program = load(subject, binding.Options(design=design, **chip))
+        program = load(subject, binding.Options(design=design, nki=nki, **chip))
     elif design is not None:
         raise Error("`design` is for graphs; give a kernel its parameters as keywords")
     else:
-        program = tracer.trace(subject, args, kwargs, **launch, **chip)  # type: ignore[arg-type]
+        program = tracer.trace(subject, args, kwargs, nki=nki, **launch, **chip)  # type: ignore[arg-type]
     return _explain(program, binding.Options(**chip))

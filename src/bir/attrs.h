@@ -111,9 +111,10 @@ typedef struct bir_attrs {
     bool reverse_predicate;
     bool skip_out_of_bounds; /* an index outside its tensor skips the row, and is no error */
     bool is_moving_onezero, is_stationary_onezero;
-    bool keep_order; /* the scheduler keeps such instructions of an engine in program order */
-    bool is_inexact; /* a file gave one of these fields a value that they cannot hold */
-    uint8_t unused[2];
+    bool keep_order;   /* the scheduler keeps such instructions of an engine in program order */
+    bool is_inexact;   /* a file gave one of these fields a value that they cannot hold */
+    bool is_expansion; /* part of what a front end chose for a higher operation */
+    uint8_t unused;
 } bir_attrs;
 
 _Static_assert(sizeof(bir_attrs) == 64, "bir_attrs must hold no padding");

@@ -49,7 +49,8 @@ bir_program *bir_program_derive(const bir_program *origin) {
                        intern_copy(&program->patterns, &origin->patterns) &&
                        intern_copy(&program->attrs, &origin->attrs) &&
                        intern_copy(&program->exprs, &origin->exprs) &&
-                       intern_copy(&program->sources, &origin->sources),
+                       intern_copy(&program->sources, &origin->sources) &&
+                       intern_copy(&program->breaches, &origin->breaches),
                    program);
 }
 
@@ -81,6 +82,7 @@ void bir_program_free(bir_program *program) {
     intern_free(&program->attrs);
     intern_free(&program->exprs);
     intern_free(&program->sources);
+    intern_free(&program->breaches);
     intern_free(&program->warnings);
     free(program);
 }

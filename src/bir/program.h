@@ -142,6 +142,12 @@ typedef struct bir_source {
     uint32_t caller; /* the source of the call that led here */
 } bir_source;
 
+/* What a front end saw that breaks a rule of check/rules/table.def, where that rule holds. */
+typedef struct bir_breach {
+    uint32_t rule, detail; /* strings */
+    uint32_t source;
+} bir_breach;
+
 typedef struct bir_block {
     uint32_t name; /* a string; of a loop's body, the name of its index */
     uint32_t function;
@@ -169,6 +175,7 @@ typedef struct bir_program {
     VEC(bir_edge) edges;
     VEC(bir_tensor) tensors;
     intern_table strings, data, patterns, attrs, exprs, sources;
+    intern_table breaches; /* bir_breach */
     intern_table warnings; /* texts: what its reader skipped or guessed */
     uint32_t open_block;   /* where bir_add_instr appends */
     const char *failure;   /* the first thing that went wrong in building it */

@@ -6,8 +6,8 @@
 
 #include "bir/program.h"
 
-/* The rules of single instructions: operands, shapes, bounds, memories and engines. The program
- * has no loops, but need not have engines, edges or addresses yet. */
+/* The rules of single instructions: operands, shapes and bounds. What each engine can do is in
+ * check/rules. The program has no loops, but need not have engines, edges or addresses yet. */
 bool bir_verify_instructions(const bir_program *program, trn_error *error);
 
 /* Those rules, and those of a scheduled program:
@@ -17,5 +17,9 @@ bool bir_verify_instructions(const bir_program *program, trn_error *error);
  *   and engines' own orders. DMAs have no order of their own. Each DRAM tensor is a memory of its
  * own. */
 bool bir_verify(const bir_program *program, trn_error *error);
+
+/* An instruction's form is all but its offsets, its values and, of its tensors, anything other than
+ * the memory. */
+bool bir_is_same_form(const bir_program *program, const bir_instr *a, const bir_instr *b);
 
 #endif

@@ -2,6 +2,7 @@
 #include "check/outline.h"
 
 #include "bir/region.h"
+#include "bir/verify.h"
 #include "bir/verify/checks.h"
 
 bool outline_is_exchange(const bir_program *program, const bir_instr *instr) {

@@ -8,6 +8,7 @@
 #include "kernel/reference.h"
 #include "kernel/trace.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <string.h>
 
@@ -110,6 +111,23 @@ static trn_program *load_other(const char *input, const char *other, const trn_o
     return program;
 }
 
+/* A kernel that a rule refuses has no program, and that one problem. */
+static char *describe_refusal(const trn_options *options, trn_error *error) {
+    trn_error refusal = *error;
+    char *end = strstr(refusal.message, ": ");
+    while (end && end > refusal.message && !isdigit((unsigned char)end[-1]))
+        end = strstr(end + 1, ": ");
+    if (end)
+        *end = '\0';
+    const target *chip = target_from_options(options, NULL, error);
+    verdict v = {.program = &(bir_program){.target = chip}};
+    check_add(&v.problems, CHECK_RULE, NULL, end ? refusal.message : "", "%s",
+              end ? end + strlen(": ") : refusal.message);
+    char *text = chip ? json_result(describe(&v, false), error) : NULL;
+    check_problems_free(&v.problems);
+    return text;
+}
+
 static bool call_python(void *call, const char *folder, trn_error *error) {
     return kernel_reference_run(call, folder, error);
 }
@@ -126,6 +144,8 @@ char *trn_check(const char *input, const trn_options *options, trn_error *error)
         text = check(
             &(trn_check_request){program, other, settings.reference ? call_python : NULL, &call},
             &settings, error);
+    } else if (!program && error && error->status == TRN_BROKEN_RULE) {
+        text = describe_refusal(options, error);
     }
     trn_program_free(other);
     trn_program_free(program);

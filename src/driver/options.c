@@ -3,6 +3,7 @@
 
 #include "base/numeric.h"
 #include "base/suggest.h"
+#include "check/rules/release.h"
 #include "check/settings.h"
 #include "cost/oracle.h"
 #include "kernel/trace.h"
@@ -50,8 +51,8 @@ static const option_spec report_options[] = {
 
 /* Help lists them in this order. */
 static const option_spec *const tables[] = {
-    common_options, target_options, cost_options, sim_options,   pass_options,
-    check_options,  kernel_options, tune_options, lower_options, report_options,
+    common_options, target_options,  cost_options, sim_options,   pass_options,   check_options,
+    kernel_options, release_options, tune_options, lower_options, report_options,
 };
 
 const trn_option_info *trn_option_at(size_t index) {

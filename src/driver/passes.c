@@ -6,6 +6,7 @@
 #include "base/numeric.h"
 #include "bir/print.h"
 #include "bir/verify.h"
+#include "check/rules/rules.h"
 #include "driver/own_command.h"
 #include "emit/nki.h"
 #include "graph/checkpoint.h"
@@ -35,12 +36,16 @@ static bool emit(compilation *job, trn_error *error) {
     return true;
 }
 
+static bool find_broken_rules(compilation *job, trn_error *error) {
+    return check_rules(job->bir, job->options, &job->problems, error);
+}
+
 static bool find_problems(compilation *job, trn_error *error) {
     return check_program(job->bir, &job->problems, &job->coverage, error);
 }
 
 static bool verify(compilation *job, trn_error *error) {
-    return bir_verify(job->bir, error);
+    return bir_verify(job->bir, error) && check_chip_can_run(job->bir, job->options, error);
 }
 
 static bool unroll(compilation *job, trn_error *error) {

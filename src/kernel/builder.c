@@ -241,6 +241,32 @@ static bool allow_hoisting(request *in, trn_error *error) {
     return true;
 }
 
+static const bir_instr *first_writer(const bir_program *program, int64_t tensor) {
+    VEC_FOREACH (instr, &program->instrs) {
+        if (bir_class_of(instr) == BIR_IS_DMA && instr->out_count &&
+            bir_outs(program, instr)->tensor == tensor)
+            return instr;
+    }
+    return NULL;
+}
+
+static bool note_breach(request *in, trn_error *error) {
+    bir_program *program = in->builder->program;
+    bir_breach breach = {.rule = read_string(in->builder, in->object, "rule"),
+                         .detail = read_string(in->builder, in->object, "detail")};
+    int64_t tensor = 0;
+    if (!builder_read_source(in->builder, in->object, "source", &breach.source, error) ||
+        !builder_read_integer(in->object, "if_written", 1, (int64_t)program->tensors.count, &tensor,
+                              error))
+        return false;
+    const bir_instr *writer = tensor ? first_writer(program, tensor - 1) : NULL;
+    if (writer)
+        breach.source = writer->source;
+    if (writer || !tensor)
+        bir_intern(program, &program->breaches, &breach, sizeof breach);
+    return true;
+}
+
 static const struct {
     const char *key;
     builder_kind kind;
@@ -256,6 +282,7 @@ static const struct {
     {"core", BUILDER_ACTION, change_core},
     {"output", BUILDER_ACTION, add_output},
     {"hoist", BUILDER_ACTION, allow_hoisting},
+    {"rule", BUILDER_ACTION, note_breach},
 };
 
 static bool define(request *in, trn_error *error) {

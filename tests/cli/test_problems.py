@@ -164,7 +164,8 @@ def line_of(name):
 def problems(trntune, *arguments):
     result = trntune.json("sim", *arguments)
     assert result["latency_ns"] > 0
-    return [(problem["kind"], problem["where"].split("/")[-1]) for problem in result["problems"]]
+    found = (problem for problem in result["problems"] if problem["kind"] != "rule")
+    return [(problem["kind"], problem["where"].split("/")[-1]) for problem in found]
 
 
 @pytest.mark.parametrize(("name", "flags", "fault", "kind"), FAULTS)

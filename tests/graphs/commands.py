@@ -10,7 +10,6 @@ from pathlib import Path
 
 import numpy as np
 from graphs.hlo_interpreter import Module, from_stored, is_float, relative_error, rounded, to_stored
-from graphs.nki_rules import check_rules
 
 TARGETS = ["trn1", "trn2", "trn3"]
 
@@ -141,11 +140,12 @@ def header_arguments(text):
 
 
 def checked_kernel(trntune, graph, *flags, ring_slack=0.1):
-    """Checks the kernel's use of NKI, and its latency. Returns the words that trace it."""
+    """Checks that the kernel has no problem, and its latency. Returns the words that trace it."""
     text, latency = emit_kernel(trntune, graph, *flags)
     kernel, arguments = "compiled/kernel.py::kernel", header_arguments(text)
-    check_rules(text, arguments[1], arguments[3::2])
-    traced = trntune.json("sim", kernel, *arguments)["latency_ns"]
+    result = trntune.json("sim", kernel, *arguments)
+    assert not result["problems"], (result["problems"], flags)
+    traced = result["latency_ns"]
     slack = ring_slack if "_buffers = []" in text else 0.1
     assert abs(traced - latency) <= slack * latency, (traced, latency, flags)
     return kernel, arguments

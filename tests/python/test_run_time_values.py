@@ -105,9 +105,12 @@ import nki.language as nl
 
 def halve(x, count):
     tile = nl.load(x)
-    nl.fori_loop(0, nisa.register_alloc(count), lambda _: nisa.tensor_scalar(tile, tile, nl.multiply, 0.5))
-    return tile
-"""  # noqa: E501
+    for _ in nl.dynamic_range(nisa.register_alloc(count)):
+        nisa.tensor_scalar(tile, tile, nl.multiply, 0.5)
+    result = nl.ndarray(x.shape, x.dtype, nl.shared_hbm)
+    nl.store(result, tile)
+    return result
+"""
 
 
 def test_run_traces_a_kernel_again_and_refuses_a_saved_program_of_another_length(trntune):

@@ -8,6 +8,7 @@ The folders are layers, and each imports only those before it:
     language   `nki.language`: operations that return their result
     legacy     `neuronxcc.nki`: masks, and loops that are traced once
     packages   those three as the modules that a kernel imports, and `@nki.jit`
+    rules      what only the Python shows of the rules in src/check/rules/table.def
     loading    loads a kernel and runs it, in this process or as the command's child
 """
 

@@ -4,16 +4,8 @@
 
 #include "bir/program.h"
 
-/* These three see only an instruction's form: all but its offsets, its values and, of its tensors,
- * anything other than the memory. */
-
-bool bir_is_same_form(const bir_program *program, const bir_instr *a, const bir_instr *b);
-
-/* The operands are those that bir/opcode.h lists, and their shapes agree. */
+/* The operands are those that bir/opcode.h lists, and their shapes agree. It sees only the form. */
 bool bir_check_operands(const bir_program *program, const bir_instr *instr, trn_error *error);
-
-/* The chip has an engine that can do this, on these memories. */
-bool bir_check_engine(const bir_program *program, const bir_instr *instr, trn_error *error);
 
 /* Of checked operands: they stay inside their tensors. The interpreter relies on this. */
 bool bir_check_bounds(const bir_program *program, const bir_instr *instr, trn_error *error);

@@ -49,14 +49,14 @@ static bool check_address(const bir_program *program, const bir_operand *operand
 
 /* Engines read partitions side by side, and only from the start of a quadrant. */
 static bool check_partitions(const bir_program *program, const bir_operand *operand,
-                             const bir_region *region, trn_error *error) {
+                             const bir_region *region, bool placed, trn_error *error) {
     const bir_tensor *tile = bir_tensor_of(program, operand);
     int64_t count = bir_pattern_of(program, operand)->partitions;
     if (count > 1 && region->row_step != 1)
         return error_set(error, "only a DMA can skip or repeat partitions of '%s'",
                          bir_string(program, tile->name));
     int64_t first = region->row + (tile->allocated ? tile->base_partition : 0);
-    if (first == 0)
+    if (first == 0 || !placed)
         return true;
     uint32_t alignment = target_partition_alignment((uint32_t)count);
     return first % alignment == 0 ||
@@ -94,7 +94,7 @@ static bool check_place(const bir_program *program, const bir_instr *instr, uint
         return true;
     bool is_product =
         slot == 0 && (instr->opcode == BIR_OP_MATMULT || instr->opcode == BIR_OP_MATMULT_MX);
-    return check_partitions(program, operand, &region, error) &&
+    return check_partitions(program, operand, &region, placed, error) &&
            (!is_product || !tensor->allocated || check_bank(program, tensor, &region, error));
 }
 

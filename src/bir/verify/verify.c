@@ -34,9 +34,8 @@ static bool check_form(const bir_program *program, const bir_instr *instr, form_
     for (uint32_t i = 0; i < bir_operand_count(instr); i++)
         hash = (hash + bir_outs(program, instr)[i].pattern) * UINT64_C(0x9E3779B97F4A7C15);
     const bir_instr **like = &passed[hash >> (64 - FORM_BITS)];
-    bool ok =
-        (*like && bir_is_same_form(program, *like, instr)) ||
-        (bir_check_operands(program, instr, error) && bir_check_engine(program, instr, error));
+    bool ok = (*like && bir_is_same_form(program, *like, instr)) ||
+              bir_check_operands(program, instr, error);
     *like = instr;
     return ok;
 }

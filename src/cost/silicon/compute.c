@@ -87,8 +87,6 @@ static double vector_rate(const silicon_pricing *p, const streams *s) {
     case BIR_OP_TENSOR_SCALAR_PTR:
         return tensor_scalar_rate(p, s);
     case BIR_OP_TENSOR_TENSOR:
-        if (op == BIR_ALU_DIVIDE)
-            return p->constants[SILICON_RECIPROCAL_CYCLES] + two_input_rate(p, s, false);
         return two_input_rate(p, s, is_add_or_multiply(op) || p->chip->core != CORE_V2);
     case BIR_OP_COPY_PREDICATED:
         return two_input_rate(p, s, false);
@@ -210,6 +208,7 @@ void silicon_price_compute(const silicon_pricing *p) {
         start = k[SILICON_GPSIMD_START_CYCLES];
         pipeline = 0;
     }
+    rate += silicon_expansion_cycles(p);
     if (s.wide_stride)
         rate *= k[SILICON_WIDE_STRIDE_FACTOR];
     double cycles = fmax(start + rate * fmax(s.elements, 1), least_cycles(p));

@@ -27,6 +27,9 @@ static inline void silicon_set_times(const silicon_pricing *p, double issue_ns, 
     p->record->latency_ns = silicon_whole_ns(issue_ns + tail_ns);
 }
 
+/* The cycles for each element that the instruction's operators add to one pass of an ALU. */
+double silicon_expansion_cycles(const silicon_pricing *p);
+
 void silicon_price_matmul(const silicon_pricing *p);
 void silicon_price_compute(const silicon_pricing *p);
 bool silicon_price_dma(const silicon_pricing *p, trn_error *error);

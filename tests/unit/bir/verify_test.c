@@ -4,6 +4,7 @@
 #include "bir/interpret.h"
 #include "bir/verify.h"
 #include "bir/verify/checks.h"
+#include "check/rules/rules.h"
 #include "support/check.h"
 
 enum { ROWS = 128, COLUMNS = 64, SEEDS = 16 };
@@ -82,7 +83,7 @@ static int count_wrong_runs(const bir_program *program) {
 
 static void assert_rejected(const bir_program *program, const char *place, const char *cause) {
     trn_error error;
-    assert_fails(bir_verify(program, &error), cause);
+    assert_fails(check_chip_can_run(program, NULL, &error) && bir_verify(program, &error), cause);
     assert_contains(error.message, place);
 }
 
@@ -203,7 +204,7 @@ static void rules_of_the_chip_are_kept(void **state) {
     BREAK(tensors.items[PRODUCT].address = 1920, "14", "crosses from one PSUM bank");
     BREAK(tensors.items[PRODUCT].bank = 8, "14", "PSUM has 16384 bytes");
     BREAK(tensors.items[PRODUCT].base_partition = 32, "14", "a multiple of 64");
-    BREAK(instrs.items[ADD].engine = ENGINE_PE, "12", "the PE engine cannot run it");
+    BREAK(instrs.items[ADD].engine = ENGINE_PE, "12", "the PE engine cannot run");
     BREAK(instrs.items[ADD].engine = ENGINE_UNASSIGNED, "12", "no engine");
     BREAK(instrs.items[ADD].in_count = 1, "12", "cannot have 1 inputs");
     BREAK(operands.items[0].offset = 1, "10", "runs outside 'loaded'");
@@ -211,7 +212,7 @@ static void rules_of_the_chip_are_kept(void **state) {
           "does not suit a result of [64, 64]");
     BREAK(edges.items[0].producer = ADD, "11", "comes after it");
     BREAK(instrs.items[LOAD].attrs = bir_add_attrs(broken, &(bir_attrs){.dge = BIR_DGE_HARDWARE}),
-          "10", "trn1 has no hardware descriptor");
+          "10", "hwdge needs trn2");
 }
 
 #define TEST(test) cmocka_unit_test_setup_teardown(test, build, discard)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from enum import Enum, IntEnum
 from typing import Any
 
-from trntune.errors import KernelError
+from trntune.errors import broken
 
 
 class engine(IntEnum):
@@ -148,7 +148,7 @@ def name_of(op: Any) -> str:
 
 def alu(op: Any) -> str | None:
     if op is not None and name_of(op) not in ALU_OPERATORS:
-        raise KernelError(f"{name_of(op)} is not an operator of the chip's ALUs")
+        raise broken("argument_values", f"{name_of(op)} is not an operator of the chip's ALUs")
     return None if op is None else ALU_OPERATORS[name_of(op)]
 
 
@@ -160,7 +160,7 @@ def scalar_step(op: Any, operand: Any, reverse: bool) -> tuple[str | None, Any, 
 
 def activation_function(op: Any) -> str:
     if name_of(op) not in ACTIVATION_FUNCTIONS:
-        raise KernelError(f"{name_of(op)} is not an activation function of the chip")
+        raise broken("argument_values", f"{name_of(op)} is not an activation function of the chip")
     return ACTIVATION_FUNCTIONS[name_of(op)]
 
 
@@ -168,7 +168,9 @@ def engine_name(choice: Any, *allowed: str) -> str | None:
     """None leaves the choice to the backend."""
     name = _ENGINES[engine(choice or 0)]
     if name is not None and name not in allowed:
-        raise KernelError(f"the {engine(choice).name} engine cannot run this operation")
+        raise broken(
+            "engine_operation", f"the {engine(choice).name} engine cannot run this operation"
+        )
     return name
 
 

@@ -46,6 +46,8 @@ class VirtualRegister(Tile):
         if self.known is None and place.is_if_statement():
             raise KernelError("trntune lacks `if` on a register; only loops can depend on one")
         loop = active.plans.pop(("while", place), None) or RunTimeLoop.enter()
+        if loop.iterations == 0 and self.known is None:
+            active.evidence.breaches["while_entry", active.site] = "this loop may not be entered"
         goes_on = branch_on(self, loop, self.known)
         if goes_on:
             active.plans["while", place] = loop
@@ -130,9 +132,8 @@ def register_store(dst: Tile, src: VirtualRegister) -> NkiInstruction:
 
 def _require_two_cores(what: str) -> None:
     recorder().require_generation(3, what)
-    require(
-        recorder().launch.cores == 2, f"{what} needs two cores: launch the kernel with --grid 2"
-    )
+    if recorder().launch.cores != 2:
+        raise KernelError(f"{what} needs two cores: launch the kernel with --grid 2")
 
 
 @instruction
@@ -157,7 +158,11 @@ def sendrecv(
     """CollectiveCompute between the cores."""
     _require_two_cores("sendrecv")
     require_in([SBUF], src=src, dst=dst)
-    require(src.size == dst.size, f"src {src.shape} and dst {dst.shape} differ in size")
+    require(
+        src.size == dst.size,
+        f"src {src.shape} and dst {dst.shape} differ in size",
+        "operand_shapes",
+    )
     require(
         send_to_rank == recv_from_rank and send_to_rank in (0, 1),
         "both ranks must name one core, 0 or 1",

@@ -10,7 +10,7 @@ from trntune.tracer.isa.rules import require
 from trntune.tracer.recording.compound import compound
 from trntune.tracer.recording.instruction import Instruction, NkiInstruction, instruction
 from trntune.tracer.recording.recorder import recorder
-from trntune.tracer.values.layout import PRIVATE_HBM, SBUF, SHARED_HBM
+from trntune.tracer.values.layout import REGISTER, SBUF
 from trntune.tracer.values.tile import Tile
 
 _DGE_TYPES = {dge_mode.swdge: "SWDGE", dge_mode.hwdge: "HWDGE", dge_mode.none: "None"}
@@ -22,8 +22,6 @@ def _descriptors(mode: Any, operands: Sequence[Tile]) -> str | None:
     active = recorder()
     chosen = _DGE_TYPES.get(dge_mode(mode or 0))
     indirections = [tile.layout.indirection for tile in operands if tile.layout.indirection]
-    if chosen == "HWDGE":
-        active.require_generation(3, "dge_mode.hwdge")
     if any(indirection.per_row for indirection in indirections):
         return "SWDGE"
     if chosen is None and active.settings.disable_dge and not indirections:
@@ -36,11 +34,14 @@ def _transfer(
 ) -> Instruction:
     for tile in (dst, *sources):
         require(
-            isinstance(tile, Tile) and tile.buffer in (SBUF, SHARED_HBM, PRIVATE_HBM),
+            isinstance(tile, Tile) and tile.buffer is not REGISTER,
             f"a DMA moves tensors in HBM and SBUF, not {tile!r}",
+            "operand_memory",
         )
         require(
-            tile.size == dst.size, f"cannot copy the shape {tile.shape} to the shape {dst.shape}"
+            tile.size == dst.size,
+            f"cannot copy the shape {tile.shape} to the shape {dst.shape}",
+            "operand_shapes",
         )
     opcode = "DMACopy"
     if "dma_mode" not in fields and dst.layout.on_chip != sources[0].layout.on_chip:
@@ -87,7 +88,6 @@ def dma_transpose(
     oob_mode: Any = 0,
 ) -> Instruction:
     """DMACopy, transposing."""
-    recorder().require_generation(3, "dma_transpose")
     order = _TRANSPOSE_AXES.get(src.ndim, ())
     require(order and tuple(axes or order) == order, f"cannot transpose {src!r} by the axes {axes}")
     require(dst.buffer is SBUF, f"dst must be a tile in SBUF, not {dst!r}")
@@ -96,6 +96,7 @@ def dma_transpose(
     require(
         dst.shape[0] == wanted[0] and dst.size == src.size,
         f"dst must have the shape {wanted}, not {dst.shape}",
+        "operand_shapes",
     )
     return _transfer(dst, [src], dge_mode, oob_mode, dma_mode="Transpose")
 

@@ -67,6 +67,9 @@ def affine_select(*args: Any, **kwargs: Any) -> NkiInstruction:
     """TensorScalarAffineSelect."""
     if len(args) > 2 and ("channel_multiplier" in kwargs or any(type(x) is int for x in args[3:4])):
         args, kwargs = (*args[:2], *args[3:]), {**kwargs, "offset": args[2]}  # NKI 0.2's order
+        recorder().note(
+            "removed_in_0_3", "the offset of affine_select is no longer its third argument"
+        )
     return _affine_select(*args, **kwargs)
 
 
@@ -77,6 +80,7 @@ def tensor_partition_reduce(dst: Tile, op: Any, data: Tile) -> Instruction:
     require(
         dst.size == data.free_size,
         f"dst must have the shape {(1, data.free_size)}, not {dst.shape}",
+        "operand_shapes",
     )
     return Instruction("TensorReduce", [dst], [data], op0=alu(op), axis="C", engine=GPSIMD)
 
@@ -125,7 +129,6 @@ def nonzero_with_count(
     dst: Tile, src: Tile, index_offset: int = 0, padding_val: int = -1
 ) -> Instruction:
     """NonzeroWithCount."""
-    recorder().require_generation(3, "nonzero_with_count")
     require_in([SBUF], dst=dst, src=src)
     require_rows(src, src.free_size + 1, dst=dst)
     return Instruction("NonzeroWithCount", [dst], [src, index_offset, padding_val])

@@ -7,7 +7,6 @@ from typing import Any
 from trntune.tracer.isa.constants import GPSIMD, VECTOR, engine_name
 from trntune.tracer.isa.rules import require_alike, require_on_chip, require_rows
 from trntune.tracer.recording.instruction import Instruction, instruction
-from trntune.tracer.recording.recorder import recorder
 from trntune.tracer.values.tile import Tile
 
 
@@ -29,7 +28,6 @@ def rng(dst: Tile, engine: Any = 0) -> Instruction:
 @instruction
 def rand2(dst: Tile, min: Any, max: Any) -> Instruction:
     """Rand2."""
-    recorder().require_generation(4, "rand2")
     require_on_chip(dst=dst)
     require_rows(dst, 1, min=min, max=max)
     return Instruction("Rand2", [dst], [min, max], engine=VECTOR)
@@ -45,7 +43,6 @@ def set_rng_seed(src_seeds: Tile) -> Instruction:
 @instruction
 def rand_set_state(src_seeds: Tile, engine: Any = 0) -> Instruction:
     """RandSetState."""
-    recorder().require_generation(3, "rand_set_state")
     require_on_chip(src_seeds=src_seeds)
     return Instruction(
         "RandSetState", [], [src_seeds], engine=engine_name(engine, VECTOR, GPSIMD) or GPSIMD
@@ -55,6 +52,5 @@ def rand_set_state(src_seeds: Tile, engine: Any = 0) -> Instruction:
 @instruction
 def rand_get_state(dst: Tile, engine: Any = 0) -> Instruction:
     """RandGetState."""
-    recorder().require_generation(3, "rand_get_state")
     require_on_chip(dst=dst)
     return Instruction("RandGetState", [dst], engine=engine_name(engine, VECTOR, GPSIMD) or GPSIMD)

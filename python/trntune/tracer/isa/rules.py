@@ -1,18 +1,18 @@
-"""Checks of the chip's rules that many operations share."""
+"""What an operation needs of its arguments before it can be an instruction at all."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from typing import Any
 
-from trntune.errors import KernelError
+from trntune.errors import broken
 from trntune.tracer.values.layout import PSUM, SBUF, MemoryRegion
 from trntune.tracer.values.tile import Tile
 
 
-def require(condition: object, message: str) -> None:
+def require(condition: object, message: str, rule: str = "argument_values") -> None:
     if not condition:
-        raise KernelError(message)
+        raise broken(rule, message)
 
 
 def require_in(memories: Sequence[MemoryRegion], **operands: Any) -> None:
@@ -20,9 +20,9 @@ def require_in(memories: Sequence[MemoryRegion], **operands: Any) -> None:
     for name, tile in operands.items():
         if not isinstance(tile, Tile) or tile.buffer not in memories:
             places = " or ".join(str(memory).upper() for memory in memories)
-            raise KernelError(f"{name} must be a tile in {places}, not {tile!r}")
+            raise broken("operand_memory", f"{name} must be a tile in {places}, not {tile!r}")
         if tile.shape[0] > 1 and not tile.layout.blocks and tile.strides[0] != tile.layout.pitch:
-            raise KernelError(f"{name} must lie in consecutive partitions")
+            raise broken("operand_shapes", f"{name} must lie in consecutive partitions")
 
 
 def require_on_chip(**operands: Any) -> None:
@@ -35,8 +35,9 @@ def require_alike(**operands: Any) -> None:
     (first_name, first), *others = operands.items()
     for name, tile in others:
         if (tile.shape[0], tile.size) != (first.shape[0], first.size):
-            raise KernelError(
-                f"{name} has the shape {tile.shape}, but {first_name} has {first.shape}"
+            raise broken(
+                "operand_shapes",
+                f"{name} has the shape {tile.shape}, but {first_name} has {first.shape}",
             )
 
 
@@ -46,13 +47,7 @@ def require_rows(like: Tile, elements: int, **operands: Any) -> None:
         if isinstance(tile, Tile):
             require_on_chip(**{name: tile})
             if (tile.shape[0], tile.free_size) != (like.shape[0], elements):
-                raise KernelError(
-                    f"{name} must have the shape {(like.shape[0], elements)}, not {tile.shape}"
+                raise broken(
+                    "operand_shapes",
+                    f"{name} must have the shape {(like.shape[0], elements)}, not {tile.shape}",
                 )
-
-
-def require_one_psum(**operands: Any) -> None:
-    names = [
-        name for name, tile in operands.items() if isinstance(tile, Tile) and tile.buffer is PSUM
-    ]
-    require(len(names) < 2, f"{' and '.join(names)} cannot both be in PSUM")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from trntune.errors import KernelError
 from trntune.tracer.isa import constants
 from trntune.tracer.isa.constants import activation_function, alu, reduction
 from trntune.tracer.isa.rules import require, require_alike, require_rows
@@ -27,7 +28,8 @@ def _activation(
 
 
 def _slope(relu_param: Any) -> float:
-    require(not isinstance(relu_param, Tile), "trntune lacks a relu_param that is a tile")
+    if isinstance(relu_param, Tile):
+        raise KernelError("trntune lacks a relu_param that is a tile")
     return float(relu_param)
 
 

@@ -7,8 +7,6 @@ from typing import Any
 from trntune.tracer.isa.constants import VECTOR, engine_name
 from trntune.tracer.isa.rules import require, require_in, require_on_chip
 from trntune.tracer.recording.instruction import Instruction, instruction
-from trntune.tracer.recording.recorder import recorder
-from trntune.tracer.values import dtypes
 from trntune.tracer.values.layout import PARTITIONS, PSUM, SBUF
 from trntune.tracer.values.tile import Tile
 
@@ -43,21 +41,22 @@ def _product(
     size: Any,
 ) -> dict[str, int]:
     """Checks what all matmuls share. `packed` elements of a partition lie along the contraction."""
-    require_in([SBUF], stationary=stationary, moving=moving)
-    require_in([PSUM], dst=dst)
+    require_on_chip(dst=dst, stationary=stationary, moving=moving)
     rows, columns = stationary.free_size // packed, moving.free_size // packed
-    limit = recorder().chip.matmul_moving_limit
-    if recorder().chip.generation >= 4:
-        limit = limit * 4 // dst.itemsize
     require(
         stationary.shape[0] == moving.shape[0],
         f"stationary {stationary.shape} and moving {moving.shape} differ in their partitions",
+        "operand_shapes",
     )
-    require(rows <= PARTITIONS, f"stationary has {rows} free elements; the limit is {PARTITIONS}")
-    require(columns <= limit, f"moving has {columns} free elements; the limit is {limit}")
+    require(
+        rows <= PARTITIONS,
+        f"stationary has {rows} free elements; the limit is {PARTITIONS}",
+        "matmul_size",
+    )
     require(
         (dst.shape[0], dst.free_size) == (rows, columns),
         f"dst must have the shape {(rows, columns)}, not {dst.shape}",
+        "operand_shapes",
     )
     flag = _ACCUMULATION[None if accumulate is None else bool(accumulate)]
     return {"accumulation": flag, **_tiling(position, size, stationary, rows)}
@@ -80,20 +79,14 @@ def nc_matmul(
     double = "double_row" in str(perf_mode)
     fields = _product(dst, stationary, moving, 1 + double, accumulate, tile_position, tile_size)
     if double:
-        recorder().require_generation(3, "the double_row mode")
         require(
-            all(tile.itemsize == 1 and tile.shape[1] == 2 for tile in (stationary, moving)),
-            "double_row takes 8-bit tiles whose first free dimension is 2",
+            all(tile.shape[1] == 2 for tile in (stationary, moving)),
+            "double_row takes tiles whose first free dimension is 2",
+            "operand_shapes",
         )
     if is_transpose and moving.shape[0] == moving.free_size:
         fields["accumulation"] = _ACCUMULATION[bool(accumulate)]
         return Instruction("Matmult", [dst], [stationary], is_transpose=True, **fields)
-    require(
-        (stationary.itemsize == 4) == (moving.itemsize == 4),
-        f"a matmul cannot mix {stationary.dtype} with {moving.dtype}",
-    )
-    if dst.dtype is not dtypes.FLOAT32 and not is_transpose:
-        recorder().require_generation(4, f"a matmul into {dst.dtype}")
     return Instruction(
         "Matmult",
         [dst],
@@ -117,7 +110,6 @@ def nc_matmul_mx(
     accumulate: Any = None,
 ) -> Instruction:
     """MatmultMx."""
-    recorder().require_generation(4, "nc_matmul_mx")
     fields = _product(dst, stationary, moving, 1, accumulate, tile_position, tile_size)
     require_in([SBUF], stationary_scale=stationary_scale, moving_scale=moving_scale)
     require(
@@ -137,11 +129,14 @@ def nc_transpose(dst: Tile, data: Tile, engine: Any = 0) -> Instruction:
     require(
         (dst.shape[0], dst.free_size) == wanted,
         f"dst must have the shape {wanted}, not {dst.shape}",
+        "operand_shapes",
     )
     suits_tensor_engine = dst.buffer is PSUM and data.buffer is SBUF
     chosen = engine_name(engine, "PE", VECTOR) or ("PE" if suits_tensor_engine else VECTOR)
     if chosen == "PE":
-        require(suits_tensor_engine, "the tensor engine transposes from SBUF into PSUM")
+        require(
+            suits_tensor_engine, "the tensor engine transposes from SBUF into PSUM", "matmul_memory"
+        )
         return Instruction(
             "Matmult", [dst], [data], is_transpose=True, accumulation=_ACCUMULATION[False]
         )

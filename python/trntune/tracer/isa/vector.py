@@ -22,27 +22,15 @@ from trntune.tracer.isa.rules import (
     require_alike,
     require_in,
     require_on_chip,
-    require_one_psum,
     require_rows,
 )
 from trntune.tracer.recording.instruction import Instruction, instruction
 from trntune.tracer.recording.recorder import recorder
-from trntune.tracer.values.layout import PSUM, SBUF
+from trntune.tracer.values.layout import SBUF
 from trntune.tracer.values.tile import Tile
 
-BN_STATS_LIMIT = 512
 _RESET_REDUCE = constants.reduce_cmd.reset_reduce
 _LOAD_REDUCE = constants.reduce_cmd.load_reduce
-
-
-def _engine(choice: Any, allowed: Sequence[str], *operands: Any) -> str | None:
-    name = engine_name(choice, *allowed)
-    require(
-        name != GPSIMD
-        or not any(isinstance(tile, Tile) and tile.buffer is PSUM for tile in operands),
-        "the GpSimd engine cannot reach PSUM",
-    )
-    return name
 
 
 @instruction
@@ -50,7 +38,7 @@ def tensor_copy(dst: Tile, src: Tile, engine: Any = 0) -> Instruction:
     """TensorCopy; with a run-time index, TensorCopyDynamicSrc or -Dst."""
     require_alike(dst=dst, src=src)
     dynamic = "DynamicSrc" if src.is_indirect() else "DynamicDst" if dst.is_indirect() else ""
-    chosen = _engine(engine, (VECTOR, SCALAR, GPSIMD), dst, src)
+    chosen = engine_name(engine, VECTOR, SCALAR, GPSIMD)
     return Instruction("TensorCopy" + dynamic, [dst], [src], engine=chosen)
 
 
@@ -62,7 +50,7 @@ def memset(dst: Tile, value: Any, engine: Any = 0) -> Instruction:
     """Memset."""
     require_on_chip(dst=dst)
     require(not isinstance(value, Tile), "the value of memset must be a number")
-    return Instruction("Memset", [dst], [value], engine=_engine(engine, (VECTOR, GPSIMD), dst))
+    return Instruction("Memset", [dst], [value], engine=engine_name(engine, VECTOR, GPSIMD))
 
 
 @instruction
@@ -71,7 +59,6 @@ def tensor_copy_predicated(
 ) -> Instruction:
     """CopyPredicated."""
     require_alike(dst=dst, predicate=predicate, **({"src": src} if isinstance(src, Tile) else {}))
-    require_one_psum(src=src, predicate=predicate)
     return Instruction(
         "CopyPredicated", [dst], [src, predicate], reverse_predicate=bool(reverse_pred)
     )
@@ -82,7 +69,6 @@ def tensor_tensor(dst: Tile, data1: Tile, data2: Tile, op: Any, engine: Any = 0)
     """TensorTensor."""
     operands = (dst, data1, data2)
     require_alike(dst=dst, data1=data1, data2=data2)
-    require_one_psum(data1=data1, data2=data2)
     name = alu(op) or ""
     if recorder().legacy:
         has_integer_form = name in ("add", "subtract", "mult")
@@ -93,7 +79,7 @@ def tensor_tensor(dst: Tile, data1: Tile, data2: Tile, op: Any, engine: Any = 0)
     )
     if not engine and (exact or alu(op) == "pow"):
         engine = constants.engine.gpsimd
-    chosen = _engine(engine, (VECTOR, GPSIMD), *operands)
+    chosen = engine_name(engine, VECTOR, GPSIMD)
     return Instruction("TensorTensor", [dst], [data1, data2], op0=alu(op), engine=chosen)
 
 
@@ -122,7 +108,7 @@ def tensor_scalar(
         op1=op1,
         reverse0=reverse0,
         reverse1=reverse1,
-        engine=_engine(engine, (VECTOR, SCALAR, GPSIMD), dst, data),
+        engine=engine_name(engine, VECTOR, SCALAR, GPSIMD),
     )
 
 
@@ -140,7 +126,6 @@ def scalar_tensor_tensor(
     """TensorScalarPtr."""
     require_alike(dst=dst, data=data, operand1=operand1)
     require_rows(data, 1, operand0=operand0)
-    require_one_psum(data=data, operand1=operand1)
     return Instruction(
         "TensorScalarPtr",
         [dst],
@@ -168,7 +153,6 @@ def tensor_tensor_scan(
     """TensorScalarPtr."""
     require_alike(dst=dst, data0=data0, data1=data1)
     require_rows(data0, 1, initial=initial)
-    require_one_psum(data0=data0, data1=data1)
     return Instruction(
         "TensorScalarPtr",
         [dst],
@@ -285,7 +269,6 @@ def exponential(
     reduce_init: Any = 0.0,
 ) -> Instruction:
     """Exponential."""
-    recorder().require_generation(4, "exponential")
     require_alike(dst=dst, src=src)
     require_rows(src, 1, max_value=max_value, reduce_res=reduce_res, reduce_init=reduce_init)
     inputs = [src, max_value, reduce_init if reduce_cmd == _LOAD_REDUCE else None]
@@ -299,10 +282,6 @@ def bn_stats(dst: Tile, data: Tile) -> Instruction:
     """BNStats."""
     require_on_chip(data=data)
     require_rows(data, 6, dst=dst)
-    require(
-        data.free_size <= BN_STATS_LIMIT,
-        f"bn_stats takes at most 512 elements, not {data.free_size}",
-    )
     return Instruction("BNStats", [dst], [data])
 
 
@@ -322,6 +301,7 @@ def nc_stream_shuffle(dst: Tile, src: Tile, shuffle_mask: Sequence[int]) -> Inst
     require(
         dst.free_size == src.free_size,
         f"dst {dst.shape} and src {src.shape} differ in free elements",
+        "operand_shapes",
     )
     rows = [int(row) for row in shuffle_mask]
     require(
@@ -345,7 +325,6 @@ def select_reduce(
     """Select."""
     require_alike(dst=dst, predicate=predicate, on_true=on_true)
     require_rows(dst, 1, on_false=on_false, reduce_res=reduce_res)
-    require_one_psum(predicate=predicate, on_true=on_true)
     return Instruction(
         "Select",
         [dst, reduce_res],
@@ -370,7 +349,6 @@ def range_select(
     on_false_value: float = FLOAT32_MIN,
 ) -> Instruction:
     """RangeSelect."""
-    recorder().require_generation(3, "range_select")
     require_alike(dst=dst, on_true_tile=on_true_tile)
     require_rows(dst, 1, bound0=bound0, bound1=bound1, reduce_res=reduce_res)
     return Instruction(
@@ -383,17 +361,10 @@ def range_select(
     )
 
 
-def _require_searchable(data: Tile) -> None:
-    require_on_chip(data=data)
-    require(
-        8 <= data.free_size <= 16384, f"a search takes 8 to 16384 elements, not {data.free_size}"
-    )
-
-
 @instruction
 def max8(dst: Tile, src: Tile) -> Instruction:
     """Max."""
-    _require_searchable(src)
+    require_on_chip(src=src)
     require_rows(src, 8, dst=dst)
     return Instruction("Max", [dst], [src])
 
@@ -401,7 +372,7 @@ def max8(dst: Tile, src: Tile) -> Instruction:
 @instruction
 def nc_find_index8(dst: Tile, data: Tile, vals: Tile) -> Instruction:
     """MaxIndex."""
-    _require_searchable(data)
+    require_on_chip(data=data)
     require_rows(data, 8, dst=dst, vals=vals)
     return Instruction("MaxIndex", [dst], [data, vals])
 
@@ -411,7 +382,7 @@ def nc_match_replace8(
     dst: Tile, data: Tile, vals: Tile, imm: float, dst_idx: Tile | None = None
 ) -> Instruction:
     """MatchReplace or MaxIndexAndMatchReplace."""
-    _require_searchable(data)
+    require_on_chip(data=data)
     require_alike(dst=dst, data=data)
     require_rows(data, 8, vals=vals, dst_idx=dst_idx)
     opcode = "MatchReplace" if dst_idx is None else "MaxIndexAndMatchReplace"
@@ -421,7 +392,6 @@ def nc_match_replace8(
 @instruction
 def quantize_mx(dst: Tile, src: Tile, dst_scale: Tile) -> Instruction:
     """QuantizeMx."""
-    recorder().require_generation(4, "quantize_mx")
     require_in([SBUF], dst=dst, src=src, dst_scale=dst_scale)
     require(
         src.itemsize == 2 and dst.itemsize == 4,

@@ -35,6 +35,7 @@ def load(src: Tile, dtype: Any = None, *, mask: Any = None, **_: Any) -> Tile:
     require(
         isinstance(src, Tile) and not src.layout.on_chip,
         f"nl.load reads a tensor in HBM, not {src!r}",
+        "operand_memory",
     )
     return like(
         src, dtype, mask, lambda dst, cut: dma.dma_copy(dst, cut.part(src)), memories=[SBUF]
@@ -47,6 +48,7 @@ def store(dst: Tile, value: Any, *, mask: Any = None, **_: Any) -> None:
     require(
         isinstance(dst, Tile) and not dst.layout.on_chip,
         f"nl.store writes a tensor in HBM, not {dst!r}",
+        "operand_memory",
     )
     if not isinstance(value, Tile):
         value = creation.full(dst.shape, value, dst.dtype)

@@ -12,6 +12,7 @@ from trntune.tracer.recording.compound import compound
 from trntune.tracer.recording.pending import Pending
 from trntune.tracer.recording.recorder import recorder
 from trntune.tracer.values.layout import PSUM
+from trntune.tracer.values.symbols import Symbol
 from trntune.tracer.values.tile import Tile
 
 
@@ -38,11 +39,31 @@ def _is_same(dst: Tile, value: Any) -> bool:
     )
 
 
+def note_shared_destination(dst: Tile) -> None:
+    """Whether every iteration of a legacy `affine_range` writes these same elements."""
+    active, number = dst.layout.context, dst.storage.number
+    if not active.legacy or type(number) is not int or dst.is_indirect():
+        return
+    moving = dst.offset.loops() if isinstance(dst.offset, Symbol) else set()
+    tracing = recorder()
+    for loop in tracing.loops:
+        if loop not in moving and number <= tracing.evidence.parallel_loops.get(loop, 0):
+            tracing.note(
+                "output_dependency", "every iteration of an affine_range writes these elements"
+            )
+
+
 def assign(dst: Tile, value: Any) -> None:
+    if not _is_same(dst, value):  # as it is in the second half of `tile[...] += x`
+        note_shared_destination(dst)
+        _assign(dst, value)
+
+
+def _assign(dst: Tile, value: Any) -> None:
     pending = _pending_for(dst, value)
     if pending is not None:
         recorder().redirect_pending("assigned" if pending.writer.assigned else "emit", dst)
-    elif not _is_same(dst, value):  # as it is in the second half of `tile[...] += x`
+    else:
         _copy(dst, value)
 
 
@@ -65,9 +86,7 @@ def _copy_all(dst: Tile, value: Any) -> None:
     elif not value.layout.on_chip:
         dma.dma_copy(dst, value)
     else:
-        require(
-            not dst.layout.blocks, f"{dst!r} is several tiles: index its block dimensions first"
-        )
+        require(not dst.layout.blocks, f"{dst!r} is several tiles", "block_dimension")
         fits = (value.shape[0], value.size) == (dst.shape[0], dst.size)
         cut = Cut(None, dst.shape, [dst])
         if not cut.is_empty:
@@ -77,8 +96,14 @@ def _copy_all(dst: Tile, value: Any) -> None:
 
 
 def update(dst: Tile, operation: str, value: Any) -> None:
-    pending = _pending_for(dst, value)
+    active, pending = recorder(), _pending_for(dst, value)
+    if not active.legacy:
+        active.note("tile_operator", f"a tile has no operator for {operation}")
     if operation == "add" and dst.buffer is PSUM and pending and pending.writer.accumulate:
-        recorder().redirect_pending("accumulate", dst)
+        active.redirect_pending("accumulate", dst)
     else:
-        assign(dst, named(operation)(dst, value))
+        if dst.buffer is PSUM:
+            active.note(
+                "psum_update", "this update of PSUM is no matmul's, and has given wrong values"
+            )
+        _assign(dst, named(operation)(dst, value))

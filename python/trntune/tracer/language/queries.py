@@ -5,8 +5,7 @@ from __future__ import annotations
 from math import prod
 from typing import Any
 
-from trntune.tracer.isa.rules import require
-from trntune.tracer.isa.vector import BN_STATS_LIMIT
+from trntune.errors import KernelError
 from trntune.tracer.recording.recorder import ACTIVE, recorder
 from trntune.tracer.values import layout
 from trntune.tracer.values.layout import PSUM, SBUF
@@ -20,7 +19,7 @@ class TileSize:
     psum_fmax = psum_bank_fmax = gemm_moving_fmax = layout.PSUM_BANK_FLOATS
     psum_bank_fmax_bytes = layout.PSUM_BANK_BYTES
     psum_num_banks = layout.PSUM_BANKS
-    bn_stats_fmax = BN_STATS_LIMIT
+    bn_stats_fmax = 512
     psum_min_align = 4
     sbuf_min_align = 1
 
@@ -46,7 +45,8 @@ class TileSize:
 
 def program_id(axis: int = 0) -> Any:
     ids = recorder().launch.program_ids or (0,)
-    require(axis < len(ids), f"the launch grid has no axis {axis}: give one with --grid")
+    if axis >= len(ids):
+        raise KernelError(f"the launch grid has no axis {axis}: give one with --grid")
     return ids[axis]
 
 

@@ -86,7 +86,7 @@ def shares_storage(dst: Tile, operand: Any) -> bool:
 
 def require_tile(value: Any) -> None:
     require(isinstance(value, Tile), f"expected a tile, not {value!r}")
+    require(not value.layout.blocks, f"{value!r} is several tiles", "block_dimension")
     require(
-        not value.layout.blocks, f"{value!r} is several tiles: index its block dimensions first"
+        value.size, getattr(value, "overrun", None) or f"{value!r} has no elements", "out_of_bounds"
     )
-    require(value.size, getattr(value, "overrun", None) or f"{value!r} has no elements")

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterable
 from dataclasses import dataclass
 from math import prod
 from typing import Any
 
+from trntune.errors import KernelError
 from trntune.tracer.isa import control, vector
 from trntune.tracer.isa.constants import FLOAT32_MIN
 from trntune.tracer.isa.rules import require
-from trntune.tracer.language import movement
+from trntune.tracer.language import movement, operators
 from trntune.tracer.language.control import dynamic_range
 from trntune.tracer.language.cut import Cut
 from trntune.tracer.language.results import like, masked, produce, require_tile
@@ -49,7 +51,19 @@ def scalar(value: Any) -> control.VirtualRegister:
     return control.register_alloc(value)
 
 
+@functools.wraps(movement.store)
+def store(dst: Tile, *args: Any, **kwargs: Any) -> None:
+    if isinstance(dst, Tile):
+        operators.note_shared_destination(dst)
+    movement.store(dst, *args, **kwargs)
+
+
 def affine_range(*limits: Any, **options: Any) -> Iterable[Any]:
+    """A loop that is unrolled once the work that its index does not affect has been moved out."""
+    return sequential_range(*limits, is_parallel=True, **options)
+
+
+def sequential_range(*limits: Any, **options: Any) -> Iterable[Any]:
     """A loop that is unrolled once the work that its index does not affect has been moved out."""
     if any(isinstance(limit, control.VirtualRegister) for limit in limits):
         return dynamic_range(*limits)
@@ -64,10 +78,8 @@ def all_reduce(
     active = recorder()
     if prod(active.launch.grid) == 1:
         return movement.copy(x, dtype, mask=mask)
-    require(
-        prod(active.launch.grid) == active.launch.cores,
-        "trntune lacks nl.all_reduce between programs that share a core",
-    )
+    if prod(active.launch.grid) != active.launch.cores:
+        raise KernelError("trntune lacks nl.all_reduce between programs that share a core")
 
     def emit(dst: Tile, cut: Cut) -> None:
         own, peer = cut.read_sbuf(x), 1 - active.launch.core

@@ -15,7 +15,7 @@ from trntune.tracer.legacy.purity import Proof
 from trntune.tracer.recording import loops
 from trntune.tracer.recording.recorder import Recorder, recorder
 from trntune.tracer.recording.syntax import loops_around
-from trntune.tracer.values.symbols import Integer, Retrace, Unproven, integer
+from trntune.tracer.values.symbols import Integer, Retrace, Symbol, Unproven, integer
 
 
 def _with_the_same_placements(active: Recorder, indices: Iterator[Integer]) -> Iterator[Integer]:
@@ -60,7 +60,10 @@ def _indices(active: Recorder, frame: FrameType, body: Body, count: int) -> Iter
 class TracedOnce:
     """A legacy `affine_range` or `sequential_range`."""
 
-    def __init__(self, *limits: Any, directives: Any = (), **_: Any) -> None:
+    def __init__(
+        self, *limits: Any, directives: Any = (), is_parallel: bool = False, **_: Any
+    ) -> None:
+        self._is_parallel = is_parallel
         start, stop, step = (0, limits[0], 1) if len(limits) == 1 else (*limits, 1)[:3]
         self._start = integer(start)
         self._step = operator.index(step)
@@ -85,6 +88,8 @@ class TracedOnce:
         active.keep_order |= any(getattr(d, "keeps_order", False) for d in self._directives)
         try:
             for index in indices:
+                if self._is_parallel and isinstance(index, Symbol):
+                    active.evidence.parallel_loops[active.loops[-1]] = active.tape.tensors
                 yield self._start + index * self._step
             active.flush()
         finally:

@@ -35,6 +35,7 @@ def nc_matmul(
     require(
         moving.free_size <= limit,
         f"moving has {moving.free_size} free elements; the limit is {limit}",
+        "matmul_size",
     )
     return matmul.product(
         stationary,

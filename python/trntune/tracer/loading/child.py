@@ -20,9 +20,8 @@ from trntune.tracer.loading.arguments import parse_value, with_fields
 from trntune.tracer.loading.tracing import record, unwrap
 from trntune.tracer.packages.launch import parse_grid
 from trntune.tracer.recording.branches import read_observations
-from trntune.tracer.recording.recorder import Recorder
 from trntune.tracer.recording.settings import Chip, Settings
-from trntune.tracer.recording.tape import Definition
+from trntune.tracer.recording.tape import Definition, Tape
 
 FAILED, BAD_USAGE = 3, 4
 
@@ -37,8 +36,21 @@ class _Call(NamedTuple):
     others: dict[str, Any]
 
 
-def _write(file: BinaryIO, recorded: Recorder) -> None:
-    for entry in recorded.tape.entries:
+def _record(kernel: Any, *args: Any, **kwargs: Any) -> Tape:
+    """Of a kernel that a rule refuses, only that rule: its row has the way to mend it."""
+    try:
+        return record(kernel, *args, **kwargs).tape
+    except KernelError as error:
+        if not (error.rule and error.line):
+            raise
+        tape = Tape()
+        source = tape.define({"file": error.file, "line": error.line})
+        tape.define({"rule": error.rule, "source": source, "detail": error.message})
+        return tape
+
+
+def _write(file: BinaryIO, tape: Tape) -> None:
+    for entry in tape.entries:
         if isinstance(entry, Definition):
             text, data = entry.text.encode() + b"\0", entry.data
         else:
@@ -92,7 +104,7 @@ def _trace(answer: BinaryIO, target: str, name: str, *options: str) -> None:
         observations = read_observations(Path(path).read_bytes()) if path else None
         chip = Chip(**json.loads(target))
         settings = Settings(chip, trip_count, "disable-dge" in others, observations)
-        _write(answer, record(kernel, args, kwargs, settings, others.get("grid")))
+        _write(answer, _record(kernel, args, kwargs, settings, others.get("grid")))
     except KernelError as error:
         raise (error if error.file else KernelError(f"{name}: {error}")) from None
     if "internal-imports-digest" in others:

@@ -75,4 +75,7 @@ def explain(error: BaseException, otherwise: Place | None = None) -> KernelError
     text = linecache.getline(file, line).strip()
     lines = [message, *([f"    {text[:200]}"] if text else [])]
     lines += [f"  called from {name}:{number}" for name, number in frames[::-1][:_CALLERS_SHOWN]]
-    return KernelError("\n".join(lines), file, line)
+    explained = KernelError("\n".join(lines), file, line)
+    is_legacy_name = isinstance(error, AttributeError) and "is part of neuronxcc" in message
+    explained.rule = "legacy_name" if is_legacy_name else getattr(error, "rule", None)
+    return explained

@@ -24,6 +24,7 @@ from trntune.tracer.recording.recorder import ACTIVE, Recorder
 from trntune.tracer.recording.settings import Settings
 from trntune.tracer.recording.snapshot import Snapshot
 from trntune.tracer.recording.unrolling import differing_loops
+from trntune.tracer.rules import verdict
 from trntune.tracer.values import dtypes, layout
 from trntune.tracer.values.place import Place
 from trntune.tracer.values.symbols import Retrace
@@ -127,6 +128,8 @@ def _record(active: Recorder, kernel: Any, args: Any, kwargs: Any, state: Snapsh
         loops.require_closed(active, 0)
         active.site = entry
         if active.launch.core == 0:
+            active.evidence.arguments = bound.arguments
+            active.evidence.results = _tensors_in(returned)
             _name_results(active, returned)
         active.launch.core += 1
     active.act({"hoist": active.hoists, "legacy": active.legacy})
@@ -224,4 +227,6 @@ def record(
 ) -> Recorder:
     tracer = _Tracer(kernel, args, kwargs, settings, grid)
     with modules.offered(), _math_built_in():
-        return tracer.with_more_loops(tracer.reference())
+        recorded = tracer.with_more_loops(tracer.reference())
+    verdict.judge(recorded, unwrap(kernel))
+    return recorded

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import operator
 import re
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +13,7 @@ from typing import Any
 from trntune.errors import KernelError
 from trntune.tracer.recording import loops
 from trntune.tracer.recording.recorder import Recorder, recorder
+from trntune.tracer.values.place import is_ours
 from trntune.tracer.values.symbols import Retrace
 
 
@@ -83,6 +85,9 @@ class Kernel:
         active = recorder()
         if self.legacy != active.legacy and not active.tape.instructions:
             raise Retrace(["other generation"])
+        caller = sys._getframe(1)
+        site = 0 if is_ours(caller) else active.sources.locate(caller)
+        active.evidence.launches[self.func, site] = self.grid
         active.hoists &= not getattr(self, "skips_middle_end", False)
         active.ignores_placement |= getattr(self, "ignores_placement", False)
         if not self.grid or active.launch.grid:

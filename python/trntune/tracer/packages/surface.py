@@ -156,7 +156,7 @@ def _legacy() -> dict[str, Names]:
         **_language(),
         **_pick(legacy_language, "finfo gemm_grid gemm_stationary_grid loop_reduce all_reduce"),
         **_pick(launch, "nc spmd_dim"),
-        **dict.fromkeys(("affine_range", "sequential_range"), legacy_language.affine_range),
+        **_pick(legacy_language, "affine_range sequential_range store"),
         "arange": indices.arange,
         "mgrid": indices.GridMaker(),
     }

@@ -93,6 +93,14 @@ def _allocate(
     return Tile(whole, storage, 0)
 
 
+def _allocate_as_asked(active: Recorder, site: int, *args: Any) -> Tile:
+    tile = _allocate(active, site, *args)
+    if not active.site:
+        key = (site, tile.layout if tile.layout.on_chip else tile.storage)
+        active.witness(key, site, ndarray, args[:3], {}).result = tile
+    return tile
+
+
 def ndarray(
     shape: Any, dtype: Any, buffer: Any = SBUF, name: str = "", address: Any = None, **_: Any
 ) -> Tile:
@@ -102,12 +110,12 @@ def ndarray(
     if address is not None:
         address = tuple(address)
     if not isinstance(shape, _SEQUENCES) or type(buffer) is Placement:
-        return _allocate(active, site, shape, dtype, buffer, address)
+        return _allocate_as_asked(active, site, shape, dtype, buffer, address)
     key = (site, dtype, buffer, address, *shape, active.legacy and tuple(map(type, shape)))
     known = active.plans.get(key)
     if known is not None:
         return Tile(known[0], Storage(active.tape.add_tensor(known[1])), 0)
-    tile = _allocate(active, site, shape, dtype, buffer, address)
+    tile = _allocate_as_asked(active, site, shape, dtype, buffer, address)
     if tile.layout.on_chip:
         active.plans[key] = (tile.layout, active.tensors.form(tile.layout, site, address))
     return tile

@@ -131,9 +131,15 @@ class _Repeated(Pending):
             active.write_pending(way, dst)
 
 
+def _witnessed(active: Recorder, key: Hashable, call: Call) -> Any:
+    site, result = active.site, _call(active, call)
+    active.witness(key, site, *call).result = result
+    return result
+
+
 def _first_call(active: Recorder, key: Hashable, call: Call) -> Any:
     tensors, instructions = active.tape.tensors, active.tape.instructions
-    result = _call(active, call)
+    result = _witnessed(active, key, call)
     pending, habit = active.pending, None
     if pending is not None:
         if pending.result is result and (tensors, instructions) == (
@@ -169,7 +175,7 @@ def _dispatch(active: Recorder, call: Call) -> Any:
             elif name != "mask" and name != "name":
                 key += (name, _signature(value, tiles))
     except _Unusual:
-        return function(*args, **kwargs)
+        return _witnessed(active, (function, active.site), call)
     if "mask" in kwargs:
         key.append(_mask_signature(kwargs["mask"], tiles))
     habit = active.plans.get(tuple(key))

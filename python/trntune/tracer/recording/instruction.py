@@ -13,7 +13,7 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from trntune.errors import KernelError
+from trntune.errors import KernelError, broken
 from trntune.tracer.recording.recorder import ACTIVE, Recorder, recorder
 from trntune.tracer.recording.tape import WORDS_HELD
 from trntune.tracer.values.tile import AnnotatedTile, Tile
@@ -62,7 +62,7 @@ def _describe(operand: Any, slots: list[int], indices: list[Tile]) -> Any:
         return _number(operand)
     layout = operand.layout
     if layout.blocks:
-        raise KernelError(f"{operand!r} is several tiles: index its block dimensions first")
+        raise broken("block_dimension", f"{operand!r} is several tiles")
     slots.append(operand.storage.number)
     access: dict[str, Any] = {"dtype": layout.dtype.bir, "ap": layout.pattern()}
     if layout.indirection is not None:
@@ -73,7 +73,12 @@ def _describe(operand: Any, slots: list[int], indices: list[Tile]) -> Any:
 
 
 def _plan(
-    active: Recorder, describe: Callable[..., Instruction], site: int, args: Any, kwargs: Any
+    active: Recorder,
+    describe: Callable[..., Instruction],
+    site: int,
+    args: Any,
+    kwargs: Any,
+    is_expansion: bool,
 ) -> Plan:
     """Calls `describe` on stand-ins, whose storage numbers are their places among the tiles."""
     count = 0
@@ -95,6 +100,8 @@ def _plan(
         form[key] = [_describe(operand, slots, indices) for operand in operands]
     if active.keep_order:
         form["keep_order"] = True
+    if is_expansion:
+        form["is_expansion"] = True
     plan = Plan(active.tape.define(form), tuple(slots))
     active.tape.accesses[plan.form] = len(slots)
     return plan
@@ -108,7 +115,7 @@ def _gather_unusual(value: Any, key: list[Any], tiles: list[Tile]) -> None:
     key.append(value.layout)
     if isinstance(value, AnnotatedTile):
         if value.overrun:
-            raise KernelError(value.overrun)
+            raise broken("out_of_bounds", value.overrun)
         if value.index is not None:
             tiles.append(value.index)
 
@@ -136,7 +143,13 @@ def instruction(describe: Callable[..., Instruction]) -> Callable[..., NkiInstru
                 key.append(value)
         plan = active.plans.get(tuple(key))
         if plan is None:
-            plan = active.plans[tuple(key)] = _plan(active, describe, site, args, kwargs)
+            caller = get_frame(1).f_globals.get("__name__", "")
+            is_expansion = caller.startswith("trntune.tracer.language")
+            plan = _plan(active, describe, site, args, kwargs, is_expansion)
+            active.plans[tuple(key)] = plan
+            if not active.site:
+                named = kwargs if dtype is None else {**kwargs, "dtype": dtype}
+                active.witness(plan, site, describe, args, named)
         tape = active.tape
         words = tape.words
         words.append(plan[0])

@@ -8,7 +8,8 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
 
-from trntune.errors import KernelError
+from trntune.errors import KernelError, broken
+from trntune.tracer.recording.evidence import Call, Evidence
 from trntune.tracer.recording.pace import Pace
 from trntune.tracer.recording.pending import Pending, Way
 from trntune.tracer.recording.settings import Settings
@@ -59,6 +60,7 @@ class Recorder:
         self.tensors = Tensors(self.chip, self.tape, self.sources)
         self.pace = pace
         self.launch = Launch()
+        self.evidence = Evidence()
 
         self.entry = 0  # the source of the kernel's function
         self.site = 0  # inside a compound operation, its source
@@ -78,6 +80,14 @@ class Recorder:
 
     def here(self) -> int:
         return self.site or self.sources.locate(sys._getframe(1))
+
+    def note(self, rule: str, detail: str) -> None:
+        """The kernel's own code breaks that rule here, if it holds."""
+        if not self.site:
+            self.evidence.breaches.setdefault((rule, self.here()), detail)
+
+    def witness(self, key: Hashable, site: int, function: Any, args: Any, kwargs: Any) -> Call:
+        return self.evidence.calls.setdefault(key, Call(function, args, kwargs, site))
 
     def act(self, description: dict[str, Any]) -> int:
         """A definition that takes effect here, after the instructions so far."""
@@ -121,7 +131,9 @@ class Recorder:
     def require_generation(self, generation: int, what: str) -> None:
         if self.chip.generation < generation:
             chip = {3: "trn2", 4: "trn3"}[generation]
-            raise KernelError(f"{what} needs {chip} or later, and the target is {self.chip.name}")
+            raise broken(
+                "newer_chip", f"{what} needs {chip} or later, and the target is {self.chip.name}"
+            )
 
 
 ACTIVE: ContextVar[Recorder | None] = ContextVar("trntune recorder", default=None)

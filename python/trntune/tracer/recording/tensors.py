@@ -7,7 +7,7 @@ from collections.abc import Hashable
 from math import prod
 from typing import Any
 
-from trntune.errors import KernelError
+from trntune.errors import KernelError, broken
 from trntune.tracer.recording.settings import Chip
 from trntune.tracer.recording.sources import Sources
 from trntune.tracer.recording.tape import Tape
@@ -28,10 +28,14 @@ def _check_fits(chip: Chip, whole: Layout, address: tuple[int, int]) -> None:
     if any(address):
         what += f" at partition {address[0]}, byte {address[1]}"
     if address[0] + partitions > layout.PARTITIONS or min(address) < 0:
-        raise KernelError(f"{what} does not fit in the chip's {layout.PARTITIONS} partitions")
+        raise broken(
+            "tile_capacity", f"{what} does not fit in the chip's {layout.PARTITIONS} partitions"
+        )
     if address[1] + size > room:
         memory = str(whole.memory).upper()
-        raise KernelError(f"{what} needs {size} bytes in each partition, and {memory} has {room}")
+        raise broken(
+            "tile_capacity", f"{what} needs {size} bytes in each partition, and {memory} has {room}"
+        )
 
 
 class Tensors:

@@ -22,5 +22,8 @@ class Context(Protocol):
     layouts: dict[Hashable, Any]
     site: int  # inside a compound operation, its source
 
+    def note(self, rule: str, detail: str) -> None:
+        """The kernel's own code breaks that rule here, if it holds."""
+
     def holds_back(self, tile: object) -> bool:
         """Whether the tile is the result of the last operation, which has not written it yet."""

@@ -8,12 +8,13 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from trntune.errors import KernelError
+from trntune.errors import KernelError, broken
 from trntune.tracer.values.indices import (
     UNIT,
     Axis,
     DividedIndex,
     Grid,
+    GridOrigin,
     Index,
     RuntimeSlice,
     broadcast,
@@ -54,7 +55,7 @@ class _Selection:
             f"index {low if low < 0 else high} is outside dimension {dim} of {self.source!r}"
         )
         if not self.source.layout.context.legacy:
-            raise KernelError(self.overrun)
+            raise broken("out_of_bounds", self.overrun)
 
     def take_slice(self, dim: int, item: slice) -> None:
         size, stride = self.source.shape[dim], self.source.strides[dim]
@@ -128,6 +129,21 @@ def _spelled_out(source: View, key: Any) -> list[Any]:
         raise KernelError(f"too many indices for {source!r}")
     at = next((i for i, item in enumerate(items) if item is Ellipsis), len(items))
     return [*items[:at], *[slice(None)] * missing, *items[at + 1 :]]
+
+
+def _note_legacy_breaches(source: View, key: tuple[Any, ...]) -> None:
+    note = source.layout.context.note
+    indices = [item for item in key if isinstance(item, Index)]
+    if source.layout.on_chip and indices and all(len(index.axes) == 1 for index in indices):
+        note("index_rank", "this arange has one dimension")
+    if indices and any(isinstance(item, slice) for item in key):
+        note("mixed_indexing", "this subscript has both a slice and an arange")
+    for before, item in enumerate(key):
+        if isinstance(item, View) and item.size > 1 and not source.layout.on_chip:
+            spans = any(isinstance(other, slice | Index) for other in key[:before])
+            axes = (axis for index in indices for axis in index.axes)
+            if spans or item.free_size > 1 or any(type(a.origin) is GridOrigin for a in axes):
+                note("indirect_access", "these run-time indices vary along a free dimension")
 
 
 def _select(source: View, items: list[Any]) -> _Selection:
@@ -205,6 +221,8 @@ class Part(NamedTuple):
 
 
 def part(source: View, key: tuple[Any, ...]) -> Part:
+    if source.layout.context.legacy:
+        _note_legacy_breaches(source, key)
     selection = _select(source, _spelled_out(source, key))
     shape, strides, _ = zip(*_axes_of(source, selection), strict=True)
     layout = source.layout.with_dimensions(shape, strides, blocks=selection.blocks)

@@ -297,6 +297,10 @@ class Grid(tuple[Index, ...]):
     z = property(operator.itemgetter(3))
 
 
+class GridOrigin:
+    """The origin of an axis of `nl.mgrid`."""
+
+
 class GridMaker:
     """`nl.mgrid`."""
 
@@ -307,7 +311,8 @@ class GridMaker:
         for position, item in enumerate(key):
             line = arange(item.start or 0, item.stop, item.step or 1)
             after = (UNIT,) * (len(key) - position - 1)
-            indices.append(Index(line.base, (UNIT,) * position + line.axes + after))
+            axis = line.axes[0]._replace(origin=GridOrigin())
+            indices.append(Index(line.base, (*(UNIT,) * position, axis, *after)))
         return Grid(indices)
 
 

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import functools
 import operator
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from math import prod
 from typing import Any
 
-from trntune.errors import KernelError
+from trntune.errors import KernelError, broken
 from trntune.tracer.values import dtypes, indexing, patterns
 from trntune.tracer.values.indices import Index, Mask
 from trntune.tracer.values.layout import (
@@ -16,13 +17,17 @@ from trntune.tracer.values.layout import (
     Layout,
     reshaped_strides,
 )
+from trntune.tracer.values.place import is_ours
 from trntune.tracer.values.symbols import integer
 from trntune.tracer.values.view import Storage, View
 
 
 def _operator(name: str, reflected: bool = False) -> Callable[..., Any]:
     def method(*operands: Any) -> Any:
-        operation = operands[0].layout.context.operators.named(name)
+        context = operands[0].layout.context
+        if not context.legacy:
+            context.note("tile_operator", f"a tile has no operator for {name}")
+        operation = context.operators.named(name)
         return operation(*(operands[::-1] if reflected else operands))
 
     return method
@@ -60,7 +65,9 @@ class Tile(View):
         context = self.layout.context
         is_condition = self.layout.on_chip and (self.size == 1 or self.dtype is dtypes.BOOL)
         if context.holds_back(self) or (context.legacy and is_condition):
-            raise KernelError("a kernel cannot branch on a tile's value: select with nl.where")
+            raise broken("branch_on_tile", "a kernel cannot branch on a tile's value")
+        if context.legacy and self.size > 1 and not is_ours(sys._getframe(1)):
+            context.note("tensor_truth", f"{self!r} has no one truth value")
         return True
 
     def __iter__(self) -> Iterator[Tile]:
@@ -256,6 +263,8 @@ class Tile(View):
         layout, reach = patterns.laid_over(self.layout, pattern, dtype)
         old, new = self.layout.dtype.itemsize, layout.dtype.itemsize
         start = self.offset * old // new + (0 if offset is None else integer(offset))
+        if scalar_offset is not None and vector_offset is not None:
+            self.layout.context.note("runtime_address", "a view cannot have both kinds of offset")
         if scalar_offset is not None or vector_offset is not None:
             step = self.strides[indirect_dim or 0] * old // new
             if not hasattr(scalar_offset, "__index__"):

@@ -1,0 +1,78 @@
+"""Holds the rules to kernels that have run on chips: one that faults such a kernel is wrong.
+
+    python3 bench/kernels/rules.py FOLDER [--only PATTERN]
+        [--measured kernels.tsv [--measured-sources FOLDER]]
+
+FOLDER is as for coverage.py. Each kernel is judged under the release that it was written for.
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import re
+import sys
+import tempfile
+from collections import Counter
+from itertools import chain
+from pathlib import Path
+
+from coverage import heading, row, run
+from sources import ROOT, Entry, library, look_up, measured, tutorials
+
+# By 'SOURCE KERNEL'. The others take the default: 2.26 for neuronxcc.nki, and 0.6 for nki.
+RELEASES = {
+    "nki-library *": "0.3",
+    "nki-samples m[ax]*": "0.2",
+    "measured docs_matmul_f32*": "2.27",
+    "measured nkieval*": "0.3",
+    "measured ubenchx*": "0.7",
+}
+# Written to break a rule, or published without some of its lines.
+NEVER_RAN = re.compile(r"layout-violation|autocomp_mamba_trn1/step[147]$")
+
+
+def broken_rules(command: Path, entry: Entry, name: str) -> list[str] | None:
+    """None if something other than a rule stops the kernel."""
+    release = look_up(RELEASES, name)
+    flags = [*(entry.flags or ()), *([f"--nki={release}"] if release else [])]
+    output, cause = run(command, entry, "sim", "--json", *flags)
+    if cause:
+        return [cause] if re.search(r" \[\w+\]$", cause) else None
+    problems = json.loads(output)["problems"]
+    return [f"{Path(p['where']).name}: {p['message']}" for p in problems if p["kind"] == "rule"]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--trntune", type=Path, default=ROOT / "build/trntune")
+    parser.add_argument("--only", type=re.compile, default="", help="a regex on 'SOURCE KERNEL'")
+    parser.add_argument("--measured", type=Path, help="also the rows of this kernels.tsv")
+    parser.add_argument("--measured-sources", type=Path, help="their checkouts, if not in FOLDER")
+    options = parser.parse_args()
+    tallies: dict[str, Counter[str]] = {}
+    with tempfile.TemporaryDirectory() as scratch:
+        entries = chain(tutorials(options.folder), library(options.folder))
+        if options.measured:
+            checkouts = options.measured_sources or options.folder
+            entries = chain(entries, measured(options.measured, checkouts, Path(scratch)))
+        for entry in entries:
+            name = f"{entry.group} {entry.name}"
+            if not entry.flags or not options.only.search(name) or NEVER_RAN.search(name):
+                continue
+            found = broken_rules(options.trntune, entry, name)
+            outcome = "stopped" if found is None else "faulted" if found else "clean"
+            tallies.setdefault(entry.group, Counter())[outcome] += 1
+            for message in ["stopped"] if found is None else found:
+                print(f"{name}: {message}", flush=True)
+    print("\n" + heading("Source", "Clean", "Faulted", "Stopped otherwise"))
+    for group, tally in tallies.items():
+        print(row(group, tally["clean"], tally["faulted"], tally["stopped"]))
+    sys.exit(any(tally["faulted"] for tally in tallies.values()))
+
+
+if __name__ == "__main__":
+    main()

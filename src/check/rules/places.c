@@ -1,0 +1,88 @@
+/* The rules that depend on where an operand lies, and on what was written there before. */
+#include "check/rules/judge.h"
+
+#include <inttypes.h>
+
+enum { PSUM_ALIGNMENT = 4, TRANSPOSE_ALIGNMENT = 32 };
+
+static void judge_first_partition(rule_judge *judge, const bir_operand *operand) {
+    const bir_tensor *tile = bir_tensor_of(judge->program, operand);
+    const bir_pattern *pattern = judge_pattern(judge, operand);
+    int64_t first = tile->allocated ? tile->base_partition : 0;
+    bir_region region;
+    if (operand->offset != 0 && !pattern->index_kind &&
+        bir_locate(judge->program, operand, &region))
+        first += region.row;
+    uint32_t alignment = first ? target_partition_alignment((uint32_t)pattern->partitions) : 1;
+    if (first % alignment != 0)
+        rule_broken(judge, RULE_partition_start,
+                    "an access to %" PRId64 " partitions of '%s' starts at partition %" PRId64
+                    ", and must start at a multiple of %u",
+                    pattern->partitions, judge_name(judge, operand), first, alignment);
+}
+
+static void judge_accumulation(rule_judge *judge, const bir_region *region, rule_span *preset) {
+    bool overlaps = region->low_byte < preset->high && preset->low < region->high_byte;
+    if (bir_class_of(judge->instr) != BIR_IS_MATMUL) {
+        *preset = (rule_span){(int32_t)region->low_byte, (int32_t)region->high_byte};
+    } else if (overlaps) {
+        if (judge->attrs->accumulation == BIR_ACCUMULATION_ADD)
+            rule_broken(judge, RULE_accumulation_start,
+                        "on %s a matmul cannot add to '%s', which another engine wrote",
+                        judge->chip->name, judge_name(judge, judge->outs));
+        *preset = (rule_span){0};
+    }
+}
+
+static void judge_psum_write(rule_judge *judge, rule_span *preset) {
+    const bir_operand *out = judge->outs;
+    const bir_tensor *tile = bir_tensor_of(judge->program, out);
+    bir_region region;
+    if (!bir_locate(judge->program, out, &region))
+        return;
+    if (region.byte % PSUM_ALIGNMENT)
+        rule_broken(judge, RULE_psum_alignment,
+                    "the write to '%s' starts at byte %" PRId64 " of PSUM, not on 4 bytes",
+                    judge_name(judge, out), region.byte);
+    if (tile->pinned && tile->address % TARGET_PSUM_BANK_BYTES)
+        rule_broken(judge, RULE_psum_address, "'%s' starts at byte %" PRIu64 " of its PSUM bank",
+                    judge_name(judge, out), tile->address % TARGET_PSUM_BANK_BYTES);
+    judge_accumulation(judge, &region, &preset[out->tensor]);
+}
+
+static void judge_transposed_write(rule_judge *judge) {
+    const bir_operand *out = judge->outs;
+    const bir_tensor *tile = bir_tensor_of(judge->program, out);
+    const bir_pattern *pattern = judge_pattern(judge, out);
+    bir_region region;
+    if (!bir_locate(judge->program, out, &region))
+        return;
+    int64_t start = region.byte + (tile->pinned ? (int64_t)tile->address : 0);
+    if (start % TRANSPOSE_ALIGNMENT)
+        rule_broken(judge, RULE_dma_transpose_alignment,
+                    "the transpose writes '%s' from byte %" PRId64 ", not on 32 bytes",
+                    judge_name(judge, out), start);
+    for (int dim = 1; dim < pattern->rank - 1; dim++) {
+        int64_t stride = pattern->dims[dim].step * bir_dtypes[out->dtype].bytes;
+        if (pattern->dims[dim].count > 1 && stride % TRANSPOSE_ALIGNMENT)
+            rule_broken(judge, RULE_dma_transpose_alignment,
+                        "the transpose writes '%s' every %" PRId64 " bytes, not a multiple of 32",
+                        judge_name(judge, out), stride);
+    }
+}
+
+void judge_places(rule_judge *judge, rule_span *preset) {
+    const bir_instr *instr = judge->instr;
+    if (!instr->out_count)
+        return;
+    if (judge->attrs->dma_mode == BIR_DMA_TRANSPOSE)
+        judge_transposed_write(judge);
+    if (bir_class_of(instr) > BIR_IS_MATMUL)
+        return;
+    for (uint32_t i = 0; i < (uint32_t)instr->out_count + instr->in_count; i++) {
+        if (judge->outs[i].kind == BIR_ACCESS)
+            judge_first_partition(judge, &judge->outs[i]);
+    }
+    if (bir_is_in(judge->program, judge->outs, BIR_PSUM))
+        judge_psum_write(judge, preset);
+}

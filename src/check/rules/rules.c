@@ -1,0 +1,163 @@
+/* Walks a program past the judges, and turns what they find into errors, problems and warnings. */
+#include "check/rules/rules.h"
+
+#include "bir/describe.h"
+#include "bir/verify.h"
+#include "check/rules/judge.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum { LONG_KERNEL_INSTRUCTIONS = 500000, REMEMBERED_SOURCES = 512, MOST_WARNINGS_OF_A_RULE = 3 };
+
+static size_t count_warnings(const rule_judge *judge, const rule_row *row) {
+    size_t count = 0;
+    VEC_FOREACH (warning, &judge->warnings.list)
+        count += warning->cause == row->id;
+    return count;
+}
+
+/* Lines of `detail` after its first show the kernel's text and callers, and stay last. */
+static void refuse(rule_judge *judge, const rule_row *row, const char *where, const char *detail) {
+    int length = (int)strcspn(detail, "\n");
+    uint32_t caller = bir_source_at(judge->program, judge->source)->caller;
+    if (!judge->is_refused)
+        error_format(judge->error, TRN_BROKEN_RULE, "%s%s%.*s. %s [%s]%s%s%s", where,
+                     *where ? ": " : "", length, detail, row->mend, row->id, detail + length,
+                     caller ? "\n  called from " : "",
+                     bir_source_place(judge->program, caller).text);
+    judge->is_refused = true;
+}
+
+void rule_broken(rule_judge *judge, rule_id rule, const char *format, ...) {
+    const rule_row *row = &rule_table[rule];
+    if ((!judge->problems && row->effect != RULE_REFUSED) ||
+        !rule_holds(rule, judge->chip, judge->program->is_legacy_kernel, judge->release))
+        return;
+    char detail[1536];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(detail, sizeof detail, format, arguments);
+    va_end(arguments);
+    bir_label where = bir_source_place(judge->program, judge->source);
+    if (row->effect == RULE_REFUSED)
+        refuse(judge, row, where.text, detail);
+    else if (row->effect == RULE_PROBLEM)
+        check_add(judge->problems, CHECK_RULE, row->id, where.text, "%s. %s [%s]", detail,
+                  row->mend, row->id);
+    else if (count_warnings(judge, row) < MOST_WARNINGS_OF_A_RULE)
+        check_add(&judge->warnings, CHECK_RULE, row->id, where.text, "%s (%s). %s [%s]", detail,
+                  row->source, row->mend, row->id);
+}
+
+static bool repeats(const bir_program *program, const bir_instr *earlier, const bir_instr *instr) {
+    if (!earlier || earlier->source != instr->source || !bir_is_same_form(program, earlier, instr))
+        return false;
+    const bir_operand *ins = bir_ins(program, instr), *before = bir_ins(program, earlier);
+    for (uint32_t i = 0; i < instr->in_count; i++) {
+        if (ins[i].kind == BIR_IMMEDIATE && ins[i].value != before[i].value)
+            return false;
+    }
+    return true;
+}
+
+static void judge_form(rule_judge *judge) {
+    bir_opcode_class class = bir_class_of(judge->instr);
+    judge_engines(judge);
+    if (class == BIR_IS_MATMUL)
+        judge_matmul(judge);
+    else if (class == BIR_IS_DMA || class == BIR_IS_COLLECTIVE)
+        judge_transfer(judge);
+    else if (class == BIR_IS_COMPUTE)
+        judge_operators(judge);
+    judge_types(judge);
+}
+
+/* `preset` is NULL for a program whose places the verifier checks. */
+static void judge_instructions(rule_judge *judge, rule_span *preset) {
+    const bir_program *program = judge->program;
+    const bir_instr *latest[REMEMBERED_SOURCES] = {0};
+    VEC_FOREACH (instr, &program->instrs) {
+        if (instr->opcode == BIR_OP_DECLARE || judge->is_refused)
+            continue;
+        judge->instr = instr;
+        judge->attrs = bir_attrs_of(program, instr);
+        judge->outs = bir_outs(program, instr);
+        judge->ins = bir_ins(program, instr);
+        judge->source = instr->source;
+        const bir_instr **like = &latest[(instr->source * 8 + instr->opcode) % REMEMBERED_SOURCES];
+        if (!repeats(program, *like, instr))
+            judge_form(judge);
+        *like = instr;
+        if (preset)
+            judge_places(judge, preset);
+    }
+}
+
+static bool judge_noted_breaches(rule_judge *judge) {
+    const bir_program *program = judge->program;
+    for (uint32_t id = 0; id < intern_count(&program->breaches); id++) {
+        const bir_breach *breach = intern_bytes(&program->breaches, id);
+        const char *name = bir_string(program, breach->rule);
+        rule_id rule = rule_find(name);
+        if (rule == RULE_COUNT)
+            return error_set(judge->error, "the front end names a rule '%s', and there is none",
+                             name);
+        judge->source = breach->source;
+        rule_broken(judge, rule, "%s", bir_string(program, breach->detail));
+    }
+    return true;
+}
+
+/* A run-time loop is unrolled here, between barriers, and not by AWS's compiler. */
+static void judge_length(rule_judge *judge) {
+    const bir_program *program = judge->program;
+    size_t count = 0;
+    VEC_FOREACH (instr, &program->instrs) {
+        if (instr->opcode == BIR_OP_ALL_ENGINE_BARRIER)
+            return;
+        if (instr->opcode != BIR_OP_DECLARE && ++count == LONG_KERNEL_INSTRUCTIONS)
+            judge->source = instr->source;
+    }
+    if (count > LONG_KERNEL_INSTRUCTIONS)
+        rule_broken(judge, RULE_long_kernel,
+                    "the kernel unrolls to %zu instructions, so AWS's compiler will take many "
+                    "minutes",
+                    count);
+}
+
+static bool open_judge(rule_judge *judge, const bir_program *program, const trn_options *options,
+                       trn_error *error) {
+    *judge = (rule_judge){.program = program,
+                          .chip = program->target ? program->target : target_default(),
+                          .error = error};
+    return release_from_options(options, program->is_legacy_kernel, &judge->release, error);
+}
+
+bool check_rules(const bir_program *program, const trn_options *options, check_problems *problems,
+                 trn_error *error) {
+    rule_judge judge;
+    if (!open_judge(&judge, program, options, error))
+        return false;
+    judge.problems = problems;
+    rule_span *preset = calloc(program->tensors.count + 1, sizeof *preset);
+    bool ok = (preset || error_no_memory(error)) && judge_noted_breaches(&judge);
+    if (ok) {
+        judge_instructions(&judge, preset);
+        judge_length(&judge);
+    }
+    VEC_FOREACH (warning, &judge.warnings.list)
+        log_message(options, TRN_LOG_WARNING, "%s%s%s", warning->where, *warning->where ? ": " : "",
+                    warning->message);
+    check_problems_free(&judge.warnings);
+    free(preset);
+    return ok && !judge.is_refused && (!problems->failed || error_no_memory(error));
+}
+
+bool check_chip_can_run(const bir_program *program, const trn_options *options, trn_error *error) {
+    rule_judge judge;
+    if (!open_judge(&judge, program, options, error))
+        return false;
+    judge_instructions(&judge, NULL);
+    return !judge.is_refused;
+}
