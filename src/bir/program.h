@@ -40,10 +40,13 @@ typedef struct bir_tensor {
     uint64_t partition_bytes;
     uint64_t address;
     uint32_t partitions;
-    uint32_t name;          /* a string; it need not be unique */
-    uint32_t shape;         /* a list; it may be empty for a tile */
-    uint32_t source;        /* where it was declared */
-    uint32_t contents;      /* the bytes of a DRAM constant, in `data` */
+    uint32_t name;   /* a string; it need not be unique */
+    uint32_t shape;  /* a list; it may be empty for a tile */
+    uint32_t source; /* where it was declared */
+    union {
+        uint32_t contents; /* the bytes of a DRAM constant, in `data` */
+        uint32_t places;   /* a list: of a pinned tile with blocks, each one's bir_place_of */
+    };
     uint32_t function;      /* inputs and outputs belong to function 0, and every core sees them */
     uint32_t input, output; /* its place among the parameters and the results, from 1; or 0 */
     /* In a loop program, a tile may stand for this many (0 means 1), each with its own lifetime.

@@ -60,6 +60,18 @@ static inline uint64_t bir_tile_start(const bir_tensor *tensor) {
            (tensor->space == BIR_PSUM ? tensor->bank * TARGET_PSUM_BANK_BYTES : 0);
 }
 
+/* That byte and the tile's first partition, as one number. */
+static inline int64_t bir_place_of(const bir_tensor *tensor) {
+    return (int64_t)bir_tile_start(tensor) * TARGET_PARTITIONS + tensor->base_partition;
+}
+
+static inline void bir_set_place(bir_tensor *tensor, int64_t place) {
+    uint64_t start = (uint64_t)place / TARGET_PARTITIONS;
+    tensor->base_partition = (uint8_t)(place % TARGET_PARTITIONS);
+    tensor->bank = tensor->space == BIR_PSUM ? (uint8_t)(start / TARGET_PSUM_BANK_BYTES) : 0;
+    tensor->address = start - (uint64_t)tensor->bank * TARGET_PSUM_BANK_BYTES;
+}
+
 /* The bytes in a partition of SBUF or PSUM. */
 static inline uint64_t bir_space_bytes(const target *chip, bir_space space) {
     if (space == BIR_PSUM)

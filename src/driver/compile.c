@@ -1,5 +1,6 @@
 /* The `compile` command, for a user and as a tuner's child. */
 #include "base/json.h"
+#include "base/ledger.h"
 #include "base/output.h"
 #include "base/staging.h"
 #include "bir/json.h"
@@ -8,6 +9,7 @@
 #include "driver/passes.h"
 #include "driver/verdict.h"
 #include "graph/checkpoint.h"
+#include "kernel/trace.h"
 #include "sim/metric_store.h"
 #include "trntune/program.h"
 #include "tune/protocol.h"
@@ -23,6 +25,23 @@ static const char kernel_file[] = "kernel.py";
 static bool is_score_only(const trn_options *options) {
     return option_given(options, "internal-autotune-subprocess") &&
            !option_given(options, "internal-save-all") && !neff_is_requested(options);
+}
+
+/* A kernel's own file is often called kernel.py, and must stay where it is. */
+static bool wants_kernel_source(const char *reference, const char *folder,
+                                const trn_options *options) {
+    if (!kernel_is_reference(reference))
+        return !is_score_only(options);
+    ledger_entry there;
+    if (option_given(options, "internal-autotune-subprocess") ||
+        !ledger_find_result(&there, folder, kernel_file, NULL))
+        return false;
+    if (there.owner == LEDGER_NOBODY ||
+        (there.owner == LEDGER_OURS && !path_refers_to(reference, there.path.text)))
+        return true;
+    log_message(options, TRN_LOG_WARNING, "%s is yours, so the kernel is not written out again",
+                there.path.text);
+    return false;
 }
 
 /* Saves what the children of a tuner resume from. Only a graph has plans, and so a checkpoint. */
@@ -130,8 +149,9 @@ static json_t *compile(compilation *job, const words *remaining, const char *fol
 
 char *trn_compile(const char *reference, const char *folder, const trn_options *options,
                   trn_error *error) {
-    compilation job = {
-        .input = reference, .options = options, .wants_kernel_source = !is_score_only(options)};
+    compilation job = {.input = reference,
+                       .options = options,
+                       .wants_kernel_source = wants_kernel_source(reference, folder, options)};
     tune_replay_request replay;
     json_t *summary = NULL;
     if (tune_replay_request_read(&replay, options, error)) {

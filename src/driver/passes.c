@@ -8,6 +8,7 @@
 #include "bir/verify.h"
 #include "check/rules/rules.h"
 #include "driver/own_command.h"
+#include "driver/reprint.h"
 #include "emit/nki.h"
 #include "graph/checkpoint.h"
 #include "loop/rewrites.h"
@@ -29,7 +30,8 @@ static bool lower(compilation *job, trn_error *error) {
 /* The prediction stands even if NKI has no words for the program. */
 static bool emit(compilation *job, trn_error *error) {
     if (job->wants_kernel_source &&
-        !emit_nki(job->bir, job->graph->file, &job->kernel_source, error)) {
+        !(job->graph ? emit_nki(job->bir, job->graph->file, &job->kernel_source, error)
+                     : reprint_kernel(job, error))) {
         log_message(job->options, TRN_LOG_WARNING, "no kernel.py: %s", error->message);
         buffer_free(&job->kernel_source);
     }

@@ -2,6 +2,7 @@
 #include "kernel/builder.h"
 
 #include "bir/expr.h"
+#include "kernel/roll/runs.h"
 
 #include <string.h>
 
@@ -127,6 +128,19 @@ static bool define_tensor(request *in, trn_error *error) {
 static bool define_instruction(request *in, trn_error *error) {
     in->made.instr = (bir_instr){0};
     return builder_read_instruction(in->builder, in->object, &in->made.instr, error);
+}
+
+static bool define_mark(request *in, trn_error *error) {
+    bir_instr *mark = &in->made.instr;
+    *mark = (bir_instr){.opcode = BIR_OP_NO_OP};
+    int64_t kind = 0;
+    if (!builder_read_integer(in->object, "mark", ROLL_ENTER, ROLL_LEAVE, &kind, error) ||
+        !builder_read_source(in->builder, in->object, "source", &mark->source, error))
+        return false;
+    bir_attrs attrs = {.number = (uint32_t)kind,
+                       .text = read_string(in->builder, in->object, "index")};
+    mark->attrs = bir_add_attrs(in->builder->program, &attrs);
+    return true;
 }
 
 static bool open_loop(request *in, trn_error *error) {
@@ -275,6 +289,7 @@ static const struct {
     {"opcode", BUILDER_INSTRUCTION, define_instruction},
     {"tensor", BUILDER_TENSOR, define_tensor},
     {"file", BUILDER_SOURCE, define_source},
+    {"mark", BUILDER_MARK, define_mark},
     {"sum", BUILDER_VALUE, define_sum},
     {"loop", BUILDER_VALUE, open_loop},
     {"end", BUILDER_ACTION, close_loop},
@@ -368,10 +383,13 @@ bool trn_builder_append(trn_builder *builder, const int64_t *words, size_t count
         int64_t number = *at++;
         const builder_definition *form = builder_find(builder, number, BUILDER_INSTRUCTION);
         const builder_definition *tensor = builder_find(builder, number, BUILDER_TENSOR);
+        const builder_definition *mark = builder_find(builder, number, BUILDER_MARK);
         if (form)
             ok = add_instruction(builder, &form->instr, &at, words + count, error);
         else if (tensor)
             add_tensor(builder, tensor->tensor);
+        else if (mark)
+            bir_add_instr(builder->program, mark->instr, NULL);
         else
             ok = error_set(error, "word %lld names no tensor or instruction", (long long)number);
     }

@@ -11,6 +11,7 @@ typedef enum builder_kind {
     BUILDER_SOURCE,
     BUILDER_TENSOR,
     BUILDER_INSTRUCTION,
+    BUILDER_MARK, /* an instruction that the caller does not count */
     BUILDER_VALUE
 } builder_kind;
 

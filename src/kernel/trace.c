@@ -88,7 +88,7 @@ void kernel_add_options(words *command, const trn_options *options) {
 }
 
 static bool run_tracer(const trn_builder *builder, const trn_options *options, const char *record,
-                       trn_error *error) {
+                       bool marks_loops, trn_error *error) {
     int64_t trip_count;
     if (!option_integer(options, "trip-count", 0, LIMIT_INSTRUCTIONS, &trip_count, error))
         return false;
@@ -96,30 +96,48 @@ static bool run_tracer(const trn_builder *builder, const trn_options *options, c
     words_add_all(&arguments,
                   (const char *[]){"trace", record, builder->target, builder->name, NULL});
     kernel_add_options(&arguments, options);
+    if (marks_loops)
+        words_add(&arguments, "marks-loops");
     bool ok = kernel_child_run(&arguments, error);
     words_free(&arguments);
     return ok;
 }
 
-static bir_program *trace_into(trn_builder *builder, const trn_options *options, trn_error *error) {
+static bir_program *trace_into(trn_builder *builder, const trn_options *options, bool marks_loops,
+                               trn_error *error) {
     path_buffer folder, record;
     if (!folder_make_temporary(&folder, NULL, error))
         return NULL;
     bool ok = path_join(&record, folder.text, "record", error) &&
-              run_tracer(builder, options, record.text, error) &&
+              run_tracer(builder, options, record.text, marks_loops, error) &&
               replay(record.text, builder, error);
     (void)folder_remove(folder.text, NULL);
     return ok ? builder_take_loops(builder, error) : NULL;
 }
 
-bir_program *kernel_trace(const char *reference, const trn_options *options, const target *chip,
-                          trn_error *error) {
+static bir_program *trace(const char *reference, const trn_options *options, const target *chip,
+                          bool marks_loops, trn_error *error) {
     trn_options *chosen = options_copy(options, error);
     trn_builder *builder = chosen && options_replace(chosen, "target", chip->name, error)
                                ? trn_builder_new(reference, chosen, error)
                                : NULL;
-    bir_program *program = builder ? trace_into(builder, options, error) : NULL;
+    bir_program *program = builder ? trace_into(builder, options, marks_loops, error) : NULL;
     trn_builder_free(builder);
     trn_options_free(chosen);
     return program;
+}
+
+bir_program *kernel_trace(const char *reference, const trn_options *options, const target *chip,
+                          trn_error *error) {
+    return trace(reference, options, chip, false, error);
+}
+
+bir_program *kernel_trace_loops(const char *reference, const trn_options *options,
+                                const target *chip, kernel_unrolled_loops *unrolled,
+                                trn_error *error) {
+    bir_program *program = trace(reference, options, chip, true, error);
+    if (program && kernel_roll(&program, unrolled, error))
+        return program;
+    bir_program_free(program);
+    return NULL;
 }

@@ -6,7 +6,7 @@
 #define TRNTUNE_KERNEL_TRACE_H
 
 #include "base/words.h"
-#include "bir/program.h"
+#include "kernel/roll.h"
 
 extern const option_spec kernel_options[];
 
@@ -14,6 +14,13 @@ extern const option_spec kernel_options[];
 bool kernel_is_reference(const char *name);
 bir_program *kernel_trace(const char *reference, const trn_options *options, const target *chip,
                           trn_error *error);
+
+/* The same instructions, but with each loop of the author's as a loop, where it rolls. It is
+ * slower, and no start for a legacy kernel's prediction, whose hoisting goes by the kind of each
+ * loop. */
+bir_program *kernel_trace_loops(const char *reference, const trn_options *options,
+                                const target *chip, kernel_unrolled_loops *unrolled,
+                                trn_error *error);
 
 /* Appends the kernel's options, as the child process takes them. */
 void kernel_add_options(words *command, const trn_options *options);

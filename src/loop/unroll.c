@@ -6,6 +6,7 @@
 #include "base/numeric.h"
 #include "bir/build.h"
 #include "bir/describe.h"
+#include "bir/region.h"
 #include "loop/unrolled_size.h"
 
 #include <string.h>
@@ -97,6 +98,11 @@ static uint32_t instantiate(unroller *self, uint32_t id, uint32_t block) {
         if (tensor.space != BIR_DRAM) {
             tensor.function = self->function;
             tensor.pinned |= tensor.allocated;
+        }
+        if (tensor.pinned && tensor.places) {
+            size_t count;
+            bir_set_place(&tensor, bir_list(self->loops, tensor.places, &count)[block]);
+            tensor.places = 0;
         }
         *current = (instance){bir_add_tensor(self->flat, tensor), declared->generation};
     }

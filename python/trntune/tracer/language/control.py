@@ -15,6 +15,7 @@ from trntune.tracer.isa.control import (
 )
 from trntune.tracer.recording.branches import RunTimeLoop
 from trntune.tracer.recording.instruction import Instruction, instruction
+from trntune.tracer.recording.marks import marked
 from trntune.tracer.recording.pace import check_length
 from trntune.tracer.recording.recorder import recorder
 from trntune.tracer.values.tile import Tile
@@ -53,7 +54,7 @@ def fori_loop(
     lower: Any, upper: Any, body_fun: Callable[[VirtualRegister], object], step: int = 1
 ) -> None:
     """As `dynamic_range`."""
-    for index in dynamic_range(lower, upper, step):
+    for index in marked(dynamic_range(lower, upper, step), "index"):
         body_fun(register_alloc(index))
 
 
@@ -62,7 +63,11 @@ def while_loop(
 ) -> None:
     """As `dynamic_range`, by its condition."""
     condition, loop = init, RunTimeLoop.enter()
-    while branch_on(condition, loop, 0 if condition.known == 0 else None):
+
+    def goes_on() -> bool:
+        return branch_on(condition, loop, 0 if condition.known == 0 else None)
+
+    for _ in marked(iter(goes_on, False), "step"):
         condition = body_fun(condition)
 
 

@@ -9,6 +9,7 @@ from trntune.tracer.isa import constants, dma, random, vector
 from trntune.tracer.recording import loops
 from trntune.tracer.recording.allocation import ndarray, new_tile, shared_constant
 from trntune.tracer.recording.compound import compound
+from trntune.tracer.recording.marks import marked
 from trntune.tracer.recording.recorder import recorder
 from trntune.tracer.values import dtypes
 from trntune.tracer.values.layout import PARTITIONS, PSUM, SBUF
@@ -20,7 +21,7 @@ def fill(dst: Tile, value: Any) -> None:
     if not dst.layout.on_chip:
         rows = dst.reshape((-1, dst.shape[-1]))
         source = full((min(len(rows), PARTITIONS), rows.shape[1]), value, dst.dtype)
-        for start in range(0, len(rows), PARTITIONS):
+        for start in marked(range(0, len(rows), PARTITIONS), "piece"):
             count = min(PARTITIONS, len(rows) - start)
             dma.dma_copy(rows[start : start + count], source[:count])
     elif dst.layout.blocks:

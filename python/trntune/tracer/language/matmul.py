@@ -12,6 +12,7 @@ from trntune.tracer.language.cut import Cut
 from trntune.tracer.language.results import produce, require_tile
 from trntune.tracer.recording.allocation import new_tile
 from trntune.tracer.recording.compound import compound
+from trntune.tracer.recording.marks import marked
 from trntune.tracer.values import dtypes, indices
 from trntune.tracer.values.layout import PSUM, PSUM_BANK_FLOATS
 from trntune.tracer.values.tile import AnnotatedTile, Tile
@@ -75,7 +76,7 @@ def product(left: Tile, moving: Tile, transposed: bool, mask: Any, **options: An
             staging.columns(dst, PSUM_BANK_FLOATS),
             staging.columns(right, PSUM_BANK_FLOATS * packed),
         )
-        for piece, source in zip(*pieces, strict=True):
+        for piece, source in marked(zip(*pieces, strict=True), "piece"):
             tensor.nc_matmul(piece, stationary, source, accumulate=accumulate, **options)
 
     # A matmul writes float32 unless it transposes, so no other type of tile can take its place.

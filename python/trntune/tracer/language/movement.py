@@ -13,6 +13,7 @@ from trntune.tracer.language.results import like, masked, produce, require_tile
 from trntune.tracer.language.staging import columns
 from trntune.tracer.recording.allocation import new_tile
 from trntune.tracer.recording.compound import compound
+from trntune.tracer.recording.marks import marked
 from trntune.tracer.recording.recorder import recorder
 from trntune.tracer.values import dtypes
 from trntune.tracer.values.layout import PARTITIONS, PSUM, SBUF
@@ -106,7 +107,7 @@ def load_transpose2d(src: Tile, dtype: Any = None, *, mask: Any = None, **_: Any
 
     def emit(dst: Tile, cut: Cut) -> None:
         source = cut.part(src)
-        for number, piece in enumerate(columns(dst, PARTITIONS)):
+        for number, piece in enumerate(marked(columns(dst, PARTITIONS), "piece")):
             rows = new_tile((piece.free_size, piece.shape[0]), dst.dtype)
             start = number * PARTITIONS
             dma.dma_copy(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from trntune.tracer.isa import tensor, vector
 from trntune.tracer.recording.allocation import new_tile
+from trntune.tracer.recording.marks import marked
 from trntune.tracer.recording.recorder import recorder
 from trntune.tracer.values import dtypes
 from trntune.tracer.values.layout import PARTITIONS, PSUM, PSUM_BANK_FLOATS, SBUF
@@ -58,9 +59,8 @@ def _spread_into(dst: Tile, row: Tile) -> None:
             )
         return
     ones = row_of_ones(row.dtype)[:, :partitions]
-    for piece, source in zip(
-        columns(dst, PSUM_BANK_FLOATS), columns(row, PSUM_BANK_FLOATS), strict=True
-    ):
+    pieces = zip(columns(dst, PSUM_BANK_FLOATS), columns(row, PSUM_BANK_FLOATS), strict=True)
+    for piece, source in marked(pieces, "piece"):
         direct = piece.buffer is PSUM and piece.dtype is dtypes.FLOAT32
         product = piece if direct else new_tile(piece.shape, dtypes.FLOAT32, PSUM)
         tensor.nc_matmul(product, ones, source, is_stationary_onezero=True, accumulate=False)

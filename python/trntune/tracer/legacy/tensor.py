@@ -11,6 +11,7 @@ from trntune.tracer.language import matmul, movement, staging
 from trntune.tracer.language.cut import Cut
 from trntune.tracer.language.results import masked, produce, require_tile, shares_storage
 from trntune.tracer.recording.compound import compound
+from trntune.tracer.recording.marks import marked
 from trntune.tracer.recording.recorder import recorder
 from trntune.tracer.values.tile import Tile
 
@@ -67,9 +68,9 @@ def nc_transpose(
         source, size = cut.read(data), tensor.VECTOR_TRANSPOSE_SIZE
         if shares_storage(dst, source) and max(source.shape[0], source.free_size) > size:
             source = staging.copied(source)
-        for column, piece in enumerate(staging.columns(source, size)):
+        for column, piece in enumerate(marked(staging.columns(source, size), "column")):
             rows = dst[column * size : column * size + piece.free_size]
-            for row, block in enumerate(staging.columns(rows, size)):
+            for row, block in enumerate(marked(staging.columns(rows, size), "row")):
                 part = piece[row * size : row * size + block.free_size]
                 tensor.nc_transpose(block, part, constants.engine.vector)
 

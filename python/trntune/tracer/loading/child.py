@@ -103,7 +103,10 @@ def _trace(answer: BinaryIO, target: str, name: str, *options: str) -> None:
         path = others.get("internal-observations")
         observations = read_observations(Path(path).read_bytes()) if path else None
         chip = Chip(**json.loads(target))
-        settings = Settings(chip, trip_count, "disable-dge" in others, observations)
+        marks_loops = "marks-loops" in others
+        if marks_loops and trip_count is not None:
+            trip_count = max(trip_count, 2)  # or a run-time loop would not show as a loop
+        settings = Settings(chip, trip_count, "disable-dge" in others, observations, marks_loops)
         _write(answer, _record(kernel, args, kwargs, settings, others.get("grid")))
     except KernelError as error:
         raise (error if error.file else KernelError(f"{name}: {error}")) from None

@@ -19,6 +19,7 @@ from trntune.tracer.packages import modules
 from trntune.tracer.packages.launch import Kernel
 from trntune.tracer.recording import loops
 from trntune.tracer.recording.allocation import ndarray
+from trntune.tracer.recording.marks import marking_loops
 from trntune.tracer.recording.pace import Pace
 from trntune.tracer.recording.recorder import ACTIVE, Recorder
 from trntune.tracer.recording.settings import Settings
@@ -168,7 +169,7 @@ class _Tracer:
     def _run(self, active: Recorder) -> None:
         token = ACTIVE.set(active)
         try:
-            with active.pace.timed():
+            with active.pace.timed(), marking_loops(active):
                 _record(active, self._kernel, self._args, self._kwargs, self._state)
         finally:
             ACTIVE.reset(token)
@@ -227,6 +228,8 @@ def record(
 ) -> Recorder:
     tracer = _Tracer(kernel, args, kwargs, settings, grid)
     with modules.offered(), _math_built_in():
-        recorded = tracer.with_more_loops(tracer.reference())
+        recorded = tracer.reference()
+        if not settings.marks_loops:
+            recorded = tracer.with_more_loops(recorded)
     verdict.judge(recorded, unwrap(kernel))
     return recorded

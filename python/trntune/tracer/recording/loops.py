@@ -6,8 +6,9 @@ puts it on trial: it stays a loop if the tape then unrolls to the same instructi
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 
+from trntune.tracer.recording.marks import marked
 from trntune.tracer.recording.recorder import Recorder
 from trntune.tracer.values.symbols import Integer, Loop, Retrace, Symbol, Unproven
 
@@ -46,11 +47,12 @@ def once(active: Recorder, site: Hashable, name: str, count: int, source: int) -
 
 def counted(
     active: Recorder, site: Hashable, name: str, count: int, source: int
-) -> Iterator[Integer]:
+) -> Iterable[Integer]:
     """For a loop of our own, whose iterations differ only by their index."""
+    indices: Iterable[Integer] = range(count)
     if is_traced_once(active, site, count):
-        return once(active, site, name, count, source)
-    return iter(range(count))
+        indices = once(active, site, name, count, source)
+    return marked(indices, name, source)
 
 
 def require_closed(active: Recorder, depth: int) -> None:

@@ -65,6 +65,7 @@ class Recorder:
         self.entry = 0  # the source of the kernel's function
         self.site = 0  # inside a compound operation, its source
         self.pending: Pending | None = None
+        self.held_marks: list[int] = []  # those that come after the pending operation
         self.loops: list[Loop] = []  # those that are open
         self.loop_sites: dict[int, Hashable] = {}  # of all, by their definitions
         self.proves_loops = True
@@ -94,6 +95,9 @@ class Recorder:
         self.end_words()
         return self.tape.define(description)
 
+    def mark(self, form: int) -> None:
+        (self.tape.words if self.pending is None else self.held_marks).append(form)
+
     def end_words(self) -> None:
         self.flush()
         self.pace.check(self.tape.instructions)
@@ -117,11 +121,13 @@ class Recorder:
         pending, self.pending = self.pending, None
         assert pending is not None
         outer, self.site = self.site, pending.site
+        marks, self.held_marks = self.held_marks, []
         try:
             if dst.storage.number is None:
                 dst.storage.number = self.tensors.add(dst.layout, pending.site)
             pending.write(way, dst)
             self.flush()
+            self.tape.words += marks
         except KernelError as error:
             error.file, error.line = self.sources.places[pending.site]
             raise

@@ -26,3 +26,4 @@ class Settings:
     trip_count: int | None = None
     disable_dge: bool = False
     observations: Observations | None = None
+    marks_loops: bool = False

@@ -36,6 +36,13 @@ def loops_around(frame: FrameType) -> list[Loop]:
     return [one for one in _around(frame) if isinstance(one, Loop)]
 
 
+def loops_in(frame: FrameType) -> list[Loop]:
+    """All those of the frame's function, outer ones first."""
+    code = frame.f_code
+    lines = {line for _, _, line in code.co_lines() if line and line > code.co_firstlineno}
+    return [one for one in _statements(frame) if isinstance(one, Loop) and one.lineno in lines]
+
+
 def may_catch(frame: FrameType) -> bool:
     """Whether the frame is in a `try`, or in a `with` that suppresses."""
     return any(

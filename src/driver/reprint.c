@@ -1,0 +1,33 @@
+#include "driver/reprint.h"
+
+#include "bir/describe.h"
+#include "emit/nki.h"
+#include "kernel/trace.h"
+#include "loop/rewrites.h"
+
+static void tell_of(const compilation *job, const bir_program *loops,
+                    const kernel_unrolled_loops *unrolled) {
+    VEC_FOREACH (loop, unrolled)
+        log_message(job->options, TRN_LOG_DETAIL, "%s: kernel.py has this loop %s: %s",
+                    bir_source_place(loops, loop->source).text,
+                    loop->is_peeled ? "with an end written apart" : "unrolled", loop->reason);
+}
+
+/* The current compiler moves no work out of loops, so the text must have it moved. */
+static bool do_legacy_rewrites(bir_program *loops, trn_error *error) {
+    return !loops->is_legacy_kernel || loops->skips_middle_end ||
+           (loop_rewrite_everywhere(loops, &loop_hoist, error) &&
+            loop_rewrite_everywhere(loops, &loop_coalesce, error));
+}
+
+bool reprint_kernel(compilation *job, trn_error *error) {
+    kernel_unrolled_loops unrolled = {0};
+    bir_program *loops = kernel_trace_loops(job->input, job->options, job->chip, &unrolled, error);
+    if (loops)
+        tell_of(job, loops, &unrolled);
+    bool ok = loops && do_legacy_rewrites(loops, error) &&
+              emit_nki(loops, job->input, &job->kernel_source, error);
+    VEC_FREE(&unrolled);
+    bir_program_free(loops);
+    return ok;
+}
