@@ -1,10 +1,11 @@
-"""`trntune.predict`: from a kernel, a JAX function or a file to a prediction."""
+"""`trntune.predict`: from a kernel, a JAX or PyTorch model or a file to a prediction."""
 
 from __future__ import annotations
 
 import json
 import os
 import re
+import sys
 import tempfile
 from ctypes import c_char_p, c_void_p
 from pathlib import Path
@@ -20,13 +21,27 @@ def _load(path: str | os.PathLike[str], options: binding.Options) -> binding.Pro
     return binding.Program(binding.call("trn_program_load", c_void_p, path, options))
 
 
-def _load_lowered(lowered: Any, options: binding.Options) -> binding.Program:
+def _is_pytorch(subject: Any) -> bool:
+    torch = sys.modules.get("torch")
+    return torch is not None and isinstance(subject, torch.nn.Module | torch.export.ExportedProgram)
+
+
+def _text_of_pytorch(subject: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> str:
+    from trntune.frameworks.pytorch import graph
+
+    return graph.translate(graph.program_of(subject, args, kwargs)).text
+
+
+def _text_of_lowered(lowered: Any) -> str:
     try:
-        text = lowered.as_text(debug_info=True)  # for the user's own operator names
+        return str(lowered.as_text(debug_info=True))  # for the user's own operator names
     except TypeError:
-        text = lowered.as_text()
+        return str(lowered.as_text())
+
+
+def _load_text(text: str, name: str, options: binding.Options) -> binding.Program:
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "lowered.mlir")
+        path = Path(folder, name)
         path.write_text(text, encoding="utf-8")
         return _load(path, options)
 
@@ -59,6 +74,7 @@ def predict(
 
     `subject` is an NKI kernel or "FILE.py::FUNCTION", which is given `args` and `kwargs`. A tensor
     is an array, anything else with a `shape` and a `dtype`, or text such as "bf16[128,512]".
+    It may be a `torch.nn.Module`, which is given them too, or an `ExportedProgram`.
     It may also be the result of `jax.jit(f).lower(...)`, or the path of a graph or BIR file.
     The other keywords are the flags of `trntune sim`.
     """
@@ -72,13 +88,21 @@ def predict(
         chip = {name: tuned._settings.get(name) for name in chip}
         launch = {name: tuned._settings.get(name) for name in launch}
 
-    if isinstance(subject, str | os.PathLike) or hasattr(subject, "as_text"):
-        if args or kwargs:
+    is_file = isinstance(subject, str | os.PathLike)
+    if is_file or _is_pytorch(subject) or hasattr(subject, "as_text"):
+        if disable_dge:
+            raise Error("`disable_dge` is for kernels")
+        # The library may start Python for PyTorch or XLA, and this one is known to have them.
+        os.environ.setdefault("TRNTUNE_PYTHON", sys.executable)
+        options = binding.Options(design=design, nki=nki, grid=grid, trip_count=trip_count, **chip)
+        if _is_pytorch(subject):
+            program = _load_text(_text_of_pytorch(subject, args, kwargs), "model.hlo", options)
+        elif args or kwargs:
             raise Error("a graph or BIR file holds its own shapes, and takes no arguments")
-        if any(launch.values()):
-            raise Error("`grid`, `trip_count` and `disable_dge` are for kernels")
-        load = _load_lowered if hasattr(subject, "as_text") else _load
-        program = load(subject, binding.Options(design=design, nki=nki, **chip))
+        elif is_file:
+            program = _load(subject, options)
+        else:
+            program = _load_text(_text_of_lowered(subject), "lowered.mlir", options)
     elif design is not None:
         raise Error("`design` is for graphs; give a kernel its parameters as keywords")
     else:

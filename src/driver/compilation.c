@@ -7,6 +7,7 @@
 #include "driver/kernel_design.h"
 #include "graph/checkpoint.h"
 #include "graph/read.h"
+#include "kernel/framework.h"
 #include "kernel/trace.h"
 #include "tune/protocol.h"
 
@@ -51,10 +52,12 @@ static bool read_bir(compilation *job, input *in, trn_error *error) {
     return true;
 }
 
+/* `in` is NULL for a program of PyTorch's. */
 static bool read_graph(compilation *job, input *in, trn_error *error) {
     job->kind = INPUT_GRAPH;
     buffer contents = {0};
-    if (choose_chip(job, NULL, error) && input_read_rest(in, &contents, error))
+    if (choose_chip(job, NULL, error) && (in ? input_read_rest(in, &contents, error)
+                                             : framework_translate(job->input, &contents, error)))
         job->graph = graph_read(job->input, contents.data, contents.size, error);
     buffer_free(&contents);
     if (job->graph && job->graph->elided_constant_count)
@@ -65,6 +68,8 @@ static bool read_graph(compilation *job, input *in, trn_error *error) {
 }
 
 static bool read_file(compilation *job, trn_error *error) {
+    if (framework_is_exported_program(job->input))
+        return read_graph(job, NULL, error);
     path_buffer inside;
     bool is_model_folder =
         path_join(&inside, job->input, TUNE_MODEL_GRAPH_FILE, NULL) && path_exists(inside.text);

@@ -83,8 +83,8 @@ def test_predict_takes_a_file_or_a_lowered_function(root, trntune):
     assert api.predict(lowered, model="vendor").latency_ns == expected
     with pytest.raises(api.Error, match="takes no arguments"):
         api.predict(graph, SHAPE)
-    with pytest.raises(api.Error, match="are for kernels"):
-        api.predict(graph, grid=2)
+    with pytest.raises(api.Error, match="is for kernels"):
+        api.predict(graph, disable_dge=True)
 
 
 def test_autotune_finds_the_optimum_past_failing_choices(load):

@@ -20,6 +20,11 @@ def start() -> int:
     sys.modules["trntune"] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(sys.modules["trntune"])
 
+    if sys.argv[1] in ("pytorch", "partition"):
+        from trntune.frameworks import child
+
+        return child.main(sys.argv[1:])
+
     from trntune.tracer.loading.child import main
     from trntune.tracer.loading.dependencies import reported
 

@@ -1,0 +1,107 @@
+"""What is needed of an exported program, which is the same from memory and from a file."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import torch
+
+from trntune.frameworks.hlo import Origin
+
+
+@dataclass(frozen=True)
+class Name:
+    """An argument that is an input or an earlier step's result."""
+
+    text: str
+
+
+class Step(NamedTuple):
+    operator: Any
+    args: Sequence[Any]
+    kwargs: Mapping[str, Any]
+    result: str | Sequence[str | None]  # a name for it, or for each of its elements
+    origin: Origin
+
+
+class Body(NamedTuple):
+    inputs: Sequence[str]
+    steps: Sequence[Step]
+    outputs: Sequence[Any]
+
+
+class Input(NamedTuple):
+    name: str  # the user's: "layers.0.mlp.weight"
+    example: Any  # a tensor on the meta device, or a plain value
+    is_state: bool  # a weight, a buffer or a constant
+
+
+class Program(NamedTuple):
+    name: str
+    inputs: Sequence[Input]
+    body: Body
+    updates: Mapping[int, str]  # the outputs that are new values of inputs, and those inputs' names
+
+
+def origin_of(operator: object, module_path: str, stack_trace: str) -> Origin:
+    """The scope is the module's path, with a list's index kept beside the list's name."""
+    name = re.sub(r"^(torch\.ops\.)?\w+\.|\.\w+$", "", str(operator))
+    scope = re.sub(r"\.(?!\d)", "/", f"{module_path}.{name}".lstrip("."))
+    frames = re.findall(r'File "(.*)", line (\d+)', stack_trace)
+    own = [frame for frame in frames if f"{os.sep}torch{os.sep}" not in frame[0]]
+    file, line = own[-1] if own else ("", 0)
+    return Origin(scope, file, int(line))
+
+
+def meta_tensor(shape: Sequence[int], strides: Sequence[int], dtype: Any) -> Any:
+    return torch.empty_strided(shape, strides, dtype=dtype, device="meta")
+
+
+def _size(size: Any) -> Any:
+    """A dynamic size is taken as it was in the example."""
+    return size.node.hint if isinstance(size, torch.SymInt) else size
+
+
+def _example(value: Any) -> Any:
+    if not isinstance(value, torch.Tensor):
+        return _size(value)
+    return meta_tensor([*map(_size, value.shape)], [*map(_size, value.stride())], value.dtype)
+
+
+def _body_of(module: Any) -> Body:
+    def argument(node: Any) -> Any:
+        return _body_of(getattr(module, node.target)) if node.op == "get_attr" else Name(node.name)
+
+    def step(node: Any) -> Step:
+        args, kwargs = torch.fx.node.map_arg((node.args, node.kwargs), argument)
+        paths = [path for path, _ in (node.meta.get("nn_module_stack") or {}).values()]
+        trace = node.meta.get("stack_trace") or ""
+        origin = origin_of(node.target, paths[-1] if paths else "", trace)
+        return Step(node.target, args, kwargs, node.name, origin)
+
+    nodes = list(module.graph.nodes)
+    outputs = torch.fx.node.map_arg(nodes[-1].args[0], argument)
+    return Body(
+        [node.name for node in nodes if node.op == "placeholder"],
+        [step(node) for node in nodes if node.op == "call_function"],
+        outputs if isinstance(outputs, Sequence) else [outputs],
+    )
+
+
+def from_exported(exported: Any, name: str) -> Program:
+    signature = exported.graph_signature
+    placeholders = (node for node in exported.graph.nodes if node.op == "placeholder")
+    inputs = [
+        Input(spec.target or node.name, _example(node.meta.get("val")), spec.target is not None)
+        for spec, node in zip(signature.input_specs, placeholders, strict=True)
+    ]
+    updates = {
+        number: spec.target
+        for number, spec in enumerate(signature.output_specs)
+        if spec.kind.name.endswith("MUTATION")
+    }
+    return Program(name, inputs, _body_of(exported.graph_module), updates)

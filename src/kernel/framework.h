@@ -1,0 +1,12 @@
+/* HLO text from Python, for the inputs that only their framework's own library understands. */
+#ifndef TRNTUNE_KERNEL_FRAMEWORK_H
+#define TRNTUNE_KERNEL_FRAMEWORK_H
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+/* Whether the file is what torch.export.save writes. */
+bool framework_is_exported_program(const char *path);
+bool framework_translate(const char *path, buffer *text, trn_error *error);
+
+#endif
