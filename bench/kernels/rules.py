@@ -1,9 +1,10 @@
 """Holds the rules to kernels that have run on chips: one that faults such a kernel is wrong.
 
     python3 bench/kernels/rules.py FOLDER [--only PATTERN]
-        [--measured kernels.tsv [--measured-sources FOLDER]]
+        [--measured kernels.tsv [--measured-sources FOLDER] [--every-row]]
 
 FOLDER is as for coverage.py. Each kernel is judged under the release that it was written for.
+Of the measured rows that differ only in sizes, the first is judged, unless --every-row is given.
 """
 
 from __future__ import annotations
@@ -14,6 +15,7 @@ import re
 import sys
 import tempfile
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 
@@ -43,6 +45,22 @@ def broken_rules(command: Path, entry: Entry, name: str) -> list[str] | None:
     return [f"{Path(p['where']).name}: {p['message']}" for p in problems if p["kind"] == "rule"]
 
 
+def without_sizes(entry: Entry) -> tuple[object, ...]:
+    """Equal for launches of one kernel on one chip, with the same types and switches."""
+    reference, *flags = entry.flags or ()
+    file, _, function = reference.rpartition("::")
+    settings = (re.sub(r"\[[\d,]+\]|=\d+$", "", flag) for flag in flags)
+    return Path(file).read_bytes(), function, *settings
+
+
+def distinct(entries: Iterable[Entry]) -> Iterator[Entry]:
+    seen = set()
+    for entry in entries:
+        if (key := without_sizes(entry)) not in seen:
+            seen.add(key)
+            yield entry
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
@@ -52,13 +70,15 @@ def main() -> None:
     parser.add_argument("--only", type=re.compile, default="", help="a regex on 'SOURCE KERNEL'")
     parser.add_argument("--measured", type=Path, help="also the rows of this kernels.tsv")
     parser.add_argument("--measured-sources", type=Path, help="their checkouts, if not in FOLDER")
+    parser.add_argument("--every-row", action="store_true")
     options = parser.parse_args()
     tallies: dict[str, Counter[str]] = {}
     with tempfile.TemporaryDirectory() as scratch:
         entries = chain(tutorials(options.folder), library(options.folder))
         if options.measured:
             checkouts = options.measured_sources or options.folder
-            entries = chain(entries, measured(options.measured, checkouts, Path(scratch)))
+            rows = measured(options.measured, checkouts, Path(scratch))
+            entries = chain(entries, rows if options.every_row else distinct(rows))
         for entry in entries:
             name = f"{entry.group} {entry.name}"
             if not entry.flags or not options.only.search(name) or NEVER_RAN.search(name):

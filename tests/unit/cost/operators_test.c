@@ -28,19 +28,19 @@ typedef enum price_floor {
 
 static const struct {
     engine unit;
-    uint64_t operators;
     price_floor floor;
+    uint64_t operators;
     const char *source; /* NULL for a guess */
 } prices[] = {
-    {ENGINE_DVE, ONE_PASS, FASTEST_MODE, "the cycles of each operation in the ISA reference"},
-    {ENGINE_DVE, OP(DIVIDE), A_RECIPROCAL, "a reciprocal and a product"},
-    {ENGINE_DVE, OP(RSQRT), AN_ACTIVATION, "the legacy compiler moves it to another engine"},
-    {ENGINE_DVE, OP(POW) | OP(MOD), A_RECIPROCAL, NULL},
-    {ENGINE_ACTIVATION, OP(ADD) | OP(MULTIPLY) | OP(ABS) | OP(RSQRT), FASTEST_MODE,
+    {ENGINE_DVE, FASTEST_MODE, ONE_PASS, "the cycles of each operation in the ISA reference"},
+    {ENGINE_DVE, A_RECIPROCAL, OP(DIVIDE), "a reciprocal and a product"},
+    {ENGINE_DVE, AN_ACTIVATION, OP(RSQRT), "the legacy compiler moves it to another engine"},
+    {ENGINE_DVE, A_RECIPROCAL, OP(POW) | OP(MOD), NULL},
+    {ENGINE_ACTIVATION, FASTEST_MODE, OP(ADD) | OP(MULTIPLY) | OP(ABS) | OP(RSQRT),
      "an activation"},
-    {ENGINE_POOL, OP(RSQRT), FOUR_ACTIVATIONS, "the ISA tables, on the choice of an engine"},
-    {ENGINE_POOL, OP(DIVIDE) | OP(POW) | OP(MOD), A_RECIPROCAL, NULL},
-    {ENGINE_POOL, ONE_PASS, FASTEST_MODE, NULL},
+    {ENGINE_POOL, FOUR_ACTIVATIONS, OP(RSQRT), "the ISA tables, on the choice of an engine"},
+    {ENGINE_POOL, A_RECIPROCAL, OP(DIVIDE) | OP(POW) | OP(MOD), NULL},
+    {ENGINE_POOL, FASTEST_MODE, ONE_PASS, NULL},
 };
 
 typedef struct form {
