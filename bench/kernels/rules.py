@@ -34,15 +34,16 @@ RELEASES = {
 NEVER_RAN = re.compile(r"layout-violation|autocomp_mamba_trn1/step[147]$")
 
 
-def broken_rules(command: Path, entry: Entry, name: str) -> list[str] | None:
-    """None if something other than a rule stops the kernel."""
+def broken_rules(command: Path, entry: Entry, name: str) -> tuple[str, list[str]]:
+    """The outcome, and its messages."""
     release = look_up(RELEASES, name)
     flags = [*(entry.flags or ()), *([f"--nki={release}"] if release else [])]
     output, cause = run(command, entry, "sim", "--json", *flags)
     if cause:
-        return [cause] if re.search(r" \[\w+\]$", cause) else None
-    problems = json.loads(output)["problems"]
-    return [f"{Path(p['where']).name}: {p['message']}" for p in problems if p["kind"] == "rule"]
+        return "faulted" if re.search(r" \[\w+\]$", cause) else "stopped", [cause]
+    problems = (one for one in json.loads(output)["problems"] if one["kind"] == "rule")
+    found = [f"{Path(one['where']).name}: {one['message']}" for one in problems]
+    return "faulted" if found else "clean", found
 
 
 def without_sizes(entry: Entry) -> tuple[object, ...]:
@@ -83,11 +84,10 @@ def main() -> None:
             name = f"{entry.group} {entry.name}"
             if not entry.flags or not options.only.search(name) or NEVER_RAN.search(name):
                 continue
-            found = broken_rules(options.trntune, entry, name)
-            outcome = "stopped" if found is None else "faulted" if found else "clean"
+            outcome, messages = broken_rules(options.trntune, entry, name)
             tallies.setdefault(entry.group, Counter())[outcome] += 1
-            for message in ["stopped"] if found is None else found:
-                print(f"{name}: {message}", flush=True)
+            for message in messages:
+                print(f"{name}: {outcome}: {message}", flush=True)
     print("\n" + heading("Source", "Clean", "Faulted", "Stopped otherwise"))
     for group, tally in tallies.items():
         print(row(group, tally["clean"], tally["faulted"], tally["stopped"]))

@@ -225,3 +225,12 @@ def test_a_product_of_large_integers_rounds_unless_gpsimd_makes_it():
     assert_array_equal(by_scalar, (np.float32(x) * np.float32(60001)).astype(np.uint32))
     assert by_scalar[0, 0] != 65001 * 60001
     assert_array_equal(by_tile, x * x)
+
+
+@pytest.mark.parametrize(("name", "expected"), [("sin", np.sin), ("cos", np.cos)])
+def test_the_languages_sine_holds_beyond_one_turn(name, expected):
+    def kernel(x):
+        return stored(getattr(nl, name)(nl.load(x)))
+
+    x = np.float32([np.linspace(-50, 50, 33), np.arange(-16, 17) * np.pi / 2])
+    assert_allclose(compute(kernel, x), expected(x), atol=1e-5)

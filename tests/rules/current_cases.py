@@ -24,6 +24,13 @@ MACHINE = [
     ("tile_capacity", Case("nl.ndarray((<<129||128>>, 4), nl.float32)")),
     ("out_of_bounds", Case("nisa.memset(a[:, <<32||31>>], 0.0)")),
     ("partition_start", Case("nisa.memset(tile(64, 4)[<<8:24||32:48>>], 1.0)")),
+    ("input_partitions", Case("c = tile(64, 32)\nnisa.tensor_tensor(b, c[32:], <<a||c[32:]>>, nl.add)")),
+    ("input_partitions", Case("nisa.nc_matmul(psum(), tile(64, 32)[<<32:||:32>>], a)")),
+    ("psum_type", Case("nisa.tensor_copy(psum(nl.<<bfloat16||float32>>), a)").on(target="trn1")),
+    ("random_state", Case("nisa.rand_set_state(typed(nl.uint32, (32, <<4||6>>)))")),
+    ("random_state", Case("nisa.set_rng_seed(typed(nl.uint32, (<<32||1>>, 1)))")),
+    ("single_partition", Case("n = <<2||1>>\nnisa.sequence_bounds(tile(n, 2, 8), tile(n, 8))  # here")),
+    ("barrier_memory", Case("nisa.core_barrier(<<a||out>>, (0, 1))").on(grid=2)),
     ("engine_operation", Case("nisa.memset(b, 0.0, nisa.engine.<<scalar||gpsimd>>)")),
     ("gpsimd_psum", Case("nisa.tensor_copy(b, <<p||a>>, nisa.engine.gpsimd)")),
     ("two_psum_inputs", Case("nisa.tensor_tensor(b, p, <<p||a>>, nl.add)")),
@@ -52,6 +59,8 @@ MATMULS = [
     ("transpose_keeps_type", Case(HALVES + "nisa.nc_transpose(psum(nl.<<float32||bfloat16>>), h)")),
     ("transpose_keeps_type", Case(HALVES + "nisa.nc_transpose(<<b||g>>, h)").on(target="trn1")),
     ("matmul_quarter_tiles", Case("nisa.nc_matmul(psum(), a, a, tile_position=(0, 0), tile_size=(<<32||64>>, 128))").on(target="trn1")),
+    ("matmul_bank", Case("nisa.nc_matmul(psum(shape=(32, 1024))[:, nl.ds(<<500||512>>, 32)], a, a)")),
+    ("transpose_partition", Case("nisa.nc_transpose(psum(shape=(64, 32))[<<32:||:32>>], a)")),
     ("accumulation_start", Case("nisa.tensor_copy(p, a)\nnisa.nc_matmul(p, a, a, accumulate=<<True||False>>)\nnisa.nc_matmul(p, a, a, accumulate=True)")),
     ("microscaling_shapes", Case("n = <<16||32>>\nnisa.quantize_mx(typed(nl.float8_e5m2_x4, (n, 8)), typed(nl.bfloat16, (n, 32)), typed(nl.uint8, (n, 8)))  # here").on(target="trn3")),
 ]
@@ -67,6 +76,10 @@ OPERATORS = [
     ("operator_engine", Case("nisa.tensor_tensor(b, a, a, nl.power, nisa.engine.<<vector||gpsimd>>)")),
     ("operator_kind", Case(WORDS + "nisa.tensor_scalar(j, i, nl.bitwise_and, 1, op1=nl.<<add||left_shift>>, operand1=1)")),
     ("operator_kind", Case("nisa.tensor_tensor(b, a, a, nl.<<abs||maximum>>)")),
+    ("operator_kind", Case(WORDS + "nisa.tensor_reduce(j[:, :1], nl.bitwise_or, i, 1, negate=<<True||False>>)")),
+    ("operator_kind", Case("nisa.affine_select(b, [[1, 32]], 1, a, 0.0, cmp_op=nl.<<add||not_equal>>)")),
+    ("operator_operand", Case("nisa.tensor_scalar(b, a, nl.add, 1.0, op1=nl.add<<||, operand1=2.0>>)")),
+    ("operator_operand", Case("nisa.tensor_scalar(b, a, nl.abs, <<2.0||None>>)")),
     ("bitwise_types", Case(WORDS + "nisa.tensor_tensor(j, i, a<<||.view(nl.uint32)>>, nl.bitwise_or)")),
     ("reduction_operator", Case("nisa.activation_reduce(b, nl.exp, a, nl.<<minimum||add>>, tile(32, 1))").on(target="trn3")),
     ("reduction_operator", Case("nisa.tensor_reduce(tile(32, 1), nl.<<equal||minimum>>, a, 1)")),
@@ -92,6 +105,7 @@ TRANSFERS = [
     ("hardware_descriptors", Case(ROWS + f"nisa.dma_copy(b, {GATHERED}, dge_mode=nisa.dge_mode.<<hwdge||swdge>>)")),
     ("runtime_address", Case(ROWS + "nisa.dma_copy(b, <<a||x>>.ap([[32, 32], [1, 32]], vector_offset=rows))")),
     ("runtime_address", Case(OFFSET + "nisa.dma_copy(b[:1], x.ap([[32, 1], [1, 32]], scalar_offset=at), dge_mode=nisa.dge_mode.<<none||hwdge>>)")),
+    ("runtime_address", Case(ROWS + f"nisa.dma_copy(<<out||b>>, {GATHERED})")),
     ("dma_engine", Case("nisa.dma_copy(b, x, engine=nisa.engine.scalar<<||, dge_mode=nisa.dge_mode.hwdge>>)")),
     ("dma_priority", Case("nisa.dma_copy(b, x, priority=1)  # here").kept_with(target="trn3")),
     ("skip_without_index", Case("nisa.dma_transpose(b, x, oob_mode=nisa.oob_mode.<<skip||error>>)")),
@@ -105,6 +119,9 @@ TRANSFERS = [
     ("indirect_transpose", Case(HALVES + HALVES_IN_HBM + f"rows = typed(nl.<<int32||uint32>>, (32, 1))\nnisa.dma_transpose(h, {GATHERED_HALVES})  # here")),
     ("gpsimd_dma_size", Case("n, peer = <<257||256>>, 1 - nl.program_id(0)\nnisa.sendrecv(tile(16, n), tile(16, n), peer, peer, 0, nisa.dma_engine.gpsimd_dma)  # here").on(grid=2)),
     ("collective_memory", Case("ncc.all_reduce([<<x||a>>], [b], ncc.ReplicaGroup([[0, 1]]), nl.add)")),
+    ("collective_memory", Case("ncc.collective_permute(<<[a], [b]||[x], [out]>>, [(0, 1), (1, 0)])")),
+    ("collective_form", Case("ncc.all_to_all([x], [out], ncc.ReplicaGroup([[0, 1]]), <<1||0>>)")),
+    ("collective_form", Case("ncc.collective_permute_implicit([[x]], [[out]], ncc.ReplicaGroup([[0, 1]]), [<<1||0>>])")),
 ]
 
 PYTHON = [
@@ -131,6 +148,9 @@ PYTHON = [
     ("language_matmul", Case("nl.matmul(a, a<<||, transpose_x=True>>)")),
     ("language_matmul", Case(HALVES + "nl.matmul(<<h, h||a, a>>, transpose_x=True)")),
     ("language_store", Case("nl.store(out, <<p||a>>)")),
+    ("runtime_loop_form", Case("for i in nl.dynamic_range(<<2, 0, -1||0, 2>>):\n    pass")),
+    ("language_copy", Case("nl.copy(p)  # here").on(nki="0.5").kept_with(nki="0.6")),
+    ("language_broadcast", Case("nl.add(a, <<tile(32, 1)||b>>)").on(nki="0.4")),
     ("language_rsqrt", Case("nl.rsqrt(p)  # here").kept_with(nki="0.4")),
     ("language_seed", Case("nl.random_seed(<<7||typed(nl.int32, (1, 1))>>)")),
 ]
@@ -146,6 +166,7 @@ RELEASES = [
     ("removed_in_0_4", Case("nisa.tensor_copy_dynamic_src(b, a)  # here").kept_with(nki="0.3")),
     ("added_in_0_3", Case("nl.exp(a)  # here").on(nki="0.2").kept_with(nki="0.3")),
     ("added_in_0_4", Case("nl.abs_max(a, 1.0)  # here").on(nki="0.3", target="trn3").kept_with(nki="0.4")),
+    ("added_in_0_4", Case("n = nl.tile_size.<<sbuf_fmax||pmax>>").on(nki="0.3")),
     ("added_in_0_5", Case("nl.ndarray((4, 4), nl.float8_e8m0fnu)  # here").on(nki="0.4").kept_with(nki="0.5")),
     ("added_in_0_6", Case(LOOP.format("pass") + "  # here").on(nki="0.5").kept_with(nki="0.7.0b1")),
 ]
@@ -155,6 +176,7 @@ HAZARDS = [
     ("integer_product", Case(WORDS + "nl.multiply(i, <<3||j>>)")),
     ("sbuf_runtime_offset", Case(OFFSET + "nisa.dma_copy(b[:, :4], <<a||x>>.ap([[32, 32], [1, 4]], scalar_offset=at, indirect_dim=1))")),
     ("skipping_transpose", Case(HALVES + HALVES_IN_HBM + ROWS + f"nisa.dma_transpose(h, {GATHERED_HALVES}, oob_mode=nisa.oob_mode.<<skip||error>>)")),
+    ("nested_runtime_loop", Case("for i in nl.<<dynamic||affine>>_range(2):\n    for j in nl.dynamic_range(2):  # here\n        pass")),
     ("identity_test", Case("same = x.dtype <<is||==>> nl.float32")),
 ]
 # fmt: on

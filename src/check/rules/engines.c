@@ -23,6 +23,38 @@ static const struct {
     [BIR_OP_MATMULT_MX] = {"nc_matmul_mx", CORE_V4},
 };
 
+const char *judge_engine(const rule_judge *judge) {
+    static const char *const names[ENGINE_COUNT] = {[ENGINE_POOL] = "GpSimd",
+                                                    [ENGINE_ACTIVATION] = "scalar",
+                                                    [ENGINE_PE] = "tensor",
+                                                    [ENGINE_DVE] = "vector",
+                                                    [ENGINE_SP] = "sync"};
+    engine unit = judge->instr->engine;
+    return names[unit] ? names[unit] : engine_names[unit];
+}
+
+static void judge_random_state(rule_judge *judge) {
+    enum { GPSIMD_STATE = 6, VECTOR_STATE = 24 };
+    bir_opcode opcode = judge->instr->opcode;
+    const bir_operand *tile = judge->outs; /* its only operand */
+    if (!bir_operand_count(judge->instr) || tile->kind != BIR_ACCESS)
+        return;
+    const bir_pattern *pattern = judge_pattern(judge, tile);
+    int wanted = judge->instr->engine == ENGINE_DVE ? VECTOR_STATE : GPSIMD_STATE;
+    if (opcode == BIR_OP_SET_RAND_STATE) {
+        if (pattern->partitions * pattern->elements != 1)
+            rule_broken(judge, RULE_random_state, "the seed '%s' must be [1, 1]",
+                        judge_name(judge, tile));
+    } else if (pattern->elements != wanted) {
+        rule_broken(judge, RULE_random_state,
+                    "the state has %d elements in a partition, not %" PRId64, wanted,
+                    pattern->elements);
+    } else if (opcode == BIR_OP_RAND_SET_STATE && !bir_is_in(judge->program, tile, BIR_SBUF)) {
+        rule_broken(judge, RULE_random_state, "the state '%s' is not in SBUF",
+                    judge_name(judge, tile));
+    }
+}
+
 static void judge_chip(rule_judge *judge) {
     bir_opcode opcode = judge->instr->opcode;
     target_core core = judge->chip->core;
@@ -39,6 +71,8 @@ static void judge_chip(rule_judge *judge) {
         (has_state && unit == ENGINE_DVE && core < CORE_V4))
         rule_broken(judge, RULE_random_engine, "that engine of %s has no such generator",
                     judge->chip->name);
+    if (has_state || opcode == BIR_OP_SET_RAND_STATE)
+        judge_random_state(judge);
 }
 
 static void judge_reach(rule_judge *judge) {
@@ -54,6 +88,11 @@ static void judge_reach(rule_judge *judge) {
         if (instr->engine == ENGINE_POOL || bir_opcodes[instr->opcode].engines == 1U << ENGINE_POOL)
             rule_broken(judge, RULE_gpsimd_psum, "GpSimd cannot reach PSUM, where '%s' is",
                         judge_name(judge, operand));
+        if (i < instr->out_count && bir_class_of(instr) == BIR_IS_COMPUTE &&
+            !judge->attrs->is_expansion && operand->dtype != BIR_FLOAT32 &&
+            !bir_dtype_is_integer(operand->dtype))
+            rule_broken(judge, RULE_psum_type, "PSUM on %s cannot hold '%s', which is %s",
+                        judge->chip->name, judge_name(judge, operand), judge_type(operand));
         psum_tiles += i >= instr->out_count && (instr->opcode == BIR_OP_TENSOR_TENSOR ||
                                                 judge_pattern(judge, operand)->elements > 1);
     }
@@ -79,6 +118,11 @@ static void judge_length(rule_judge *judge) {
         elements = judge_pattern(judge, judge->outs)->elements / MAX(judge->attrs->number, 1);
         most = GATHER_MOST_INDICES;
         break;
+    case BIR_OP_GET_SEQUENCE_BOUNDS:
+        if (data && judge_pattern(judge, data)->partitions > 1)
+            rule_broken(judge, RULE_single_partition, "'%s' has more than one partition",
+                        judge_name(judge, data));
+        return;
     default:
         return;
     }
@@ -92,7 +136,7 @@ void judge_engines(rule_judge *judge) {
     const bir_instr *instr = judge->instr;
     if (instr->engine && !(bir_opcodes[instr->opcode].engines >> instr->engine & 1))
         rule_broken(judge, RULE_engine_operation, "the %s engine cannot run %s",
-                    engine_names[instr->engine], bir_opcodes[instr->opcode].name);
+                    judge_engine(judge), bir_opcodes[instr->opcode].name);
     if (instr->opcode == BIR_OP_TENSOR_REDUCE && instr->engine == ENGINE_DVE &&
         judge->attrs->axis >= BIR_AXIS_XYZWC)
         rule_broken(judge, RULE_engine_operation,

@@ -26,6 +26,9 @@ typedef struct rule_judge {
 /* The format gives what is wrong, as the start of a sentence. */
 void rule_broken(rule_judge *judge, rule_id rule, const char *format, ...) PRINTF_LIKE(3);
 
+/* The engine of the instruction in hand, as NKI calls it. */
+const char *judge_engine(const rule_judge *judge);
+
 /* These see an instruction's form and its immediates, so a repeated instruction skips them. */
 void judge_engines(rule_judge *judge);
 void judge_matmul(rule_judge *judge);

@@ -90,7 +90,7 @@ static void judge_arithmetic(rule_judge *judge) {
         judge_bits(judge, op0);
     if (!engine_has(judge, op0, op1))
         rule_broken(judge, RULE_operator_engine, "the %s engine cannot apply %s%s%s",
-                    engine_names[judge->instr->engine], bir_alu_names[op0], op1 ? " and " : "",
+                    judge_engine(judge), bir_alu_names[op0], op1 ? " and " : "",
                     op1 ? bir_alu_names[op1] : "");
     if (attrs->reverse0 && attrs->reduce_op && judge->instr->opcode != BIR_OP_TENSOR_SCALAR_CACHE)
         rule_broken(judge, RULE_reversed_reduction, "tensor_scalar_reduce ignores reverse0");
@@ -124,6 +124,9 @@ static void judge_reduction(rule_judge *judge) {
     bir_alu op = is_plain ? judge->attrs->op0 : judge->attrs->reduce_op;
     if (op && !is_among(op, reductions_of(judge)))
         rule_broken(judge, RULE_reduction_operator, "this instruction cannot reduce by %s",
+                    bir_alu_names[op]);
+    else if (is_among(op, BITWISE) && judge->attrs->negate)
+        rule_broken(judge, RULE_operator_kind, "a reduction by %s cannot be negated",
                     bir_alu_names[op]);
     else if (is_among(op, BITWISE))
         judge_bits(judge, op);
@@ -170,6 +173,11 @@ void judge_operators(rule_judge *judge) {
         break;
     case BIR_OP_RANGE_SELECT:
         judge_range_select(judge);
+        break;
+    case BIR_OP_TENSOR_SCALAR_AFFINE_SELECT:
+        if (!is_among(judge->attrs->op0, ORDERINGS | OP(NE)))
+            rule_broken(judge, RULE_operator_kind, "affine_select cannot compare by %s",
+                        bir_alu_names[judge->attrs->op0]);
         break;
     case BIR_OP_MEMSET:
         if (bir_dtypes[judge->outs->dtype].class == BIR_CLASS_PACKED && !is_number(judge, 0, 0))

@@ -24,6 +24,7 @@
 #define ERRORS "legacy errors: "
 #define KNOWN "legacy known issues"
 #define TESTED "tested reference: section "
+#define MESSAGE "compiler message "
 #define PARSER "parser"
 #define LIBRARY "nki-library: "
 #define ISSUE "aws-neuron/aws-neuron-sdk issue "

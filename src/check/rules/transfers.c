@@ -37,6 +37,13 @@ static void judge_index(rule_judge *judge, const bir_operand *operand) {
     if (pattern->index_kind == BIR_INDEX_VECTOR && is_on_chip)
         rule_broken(judge, RULE_runtime_address, "a DMA cannot pick rows of '%s', which is a tile",
                     judge_name(judge, operand));
+    const bir_operand *other_side =
+        operand == judge->outs ? &judge->ins[judge->instr->in_count - 1] : judge->outs;
+    if (pattern->index_kind == BIR_INDEX_VECTOR && judge->attrs->dma_mode == BIR_DMA_COPY &&
+        !is_on_chip && bir_is_in(judge->program, other_side, BIR_DRAM))
+        rule_broken(judge, RULE_runtime_address,
+                    "a DMA cannot pick rows of '%s' with both sides in HBM",
+                    judge_name(judge, operand));
     if (bir_is_in(judge->program, index, BIR_DRAM) || bir_is_in(judge->program, index, BIR_PSUM))
         rule_broken(judge, RULE_runtime_address, "the indices '%s' are not in SBUF",
                     judge_name(judge, index));

@@ -204,7 +204,7 @@ static void rules_of_the_chip_are_kept(void **state) {
     BREAK(tensors.items[PRODUCT].address = 1920, "14", "crosses from one PSUM bank");
     BREAK(tensors.items[PRODUCT].bank = 8, "14", "PSUM has 16384 bytes");
     BREAK(tensors.items[PRODUCT].base_partition = 32, "14", "a multiple of 64");
-    BREAK(instrs.items[ADD].engine = ENGINE_PE, "12", "the PE engine cannot run");
+    BREAK(instrs.items[ADD].engine = ENGINE_PE, "12", "the tensor engine cannot run");
     BREAK(instrs.items[ADD].engine = ENGINE_UNASSIGNED, "12", "no engine");
     BREAK(instrs.items[ADD].in_count = 1, "12", "cannot have 1 inputs");
     BREAK(operands.items[0].offset = 1, "10", "runs outside 'loaded'");

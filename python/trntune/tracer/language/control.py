@@ -33,6 +33,8 @@ def _known(value: Any) -> Any:
 
 def dynamic_range(start: Any, stop: Any = None, step: int = 1) -> Iterator[int]:
     """Unrolled, with a barrier at each branch: by its bounds, or `--trip-count` without values."""
+    if step < 1:
+        recorder().note("runtime_loop_form", f"a run-time loop cannot step by {step}")
     first, last = map(_known, (0, start) if stop is None else (start, stop))
     if isinstance(first, Tile) or isinstance(last, Tile):
         loop = RunTimeLoop.enter()

@@ -21,6 +21,7 @@ from trntune.tracer.values.tile import Tile
 Operation = Callable[..., Tile]
 
 _WHOLE_FROM = 2.0**23  # a float32 of this size has no fraction
+_HALF_TURN = 3.1415925  # the greatest float32 below pi
 
 
 def _named(name: str, summary: str, function: Operation) -> Operation:
@@ -132,7 +133,7 @@ equal, not_equal, less, less_equal, greater, greater_equal, logical_and, logical
     )
 )
 abs, sign, square, sqrt = map(_activation, ("abs", "sign", "square", "sqrt"))
-exp, log, sin, arctan, tanh = map(_activation, ("exp", "log", "sin", "arctan", "tanh"))
+exp, log, arctan, tanh = map(_activation, ("exp", "log", "arctan", "tanh"))
 relu, sigmoid, silu, silu_dx = map(_activation, ("relu", "sigmoid", "silu", "silu_dx"))
 softplus, mish, erf, erf_dx = map(_activation, ("softplus", "mish", "erf", "erf_dx"))
 gelu, gelu_dx, gelu_apprx_tanh = map(_activation, ("gelu", "gelu_dx", "gelu_apprx_tanh"))
@@ -194,10 +195,35 @@ def logical_not(x: Tile, dtype: Any = None, *, mask: Any = None, **_: Any) -> Ti
     return _apply("equal", x, 0, dtype, mask, _truth())
 
 
+def _sine(x: Tile, phase: float | None, dtype: Any, mask: Any) -> Tile:
+    """The activation holds for one turn. Only the current API is documented to reduce to it."""
+    require_tile(x)
+    if recorder().legacy:
+        return _activate("sin", x, dtype, mask, phase)
+    shift = phase or 0.0
+
+    def emit(dst: Tile, cut: Cut) -> None:
+        data = cut.read(x)
+        turns, rest = (new_tile(data.shape, kind, SBUF) for kind in (dtypes.INT32, dtypes.FLOAT32))
+        vector.tensor_scalar(turns, data, "multiply", 1 / math.tau, False, "add", shift / math.tau)
+        vector.scalar_tensor_tensor(rest, turns, "multiply", -math.tau, "add", data)
+        low, high = -_HALF_TURN - shift, _HALF_TURN - shift
+        vector.tensor_scalar(rest, rest, "maximum", low, False, "minimum", high)
+        scalar.activation(dst, "sin", rest, phase)
+
+    return like(x, dtype, mask, emit, natural=_floating(x))
+
+
+@compound
+def sin(x: Tile, dtype: Any = None, *, mask: Any = None, **_: Any) -> Tile:
+    """Activation; in the current API, after three TensorScalarPtr that reduce the range."""
+    return _sine(x, None, dtype, mask)
+
+
 @compound
 def cos(x: Tile, dtype: Any = None, *, mask: Any = None, **_: Any) -> Tile:
-    """Activation: the sine, a quarter turn on."""
-    return _activate("sin", x, dtype, mask, math.pi / 2)
+    """As `sin`, a quarter turn on."""
+    return _sine(x, math.pi / 2, dtype, mask)
 
 
 @compound

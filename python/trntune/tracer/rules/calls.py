@@ -13,7 +13,7 @@ from trntune.tracer.recording.allocation import par_dim
 from trntune.tracer.recording.evidence import Call
 from trntune.tracer.recording.settings import Chip
 from trntune.tracer.values import dtypes
-from trntune.tracer.values.layout import PARTITIONS, PSUM
+from trntune.tracer.values.layout import PARTITIONS, PSUM, SHARED_HBM
 from trntune.tracer.values.tile import Tile
 
 Findings = Iterator[tuple[str, str]]  # a rule, and what is wrong
@@ -38,6 +38,7 @@ _DATED_OPERATIONS = {
     "all_gather_v": "added_in_0_6",
 }
 _EARLY_LANGUAGE = ("zeros", "shared_identity_matrix", "device_print", "_copy_all")
+_UNARY_OPERATORS = ("abs", "square", "relu", "rsqrt", "reciprocal", "invert", "bypass")
 _TRANSPOSE_ROWS = 16
 _GPSIMD_DMA_ELEMENTS = 256
 
@@ -51,7 +52,7 @@ class Arguments(dict[str, Any]):
         self.chip = chip
         self.result = call.result
         self.operation: str = call.function.__name__
-        self.layer = call.function.__module__.split(".")[2]
+        self.layer, self.module = call.function.__module__.split(".")[2:4]
 
     def __missing__(self, name: str) -> None:
         return None
@@ -120,6 +121,10 @@ def _dma_transpose(given: Arguments) -> Findings:
     index_type = src.index.dtype
     if src.itemsize != 2 or src.shape[0] % _TRANSPOSE_ROWS or index_type is not dtypes.UINT32:
         yield "indirect_transpose", f"a DMA cannot gather and transpose {src!r} by {index_type}"
+    elif len(src.index) % _TRANSPOSE_ROWS or (
+        src.index.free_size > 1 and len(src.index) < PARTITIONS
+    ):
+        yield "indirect_transpose", f"the indices cannot have the shape {src.index.shape}"
 
 
 def _dma_compute(given: Arguments) -> Findings:
@@ -142,6 +147,13 @@ def _tensor_scalar(given: Arguments) -> Findings:
             yield "newer_operator", f"{given.chip.name} has no operator relu"
         elif name in ("power", "divide"):  # BIR would pass x ** 2 for square, 1 / x for reciprocal
             yield "missing_operator", f"this instruction has no operator {name}"
+    for step in "01":
+        name, operand = name_of(given[f"op{step}"]), given[f"operand{step}"]
+        if name in _UNARY_OPERATORS:
+            if isinstance(operand, Tile) or operand not in (None, 0):
+                yield "operator_operand", f"{name} is unary, and has an operand"
+        elif given[f"op{step}"] is not None and operand is None:
+            yield "operator_operand", f"{name} has no operand{step}"
 
 
 def _activation(given: Arguments) -> Findings:
@@ -164,6 +176,11 @@ def _sendrecv(given: Arguments) -> Findings:
         yield "gpsimd_dma_size", f"GpSimd cannot send {size} elements in a partition"
 
 
+def _barrier(given: Arguments) -> Findings:
+    if given["data"].buffer is not SHARED_HBM:
+        yield "barrier_memory", f"the cores do not share {given['data']!r}"
+
+
 def _division(given: Arguments) -> Findings:
     if given.operation != "power" or not isinstance(given["y"], Tile):
         yield "language_division", f"the chip has no instruction for this nl.{given.operation}"
@@ -180,6 +197,11 @@ def _matmul(given: Arguments) -> Findings:
 def _store(given: Arguments) -> Findings:
     if getattr(given["value"], "buffer", None) is PSUM and not given["dst"].layout.on_chip:
         yield "language_store", "a DMA cannot read this tile, which is in PSUM"
+
+
+def _copy(given: Arguments) -> Findings:
+    if given["x"].buffer is PSUM:
+        yield "language_copy", "in this release nl.copy cannot read this tile, which is in PSUM"
 
 
 def _rsqrt(given: Arguments) -> Findings:
@@ -204,6 +226,8 @@ _JUDGES: dict[str, Callable[[Arguments], Findings]] = {
     "memset": _memset,
     "tensor_reduce": _reduction,
     "sendrecv": _sendrecv,
+    "core_barrier": _barrier,
+    "copy": _copy,
     "matmul": _matmul,
     "rsqrt": _rsqrt,
     "random_seed": _random_seed,
@@ -216,6 +240,12 @@ def _releases(given: Arguments) -> Findings:
         yield _DATED_OPERATIONS[operation], f"this release has no `{operation}`"
     if given.layer == "language" and operation not in _EARLY_LANGUAGE:
         yield "added_in_0_3", f"this release cannot call nl.{operation}"
+    x, y = given["x"], given["y"]
+    if operation != "matmul" and isinstance(x, Tile) and isinstance(y, Tile) and x.shape != y.shape:
+        yield (
+            "language_broadcast",
+            f"in this release {operation} cannot join {x.shape} and {y.shape}",
+        )
     for name in given:
         rule = _DATED_PARAMETERS.get(f"{operation}.{name}") or _DATED_PARAMETERS.get(name)
         if rule:

@@ -44,6 +44,11 @@ _DATED_NAMES = {
     "fori_loop": "added_in_0_6",
     "while_loop": "added_in_0_6",
 }
+_DATED_SIZES = {
+    **dict.fromkeys(("sbuf_size_bytes", "sbuf_fmax", "sbuf_fmax_bytes"), "added_in_0_4"),
+    **dict.fromkeys(("psum_bank_fmax", "psum_bank_fmax_bytes"), "added_in_0_4"),
+    "psum_num_banks": "added_in_0_5",
+}
 
 Finding = tuple[str, ast.stmt | ast.expr, str]
 
@@ -68,6 +73,9 @@ def _construct(node: ast.stmt | ast.expr) -> Iterator[Finding]:
         yield "python_expression", node, f"a kernel cannot hold {_EXPRESSIONS[kind]}"
     elif isinstance(node, ast.Compare) and _tests_identity(node):
         yield "identity_test", node, "the compiler does not support `is` here"
+    elif isinstance(node, ast.Attribute):
+        if node.attr in _DATED_SIZES and getattr(node.value, "attr", "") == "tile_size":
+            yield _DATED_SIZES[node.attr], node, f"this release has no `tile_size.{node.attr}`"
     elif isinstance(node, ast.Dict):
         if any(isinstance(key, ast.Constant) and type(key.value) is not str for key in node.keys):
             yield "dictionary_keys", node, "this dictionary has a key that is not a string"
@@ -95,6 +103,9 @@ def _inner_functions_and_loops(nodes: list[ast.stmt | ast.expr]) -> Iterator[Fin
     for node in nodes:
         if isinstance(node, ast.For) and callee(node.iter) == "dynamic_range":
             yield from _uses_of_index(getattr(node.target, "id", ""), node.body)
+            for within in (one for statement in node.body for one in ast.walk(statement)):
+                if isinstance(within, ast.For) and callee(within.iter) == "dynamic_range":
+                    yield "nested_runtime_loop", within, "this run-time loop is within another"
         elif isinstance(node, ast.Call) and getattr(node.func, "id", "") in inner:
             yield "inner_function", node, f"`{callee(node)}` is defined within the kernel"
         elif callee(node) == "fori_loop":

@@ -9,7 +9,7 @@ from typing import Any
 
 from trntune.tracer.recording.evidence import Call
 from trntune.tracer.recording.recorder import Recorder
-from trntune.tracer.rules import calls, legacy_calls, scopes, subset, syntax
+from trntune.tracer.rules import calls, collectives, legacy_calls, scopes, subset, syntax
 from trntune.tracer.rules.syntax import Breach, Function
 from trntune.tracer.values.layout import SHARED_HBM
 from trntune.tracer.values.place import Place
@@ -65,6 +65,7 @@ class _CurrentJudge(_Judge):
     def breaches(self) -> Iterator[Breach]:
         yield Breach("current_api", self.entry, "this release has no package nki")
         yield from self.each_call(calls.judge_call)
+        yield from self.each_call(collectives.judge_call)
         for function in self.functions():
             yield from subset.judge_function(function, self.executed)
         for named, source in self.named.items():

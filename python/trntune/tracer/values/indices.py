@@ -9,7 +9,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, NoReturn
 
-from trntune.errors import KernelError
+from trntune.errors import KernelError, broken
 from trntune.tracer.values.symbols import Integer, Symbol, bounds, integer
 
 
@@ -170,6 +170,9 @@ class Index:
     def __bool__(self) -> bool:
         _refuse_truth_value()
 
+    def __setitem__(self, key: Any, value: Any) -> NoReturn:
+        raise broken("index_assignment", "an index cannot be assigned to")
+
     __hash__ = object.__hash__
 
 
@@ -229,9 +232,9 @@ class DividedIndex:
 
 
 def _refuse_truth_value(*_: object) -> NoReturn:
-    raise KernelError(
-        "a kernel cannot branch on nl.arange, which `if`, `and`, `or`, `not` and `0 < i < 9` all "
-        "do: give the condition as mask=, join masks with &, and negate one with ~"
+    raise broken(
+        "branch_on_index",
+        "a kernel cannot branch on nl.arange, as `if`, `and`, `or`, `not` and `0 < i < 9` all do",
     )
 
 

@@ -27,6 +27,8 @@ def _operator(name: str, reflected: bool = False) -> Callable[..., Any]:
         context = operands[0].layout.context
         if not context.legacy:
             context.note("tile_operator", f"a tile has no operator for {name}")
+        elif isinstance(operands[-1], Tile) and operands[-1].shape[0] != operands[0].shape[0]:
+            context.note("operator_broadcast", "this operator broadcasts across partitions")
         operation = context.operators.named(name)
         return operation(*(operands[::-1] if reflected else operands))
 
@@ -186,7 +188,7 @@ class Tile(View):
         if view.ndim > len(shape) or any(
             old not in (1, new) for old, new in zip(view.shape, shape, strict=True)
         ):
-            raise KernelError(f"cannot broadcast {self.shape} to {tuple(shape)}")
+            raise broken("broadcast_shapes", f"cannot broadcast {self.shape} to {tuple(shape)}")
         if view.shape == tuple(shape):
             return view
         rows = zip(view.shape, shape, view.strides, strict=True)
