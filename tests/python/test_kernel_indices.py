@@ -35,7 +35,7 @@ def on_tiles(function):
     ids=["and", "or", "chain", "not", "index"],
 )
 def test_a_mask_that_python_would_drop_is_refused_at_its_line(mask):
-    with pytest.raises(KernelError, match="join masks with &") as caught:
+    with pytest.raises(KernelError, match="join masks with `&`") as caught:
         compute(on_tiles(lambda x, p, f: nl.load(x, mask=mask(p, f))), X)
     assert (caught.value.file, caught.value.line) == (__file__, mask.__code__.co_firstlineno)
 

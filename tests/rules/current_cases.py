@@ -30,7 +30,6 @@ MACHINE = [
     ("random_state", Case("nisa.rand_set_state(typed(nl.uint32, (32, <<4||6>>)))")),
     ("random_state", Case("nisa.set_rng_seed(typed(nl.uint32, (<<32||1>>, 1)))")),
     ("single_partition", Case("n = <<2||1>>\nnisa.sequence_bounds(tile(n, 2, 8), tile(n, 8))  # here")),
-    ("barrier_memory", Case("nisa.core_barrier(<<a||out>>, (0, 1))").on(grid=2)),
     ("engine_operation", Case("nisa.memset(b, 0.0, nisa.engine.<<scalar||gpsimd>>)")),
     ("gpsimd_psum", Case("nisa.tensor_copy(b, <<p||a>>, nisa.engine.gpsimd)")),
     ("two_psum_inputs", Case("nisa.tensor_tensor(b, p, <<p||a>>, nl.add)")),

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from trntune import binding, tracer
 from trntune.errors import KernelError
+from trntune.tracer.loading.refusal import tape_of
 from trntune.tracer.recording.settings import Chip, Settings
 from trntune.tracer.recording.tape import Definition
 
@@ -95,9 +96,10 @@ def legacy(body="pass", **parts):
 
 
 def compile_kernel(path, arguments, options, grid=None, trip_count=None):
+    """As tracer.trace, with options whose log the caller can read."""
     kernel, builder = tracer.load(f"{path}::kernel"), binding.Builder("kernel", options)
     settings = Settings(Chip(**builder.target()), trip_count, False)
-    for entry in tracer.record(kernel, arguments, {}, settings, grid).tape.entries:
+    for entry in tape_of(kernel, arguments, {}, settings, grid).entries:
         builder.define(*entry) if isinstance(entry, Definition) else builder.append(entry)
     return builder.finish(options)
 

@@ -21,7 +21,6 @@ CASES = [
     ("branch_on_index", legacy(ROWS + "nl.exp(a[i, j], mask=(i < 4) <<and||&>> (j < 4))")),
     ("index_assignment", legacy(ROWS + "<<j||rows>>[0, 0] = 1")),
     ("broadcast_shapes", legacy("b = nl.zeros((32, <<1||32>>), nl.float32)\nb[...] = a  # here")),
-    ("masked_statistics", legacy(ROWS + "nisa.bn_stats(a[i, j], mask=<<j||i>> < 16)")),
     ("operator_broadcast", legacy("b = <<a + a[0:1, :]||nl.add(a, a[0:1, :])>>")),
     ("inverted_boolean", legacy("nl.invert(<<nl.less(a, 0.0)||nl.zeros((4, 4), nl.int8)>>)")),
     ("tensor_truth", legacy("if x<<|| is not None>>:\n    pass")),

@@ -18,7 +18,8 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from trntune.tracer.loading.loader import load
-from trntune.tracer.loading.tracing import record, unwrap
+from trntune.tracer.loading.refusal import tape_of
+from trntune.tracer.loading.tracing import unwrap
 from trntune.tracer.packages.launch import parse_grid
 from trntune.tracer.packages.modules import offered
 from trntune.tracer.recording.branches import read_observations
@@ -55,8 +56,8 @@ def trace(
         with adopted(kernel) as ours:
             builder = binding.Builder(unwrap(ours).__name__, settings)
             made_for = Settings(Chip(**builder.target()), trip_count, disable_dge, observations)
-            recorded = record(ours, args, kwargs or {}, made_for, grid)
-        for entry in recorded.tape.entries:
+            tape = tape_of(ours, args, kwargs or {}, made_for, grid)
+        for entry in tape.entries:
             if isinstance(entry, Definition):
                 builder.define(*entry)
             else:

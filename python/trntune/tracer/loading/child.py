@@ -17,7 +17,8 @@ from trntune.errors import KernelError
 from trntune.tracer.loading import helpers, loader, overrides
 from trntune.tracer.loading.absent import stand_ins
 from trntune.tracer.loading.arguments import parse_value, with_fields
-from trntune.tracer.loading.tracing import record, unwrap
+from trntune.tracer.loading.refusal import tape_of
+from trntune.tracer.loading.tracing import unwrap
 from trntune.tracer.packages.launch import parse_grid
 from trntune.tracer.recording.branches import read_observations
 from trntune.tracer.recording.settings import Chip, Settings
@@ -34,19 +35,6 @@ class _Call(NamedTuple):
     args: list[Any]
     kwargs: dict[str, Any]
     others: dict[str, Any]
-
-
-def _record(kernel: Any, *args: Any, **kwargs: Any) -> Tape:
-    """Of a kernel that a rule refuses, only that rule: its row has the way to mend it."""
-    try:
-        return record(kernel, *args, **kwargs).tape
-    except KernelError as error:
-        if not (error.rule and error.line):
-            raise
-        tape = Tape()
-        source = tape.define({"file": error.file, "line": error.line})
-        tape.define({"rule": error.rule, "source": source, "detail": error.message})
-        return tape
 
 
 def _write(file: BinaryIO, tape: Tape) -> None:
@@ -107,7 +95,7 @@ def _trace(answer: BinaryIO, target: str, name: str, *options: str) -> None:
         if marks_loops and trip_count is not None:
             trip_count = max(trip_count, 2)  # or a run-time loop would not show as a loop
         settings = Settings(chip, trip_count, "disable-dge" in others, observations, marks_loops)
-        _write(answer, _record(kernel, args, kwargs, settings, others.get("grid")))
+        _write(answer, tape_of(kernel, args, kwargs, settings, others.get("grid")))
     except KernelError as error:
         raise (error if error.file else KernelError(f"{name}: {error}")) from None
     if "internal-imports-digest" in others:

@@ -13,7 +13,7 @@ from trntune.tracer.recording.allocation import par_dim
 from trntune.tracer.recording.evidence import Call
 from trntune.tracer.recording.settings import Chip
 from trntune.tracer.values import dtypes
-from trntune.tracer.values.layout import PARTITIONS, PSUM, SHARED_HBM
+from trntune.tracer.values.layout import PARTITIONS, PSUM
 from trntune.tracer.values.tile import Tile
 
 Findings = Iterator[tuple[str, str]]  # a rule, and what is wrong
@@ -176,11 +176,6 @@ def _sendrecv(given: Arguments) -> Findings:
         yield "gpsimd_dma_size", f"GpSimd cannot send {size} elements in a partition"
 
 
-def _barrier(given: Arguments) -> Findings:
-    if given["data"].buffer is not SHARED_HBM:
-        yield "barrier_memory", f"the cores do not share {given['data']!r}"
-
-
 def _division(given: Arguments) -> Findings:
     if given.operation != "power" or not isinstance(given["y"], Tile):
         yield "language_division", f"the chip has no instruction for this nl.{given.operation}"
@@ -226,7 +221,6 @@ _JUDGES: dict[str, Callable[[Arguments], Findings]] = {
     "memset": _memset,
     "tensor_reduce": _reduction,
     "sendrecv": _sendrecv,
-    "core_barrier": _barrier,
     "copy": _copy,
     "matmul": _matmul,
     "rsqrt": _rsqrt,

@@ -8,7 +8,7 @@ from trntune.tracer.isa.constants import ACTIVATION_FUNCTIONS, engine
 from trntune.tracer.isa.tensor import VECTOR_TRANSPOSE_SIZE
 from trntune.tracer.recording.allocation import Placement
 from trntune.tracer.rules.calls import Arguments, Findings, allocation
-from trntune.tracer.values import dtypes, indices
+from trntune.tracer.values import dtypes
 from trntune.tracer.values.tile import Tile
 
 # Functions of nki.language with the name of an activation, which the compiler does otherwise.
@@ -38,11 +38,6 @@ def _assignment(given: Arguments) -> Findings:
         yield "indirect_access", "an assignment cannot follow a run-time index into a tile"
 
 
-def _statistics(given: Arguments) -> Findings:
-    if any(limit.position for limit in indices.limits([given["mask"]]) or ()):
-        yield "masked_statistics", "this mask cuts the free axis"
-
-
 def _invert(given: Arguments) -> Findings:
     if given["x"].dtype is dtypes.BOOL:
         yield "inverted_boolean", "nl.invert of booleans has given wrong values"
@@ -52,7 +47,6 @@ _JUDGES: dict[str, Callable[[Arguments], Findings]] = {
     **dict.fromkeys(("ndarray", "zeros", "ones", "full"), allocation),
     **dict.fromkeys(("load_transpose2d", "dma_transpose"), _transposing_load),
     "tensor_tensor": _pair,
-    "bn_stats": _statistics,
     "invert": _invert,
     "transpose": _transpose,
     "_copy_all": _assignment,
