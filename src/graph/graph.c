@@ -35,3 +35,20 @@ bool graph_splat(const graph *g, graph_id id, double *value) {
     *value = node->values[0];
     return true;
 }
+
+graph_scan graph_scan_of(const graph_node *node) {
+    graph_scan none = {.dimension = -1}, found = none;
+    for (int d = 0; node->opcode == GRAPH_REDUCE_WINDOW && d < node->shape.rank; d++) {
+        const graph_window *window = &node->window[d];
+        int64_t reach = window->size - 1;
+        bool rises = window->pad_low == reach && window->pad_high == 0;
+        bool falls = window->pad_high == reach && window->pad_low == 0;
+        if (window->stride != 1 || window->base_dilation != 1 || window->window_dilation != 1 ||
+            !(rises || falls))
+            return none;
+        if (reach > 0 && (window->size != node->shape.dims[d] || found.dimension >= 0))
+            return none;
+        found = reach > 0 ? (graph_scan){d, falls} : found;
+    }
+    return found;
+}

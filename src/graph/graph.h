@@ -128,6 +128,8 @@ typedef struct {
     graph_dims collapsed_dims; /* of the array: collapsed_slice_dims, inserted_window_dims */
     graph_dims index_map;      /* the array's dimension for each entry of an index vector */
     graph_dims slice_sizes;    /* one for each of the array's dimensions */
+    /* Of a scatter: windows that differ only along so many last batch dimensions never overlap. */
+    int disjoint_dims;
 } graph_indexing;
 
 /* An all-gather, reduce-scatter or all-to-all splits and joins along the first dimension. */
@@ -167,11 +169,14 @@ typedef struct {
     /* An iota has rank 1. Dynamic-slice takes (array, a scalar start per dimension), and
      * dynamic-update-slice (array, update, starts); both clamp. The top-k opcodes give the largest
      * shape.dims[rank-1] of the last dimension, descending, the lower index first among equals;
-     * k is at least 2. Floats go in IEEE 754's total order: -NaN, -inf, -0, 0, inf, NaN. */
+     * k is at least 2. Floats go in IEEE 754's total order: -NaN, -inf, -0, 0, inf, NaN.
+     * A recurrence takes (a, b, initial), and gives h[t] = a[t] * h[t - 1] + b[t] along the last
+     * dimension, which `initial` lacks. It is of f32. */
     union {
         int64_t parameter;         /* its number, which is also its id */
         const double *values;      /* constant: one per element, rounded to the type */
         graph_direction direction; /* compare */
+        bool is_reversed;          /* recurrence: it runs from the last element to the first */
         /* broadcast: where each operand dimension goes. transpose: where each result dimension
          * comes from. reduce, reverse: which, increasing. concatenate: the one that is joined. */
         graph_dims dimensions;
@@ -187,6 +192,7 @@ typedef struct {
     uint32_t user_count; /* distinct nodes that read this one, in order; outputs are not counted */
     const graph_id *users;
     bool is_output;
+    bool is_stored; /* what wrote the node out in others knows that it belongs in HBM */
     graph_origin origin;
 } graph_node;
 
@@ -225,6 +231,13 @@ static inline const graph_node *graph_operand(const graph *g, const graph_node *
 
 /* Whether every element of the node is one known value, and which. */
 bool graph_splat(const graph *g, graph_id id, double *value);
+
+/* A reduce-window whose windows all reach one end of their row, as JAX writes a cumulative sum. */
+typedef struct {
+    int dimension; /* -1 for any other node */
+    bool is_reversed;
+} graph_scan;
+graph_scan graph_scan_of(const graph_node *node);
 
 /* The value that `combiner` leaves others unchanged with: 0 for ADD, -inf for a float MAXIMUM. */
 double graph_identity(graph_opcode combiner, graph_type type);

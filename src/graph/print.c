@@ -1,5 +1,5 @@
 /* Writes a graph as HLO text that XLA reads, and that our reader turns into the same graph.
- * Node 7, a dot, is called dot.7. */
+ * Node 7, a dot, is called dot.7. Only `recurrence` is an opcode of our own. */
 #include "graph/print.h"
 
 #include "base/numeric.h"
@@ -159,6 +159,9 @@ static void print_attributes(buffer *out, const graph *g, const graph_node *node
         break;
     case GRAPH_COMPARE:
         buffer_format(out, ", direction=%s", graph_direction_name(node->direction));
+        break;
+    case GRAPH_RECURRENCE:
+        buffer_format(out, ", reversed=%d", node->is_reversed);
         break;
     case GRAPH_BROADCAST:
     case GRAPH_TRANSPOSE:

@@ -348,6 +348,7 @@ graph_range graph_range_of(const graph *g, const graph_node *node) {
     graph_type type = node->shape.type;
     switch (node->opcode) {
     case GRAPH_PARAMETER:
+    case GRAPH_RECURRENCE:
         return graph_type_range(type);
     case GRAPH_CONSTANT:
         return graph_type_is_long(type) ? fitted(of_constant(node), type) : of_constant(node);

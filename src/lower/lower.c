@@ -2,6 +2,7 @@
 #include "lower/lower.h"
 
 #include "bir/build.h"
+#include "lower/accelerate/accelerate.h"
 #include "lower/legalize/legalize.h"
 #include "lower/plan/planner.h"
 
@@ -37,7 +38,9 @@ static bool run_guarded(planner *p, bir_program *program) {
 
 bir_program *lower_graph(const graph *g, const cost_oracle *oracle, trn_tuner *tuner,
                          const lower_settings *settings, trn_error *error) {
-    graph *legal = legalize_graph(g, oracle->target, error);
+    graph *fast = accelerate_graph(g, oracle->target, error);
+    graph *legal = fast ? legalize_graph(fast, oracle->target, error) : NULL;
+    graph_free(fast);
     if (!legal)
         return NULL;
     bir_program *program = bir_program_new(oracle->target);

@@ -1,5 +1,6 @@
 /* Lowers a graph to a loop program.
  *
+ *     accelerate/, legalize/  rewrite the graph, for speed and for exact values
  *     plan/      decides which arrays go to HBM, in what order, and how each nest is blocked
  *     formula/   reads what one fused nest computes off the graph
  *     tile/      turns a formula and a schedule into a nest

@@ -1,7 +1,7 @@
 """Runs a graph on awkward values, and holds each element of each result to NumPy's."""
 
 import numpy as np
-from graphs.commands import emit_kernel, header_arguments
+from graphs.commands import THOROUGH, emit_kernel, header_arguments, some_targets
 from graphs.hlo_interpreter import STORED
 from graphs.small_graphs import hlo
 
@@ -58,7 +58,20 @@ class Graph:
 
     def check(self, trntune, *flags, rtol=0, atol=0):
         self.write(trntune.folder)
-        results = self.run(trntune, "graph", self.inputs.values(), *flags)
+        self.compare(self.run(trntune, "graph", self.inputs.values(), *flags), rtol, atol)
+
+    def check_designs(self, trntune, turn, **tolerances):
+        """The baseline and a random design. The kernel of the first gives the same values."""
+        for target in some_targets(turn):
+            self.check(trntune, "--target", target, **tolerances)
+            for seed in range(turn, turn + max(THOROUGH, 1)):
+                self.check(trntune, "--target", target, "--random-design", seed, **tolerances)
+            text, _ = emit_kernel(trntune, "graph", "--target", target)
+            kernel, flags = "compiled/kernel.py::kernel", header_arguments(text)
+            self.compare(self.run(trntune, kernel, self.inputs.values(), *flags), **tolerances)
+            assert trntune.json("sim", "graph", "--target", target)["problems"] == []
+
+    def compare(self, results, rtol=0, atol=0):
         for got, (instruction, wanted) in zip(results, self.wanted, strict=True):
             if wanted.dtype.kind == "f":
                 np.testing.assert_allclose(got, wanted, rtol, atol, err_msg=instruction)

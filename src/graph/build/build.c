@@ -45,6 +45,9 @@ static void key_attributes(const graph_node *node, buffer *key) {
     case GRAPH_COMPARE:
         key_word(key, node->direction);
         break;
+    case GRAPH_RECURRENCE:
+        key_word(key, node->is_reversed);
+        break;
     case GRAPH_BROADCAST:
     case GRAPH_TRANSPOSE:
     case GRAPH_REVERSE:
@@ -151,6 +154,15 @@ graph_id graph_add(graph_build *b, graph_node node) {
     *known = b->graph.node_count;
     GRAPH_PUSH(context, b->graph.nodes, b->graph.node_count, node);
     return *known;
+}
+
+graph_id graph_build_stored(graph_build *b, graph_id x) {
+    graph_node *node = &b->graph.nodes[x];
+    if (node->opcode == GRAPH_RESHAPE)
+        node = &b->graph.nodes[node->operands[0]];
+    double value;
+    node->is_stored |= node->operand_count > 0 && !graph_splat(&b->graph, x, &value);
+    return x;
 }
 
 graph_id graph_build_parameter(graph_build *b, const graph_shape *shape) {

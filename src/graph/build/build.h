@@ -50,6 +50,9 @@ void graph_node_key(const graph_node *node, buffer *key);
 /* Points the node at copies of its operands and attributes. */
 void graph_node_copy_parts(graph_context *context, graph_node *node, arena *memory);
 
+/* Asks for `x` to be computed once and kept in HBM. Returns it. */
+graph_id graph_build_stored(graph_build *b, graph_id x);
+
 graph_id graph_build_parameter(graph_build *b, const graph_shape *shape);
 /* An unknown value, for finding out what a computation does. It must not reach an output. */
 graph_id graph_build_placeholder(graph_build *b, const graph_shape *shape);
@@ -120,6 +123,8 @@ graph_id graph_build_stretch(graph_build *b, graph_id x, int dimension, int64_t 
 graph_id graph_build_concatenate(graph_build *b, const graph_id *parts, uint32_t count,
                                  int64_t dimension);
 graph_id graph_build_pad(graph_build *b, graph_id x, graph_id value, const graph_pad *pad);
+/* Lengthens one dimension to `size`, with `value` at its end. */
+graph_id graph_build_extend(graph_build *b, graph_id x, int dimension, int64_t size, double value);
 
 /* indexed.c */
 typedef struct {
@@ -153,6 +158,10 @@ graph_id graph_build_reduce_in_place(graph_build *b, graph_opcode combiner, grap
                                      const graph_dims *dimensions);
 graph_id graph_build_reduce_window(graph_build *b, graph_opcode combiner, graph_id x,
                                    const graph_window *window);
+/* The running `combiner` of `x`. */
+graph_id graph_build_scan(graph_build *b, graph_opcode combiner, graph_id x, graph_scan scan);
+graph_id graph_build_recurrence(graph_build *b, graph_id factors, graph_id terms, graph_id initial,
+                                bool is_reversed);
 /* `x` as its windows see it, and the elements of that which lie at one place in their windows.
  * Places are counted row-major. */
 graph_id graph_build_window_padding(graph_build *b, graph_id x, graph_id value,

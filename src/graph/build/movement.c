@@ -314,3 +314,11 @@ graph_id graph_build_pad(graph_build *b, graph_id x, graph_id value, const graph
                                       .pad = &positive});
     return graph_build_slice(b, x, &trim);
 }
+
+graph_id graph_build_extend(graph_build *b, graph_id x, int dimension, int64_t size, double value) {
+    const graph_shape *shape = graph_shape_of(b, x);
+    graph_pad pad = {{.count = shape->rank}, {.count = shape->rank}, {.count = shape->rank}};
+    pad.high.at[dimension] = size - shape->dims[dimension];
+    return graph_build_pad(b, x, graph_build_splat(b, &(graph_shape){.type = shape->type}, value),
+                           &pad);
+}

@@ -58,6 +58,40 @@ graph_id graph_build_reduce_window(graph_build *b, graph_opcode combiner, graph_
                                      .window = window});
 }
 
+graph_id graph_build_scan(graph_build *b, graph_opcode combiner, graph_id x, graph_scan scan) {
+    const graph_shape *shape = graph_shape_of(b, x);
+    graph_window window[GRAPH_MAX_RANK];
+    for (int d = 0; d < shape->rank; d++) {
+        int64_t reach = d == scan.dimension ? shape->dims[d] - 1 : 0;
+        window[d] = (graph_window){.size = reach + 1,
+                                   .stride = 1,
+                                   .pad_low = scan.is_reversed ? 0 : reach,
+                                   .pad_high = scan.is_reversed ? reach : 0,
+                                   .base_dilation = 1,
+                                   .window_dilation = 1};
+    }
+    return graph_build_reduce_window(b, combiner, x, window);
+}
+
+graph_id graph_build_recurrence(graph_build *b, graph_id factors, graph_id terms, graph_id initial,
+                                bool is_reversed) {
+    graph_shape shape = *graph_shape_of(b, terms), state = shape;
+    GRAPH_REQUIRE(b, shape.type == GRAPH_F32 && shape.rank > 0 && shape.dims[--state.rank] > 1,
+                  "a recurrence needs rows of f32, not %s", graph_describe(b, terms));
+    state.dims[state.rank] = 0;
+    GRAPH_REQUIRE(b,
+                  graph_same_shape(graph_shape_of(b, factors), &shape) &&
+                      graph_same_shape(graph_shape_of(b, initial), &state),
+                  "the operands of a recurrence over %s disagree", graph_describe(b, terms));
+    graph_node node = {.opcode = GRAPH_RECURRENCE,
+                       .shape = graph_squeezed(&shape),
+                       GRAPH_OPERANDS(graph_build_squeeze(b, factors),
+                                      graph_build_squeeze(b, terms),
+                                      graph_build_squeeze(b, initial)),
+                       .is_reversed = is_reversed};
+    return graph_build_reshape(b, graph_add(b, node), &shape);
+}
+
 graph_id graph_build_window_padding(graph_build *b, graph_id x, graph_id value,
                                     const graph_window *window) {
     int rank = graph_shape_of(b, x)->rank;

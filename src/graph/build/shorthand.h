@@ -14,4 +14,12 @@
 #define CONVERT(type, x) graph_build_convert(b, x, GRAPH_##type)
 #define BITCAST(type, x) graph_build_bitcast_convert(b, x, GRAPH_##type)
 
+#define NUMBER_COUNT(...) (int)(sizeof((int64_t[]){__VA_ARGS__}) / sizeof(int64_t))
+#define DIMS(...) (&(graph_dims){NUMBER_COUNT(__VA_ARGS__), {__VA_ARGS__}})
+#define SHAPE(type, ...) (&(graph_shape){GRAPH_##type, NUMBER_COUNT(__VA_ARGS__), {__VA_ARGS__}})
+#define RESHAPE(x, ...) graph_build_reshape(b, x, SHAPE(PRED, __VA_ARGS__))
+/* `x` has the dimensions `...` of `shape`. */
+#define BROADCAST(x, shape, ...) graph_build_broadcast(b, x, shape, DIMS(__VA_ARGS__))
+#define REDUCE(opcode, x, ...) graph_build_reduce(b, GRAPH_##opcode, x, DIMS(__VA_ARGS__))
+
 #endif

@@ -136,7 +136,7 @@ static void follow_convolution(use *u) {
     }
 }
 
-/* Windows and top-ks are computed for whole lines. */
+/* Windows, recurrences and top-ks are computed for whole lines. */
 static void follow_lines(use *u) {
     static const graph_window none = {1, 1, 0, 0, 1, 1};
     for (int d = 0; d < u->shape->rank; d++) {
@@ -195,9 +195,13 @@ static void follow_first_operand(use *u) {
 }
 
 static void follow_use(use *u) {
-    if (graph_opcode_class(u->node->opcode) == GRAPH_CLASS_ELEMENTWISE) {
+    bool recurs = u->node->opcode == GRAPH_RECURRENCE;
+    if (graph_opcode_class(u->node->opcode) == GRAPH_CLASS_ELEMENTWISE ||
+        (recurs && u->shape->rank < u->node->shape.rank)) {
         for (int d = 0; d < u->shape->rank; d++)
             follow(u, d, d);
+    } else if (recurs) {
+        follow_lines(u);
     } else if (u->node->opcode == GRAPH_CONCATENATE) {
         follow_movement(u);
     } else if (u->node->opcode == GRAPH_DOT) {

@@ -1,4 +1,4 @@
-/* Reductions, windows and top-ks. Floats are combined as doubles, and rounded once. */
+/* Reductions, windows, recurrences and top-ks. Floats are combined as doubles, and rounded once. */
 #include "base/numeric.h"
 #include "graph/evaluate/operators.h"
 
@@ -47,8 +47,8 @@ static void reduce(evaluation *e, graph_id id) {
 }
 
 /* What the node wants of its operand along the dimensions that keep their places. */
-static view lines_of(evaluation *e, graph_id id) {
-    view lines = *values_of_operand(e, id, 0);
+static view lines_of(evaluation *e, graph_id id, uint32_t which) {
+    view lines = *values_of_operand(e, id, which);
     for (int d = 0; d < lines.rank; d++) {
         if (lines.axes[d].count == e->g->nodes[id].shape.dims[d])
             lines.axes[d] = values_wanted_axis(e, id, d, &lines.axes[d]);
@@ -85,7 +85,7 @@ static void slide(const graph_node *node, const graph_window *window, const grap
 static void reduce_window(evaluation *e, graph_id id) {
     static const graph_window none = {1, 1, 0, 0, 1, 1};
     const graph_node *node = &e->g->nodes[id];
-    view lines = lines_of(e, id);
+    view lines = lines_of(e, id, 0);
     graph_element *numbers = values_read(e, &lines);
     int64_t outer = 1, inner = view_count(&lines);
     for (int d = 0; d < lines.rank; d++) {
@@ -102,6 +102,26 @@ static void reduce_window(evaluation *e, graph_id id) {
         outer *= count;
     }
     view_encode(node->shape.type, numbers, outer, values_allocate(e, id, NULL));
+}
+
+static void recur(evaluation *e, graph_id id) {
+    const graph_node *node = &e->g->nodes[id];
+    view operands[] = {lines_of(e, id, 0), lines_of(e, id, 1), lines_of(e, id, 2)};
+    int64_t length = node->shape.dims[node->shape.rank - 1];
+    graph_element *factors = SCRATCH_NEW(&e->passing, graph_element, length);
+    graph_element *states = SCRATCH_NEW(&e->passing, graph_element, length);
+    const graph_element *initial = values_read(e, &operands[2]);
+    char *result = values_allocate(e, id, NULL);
+    for (int64_t line = 0; line < view_count(&operands[2]); line++) {
+        view_read(&operands[0], line * length, length, factors);
+        view_read(&operands[1], line * length, length, states);
+        double state = initial[line].real;
+        for (int64_t done = 0; done < length; done++) {
+            int64_t i = node->is_reversed ? length - 1 - done : done;
+            state = states[i].real = (float)(factors[i].real * state + states[i].real);
+        }
+        view_encode(GRAPH_F32, states, length, result + (size_t)(line * length) * sizeof(float));
+    }
 }
 
 typedef struct ranked {
@@ -125,7 +145,7 @@ static int largest_first(const void *first, const void *second) {
 
 static void top_k(evaluation *e, graph_id id) {
     const graph_node *node = &e->g->nodes[id];
-    view lines = lines_of(e, id);
+    view lines = lines_of(e, id, 0);
     int64_t length = lines.axes[lines.rank - 1].count, k = node->shape.dims[lines.rank - 1];
     int64_t line_count = view_count(&lines) / length;
     graph_element *numbers = values_read(e, &lines);
@@ -147,5 +167,6 @@ void evaluate_reduction(evaluation *e, graph_id id) {
     graph_opcode opcode = e->g->nodes[id].opcode;
     (opcode == GRAPH_REDUCE          ? reduce
      : opcode == GRAPH_REDUCE_WINDOW ? reduce_window
+     : opcode == GRAPH_RECURRENCE    ? recur
                                      : top_k)(e, id);
 }

@@ -131,7 +131,7 @@ static graph_id dynamic_update_slice(hlo_step *step) {
 static graph_id gather(hlo_step *step) {
     graph_general_indexing how = {
         {hlo_dims(step, "offset_dims"), hlo_dims(step, "collapsed_slice_dims"),
-         hlo_dims(step, "start_index_map"), hlo_dims(step, "slice_sizes")},
+         hlo_dims(step, "start_index_map"), hlo_dims(step, "slice_sizes"), 0},
         hlo_dims(step, "operand_batching_dims"),
         hlo_dims(step, "start_indices_batching_dims"),
         hlo_integer(step, "index_vector_dim", 0),

@@ -74,7 +74,8 @@ term *reader_along_row(reader *r, graph_id id, const affine *index, int dim, ter
     inner[dim] = reader_span(r, width, SPAN_FIXED, &taken);
     r->formula->fixed |= axis_bit(axis);
     made.dtype = term_dtype_for(node->shape.type);
-    made.arg[0] = reader_element(r, node->operands[0], inner);
+    for (uint32_t i = 0; i < node->operand_count; i++)
+        made.arg[i] = reader_element(r, node->operands[i], inner);
     made.bound = taken & ~outside;
     made.axis = axis;
     made.axes = axis_bit(axis);

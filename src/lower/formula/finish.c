@@ -180,8 +180,8 @@ static uint64_t hash_shape(const formula *f) {
     }
     for (int i = 0; i < f->store_count; i++) {
         const formula_store *store = &f->stores[i];
-        hash =
-            hash_mix(hash, store->value->id | store->dtype << 16 | (store->offset != NULL) << 24);
+        hash = hash_mix(hash, store->value->id | store->dtype << 16 |
+                                  (store->offset != NULL) << 24 | store->may_skip << 25);
         hash = hash_bytes(hash, &store->index, sizeof store->index);
     }
     return hash;

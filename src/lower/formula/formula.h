@@ -31,8 +31,10 @@ typedef enum term_kind {
     TERM_DOT,        /* arg0 * arg1, summed over the bound axes */
     TERM_WINDOW,     /* arg0 with its bound axis at `index`. `op`: compute that axis whole */
     TERM_JOIN,       /* along `axis`, each arg over its own axis in `parts`, one after another */
-    TERM_PAD,  /* along `axis`, `unit` times `value`, arg0 over the bound axis, then `value` */
-    TERM_SCAN, /* along `axis`, the running `op` of arg0 over the bound axis, from `value` */
+    TERM_PAD, /* along `axis`, `unit` times `value`, arg0 over the bound axis, then `value` */
+    /* Along `axis`, the running `op` of arg0 over the bound axis, from `value`; backwards if
+     * `unit`. With three arguments it is the recurrence state = arg0 * state + arg1, from arg2. */
+    TERM_SCAN,
     TERM_TOP_VALUES, /* along `axis`, the largest of arg0 over the bound axis */
     TERM_TOP_INDICES
 } term_kind;
@@ -66,6 +68,7 @@ struct term {
 /* buffer[index + offset * unit] = value, as a `dtype`; `offset` may be NULL. */
 typedef struct formula_store {
     term *value, *offset;
+    bool may_skip; /* where `offset` leads out of the buffer, nothing is stored */
     uint32_t buffer;
     bir_dtype dtype;
     affine index;

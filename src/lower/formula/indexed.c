@@ -1,7 +1,9 @@
 /* The operators whose addresses are read from a tensor. Each is an access to a stored array, at an
  * affine address plus an integer term. */
+#include "base/numeric.h"
 #include "graph/range.h"
 #include "lower/formula/reader.h"
+#include "target/target.h"
 
 /* A window of an array, whose corner is known at run time. */
 typedef struct moving_window {
@@ -14,10 +16,14 @@ static term *as_index(formula *f, term *start) {
     return bir_dtypes[start->dtype].bytes == 4 ? start : term_cast(f, BIR_INT32, start);
 }
 
-static term *clamped(formula *f, term *start, int64_t most) {
-    if (start->kind == TERM_CONSTANT) {
-        double value = start->value < 0 ? 0 : start->value;
-        return term_constant(f, BIR_INT32, value > (double)most ? (double)most : value);
+/* The vector engine works out the places in an array that is small enough for f32. Rounding takes
+ * no start that is outside such an array into it. */
+static term *clamped(formula *f, bir_dtype dtype, term *start, int64_t most) {
+    if (start->kind == TERM_CONSTANT)
+        return term_constant(f, dtype, fmin(fmax(start->value, 0), (double)most));
+    if (dtype == BIR_FLOAT32) {
+        start = term_binary(f, dtype, BIR_ALU_MAX, start, term_constant(f, dtype, 0));
+        return term_with(f, dtype, BIR_ALU_MIN, start, (double)most);
     }
     start = as_index(f, start);
     if (start->dtype == BIR_INT32)
@@ -25,30 +31,38 @@ static term *clamped(formula *f, term *start, int64_t most) {
     return term_bitcast(f, BIR_INT32, term_with(f, start->dtype, BIR_ALU_MIN, start, (double)most));
 }
 
+static bir_dtype dtype_counting(int64_t places) {
+    return places < (int64_t)GRAPH_F32_WHOLE ? BIR_FLOAT32 : BIR_INT32;
+}
+
 /* The access to `window` in an array, with its starts clamped. The offset counts in the smallest
  * stride that a start moves by, of which the larger ones are multiples. */
 static formula_store locate(formula *f, const graph_shape *shape, storage_order order,
                             const moving_window *window) {
-    int64_t strides[GRAPH_MAX_RANK];
-    term *starts[GRAPH_MAX_RANK] = {0};
+    int64_t strides[GRAPH_MAX_RANK], most[GRAPH_MAX_RANK];
     storage_strides(shape, order, strides);
     formula_store access = {.index = reader_address(shape, order, window->within)};
     for (int d = 0; d < shape->rank; d++) {
-        int64_t most = shape->dims[d] - window->size[d];
-        term *start = window->start[d] && most ? clamped(f, window->start[d], most) : NULL;
-        if (start && start->kind == TERM_CONSTANT)
-            access.index.constant += (int64_t)start->value * strides[d];
-        else if ((starts[d] = start) && (!access.unit || strides[d] < access.unit))
+        most[d] = window->start[d] ? shape->dims[d] - window->size[d] : 0;
+        if (most[d] && window->start[d]->kind != TERM_CONSTANT &&
+            (!access.unit || strides[d] < access.unit))
             access.unit = strides[d];
     }
-    for (int d = 0; d < shape->rank && access.unit; d++) {
-        if (!starts[d])
+    bir_dtype dtype = dtype_counting(graph_shape_elements(shape) / MAX(access.unit, 1));
+    for (int d = 0; d < shape->rank; d++) {
+        if (!most[d])
             continue;
-        int64_t factor = strides[d] / access.unit;
-        term *part = term_with(f, BIR_INT32, BIR_ALU_MULTIPLY, starts[d], (double)factor);
+        term *start = clamped(f, dtype, window->start[d], most[d]);
+        if (window->start[d]->kind == TERM_CONSTANT) {
+            access.index.constant += (int64_t)start->value * strides[d];
+            continue;
+        }
+        int64_t factor = strides[d] / MAX(access.unit, 1);
+        term *part = term_with(f, dtype, BIR_ALU_MULTIPLY, start, (double)factor);
         access.offset =
-            access.offset ? term_binary(f, BIR_INT32, BIR_ALU_ADD, access.offset, part) : part;
+            access.offset ? term_binary(f, dtype, BIR_ALU_ADD, access.offset, part) : part;
     }
+    access.offset = access.offset ? term_cast(f, BIR_INT32, access.offset) : NULL;
     return access;
 }
 
@@ -117,10 +131,11 @@ static term *lies_inside(formula *f, const graph_shape *shape, const moving_wind
     for (int d = 0; d < shape->rank; d++) {
         if (!window->start[d])
             continue;
-        term *kept = clamped(f, window->start[d], shape->dims[d] - window->size[d]);
         term *start = window->start[d];
+        bir_dtype dtype = dtype_counting(shape->dims[d]);
+        term *kept = clamped(f, dtype, start, shape->dims[d] - window->size[d]);
         term *is_kept =
-            shape->dims[d] < (int64_t)GRAPH_F32_WHOLE
+            dtype == BIR_FLOAT32
                 ? term_binary(f, BIR_UINT8, BIR_ALU_EQ, start, kept)
                 : term_compare_words(f, BIR_ALU_EQ, term_bitcast(f, BIR_INT32, as_index(f, start)),
                                      kept);
@@ -129,15 +144,28 @@ static term *lies_inside(formula *f, const graph_shape *shape, const moving_wind
     return inside;
 }
 
-/* Windows may overlap, so each is read, combined and written back before the next. */
+/* Windows that may overlap are each read, combined and written back before the next. A block of
+ * disjoint ones was sized for the partitions, so no reshape may cut it. */
+static void order_windows(formula *f, const graph_indexing *indexing, int rank,
+                          const affine *index) {
+    int left = rank - indexing->window_dims.count;
+    for (int d = 0; d < rank; d++) {
+        axis_set axes = affine_axes(&index[d]);
+        if (graph_dims_contain(&indexing->window_dims, d))
+            continue;
+        if (left-- > indexing->disjoint_dims)
+            f->serial |= axes;
+        else if (indexing->disjoint_dims == 1 && formula_size_of(f, axes) <= TARGET_PARTITIONS)
+            f->fixed |= axes;
+    }
+}
+
 static formula_store scatter(reader *r, graph_id id, const affine *index) {
     formula *f = r->formula;
     const graph_node *node = &r->graph->nodes[id];
     int rank = graph_operand(r->graph, node, 2)->shape.rank;
     bir_dtype dtype = term_dtype_for(node->shape.type);
-    for (int d = 0; d < rank; d++)
-        if (!graph_dims_contain(&node->indexing->window_dims, d))
-            f->serial |= affine_axes(&index[d]);
+    order_windows(f, node->indexing, rank, index);
     moving_window window = listed_window(r, node, rank, index);
     formula_store store = locate(f, &node->shape, r->kept->order[id], &window);
     term *old = load_at(f, id, dtype, &store, f->serial);
@@ -148,7 +176,12 @@ static formula_store scatter(reader *r, graph_id id, const affine *index) {
         combining.operand_count = 2;
         update = term_elementwise(f, r->graph, &combining, (term *[]){old, update, NULL});
     }
-    store.value = term_select(f, dtype, lies_inside(f, &node->shape, &window), update, old);
+    term *inside = lies_inside(f, &node->shape, &window);
+    store.may_skip = store.offset != NULL;
+    store.value = store.may_skip ? update : term_select(f, dtype, inside, update, old);
+    if (store.may_skip)
+        store.offset =
+            term_select(f, BIR_INT32, inside, store.offset, term_constant(f, BIR_INT32, INT32_MAX));
     return store;
 }
 

@@ -74,12 +74,23 @@ static term *integer_dot(formula *f, axis_set bound, term *x, term *y, double x_
         (term){.kind = TERM_DOT, .dtype = BIR_INT32, .bound = bound, .unit = run, .arg = {x, y}});
 }
 
+/* Every tensor engine takes two of the 8-bit floats as they are, beside any type but f32. A legal
+ * graph multiplies the third only where the chip can. */
+static term *multiplied(formula *f, const graph_node *operand, term *x) {
+    if (x->dtype == BIR_FLOAT8_E4M3FN && operand->shape.type != GRAPH_F8E4M3FN)
+        return term_cast(f, BIR_BFLOAT16, x);
+    bool was_widened = x->kind == TERM_CAST && bir_dtypes[x->dtype].bytes == 2 &&
+                       (x->arg[0]->dtype == BIR_FLOAT8_E4 || x->arg[0]->dtype == BIR_FLOAT8_E5);
+    return was_widened ? x->arg[0] : x;
+}
+
 term *term_contraction(formula *f, const graph *g, const graph_node *node, axis_set bound, term *x,
                        term *y) {
     const graph_node *lhs = graph_operand(g, node, 0), *rhs = graph_operand(g, node, 1);
     graph_type type = node->shape.type;
     if (graph_type_is_float(lhs->shape.type))
-        return term_dot(f, term_dtype_for(type), bound, x, y);
+        return term_dot(f, term_dtype_for(type), bound, multiplied(f, lhs, x),
+                        multiplied(f, rhs, y));
     double x_size = graph_range_size(lhs->range), y_size = graph_range_size(rhs->range);
     if (graph_type_is_float(type)) {
         bir_dtype holder = fmax(x_size, y_size) > BF16_WHOLE ? BIR_FLOAT32 : BIR_BFLOAT16;

@@ -222,6 +222,10 @@ static term *by_opcode(reader *r, graph_id id, const affine *index) {
         return reader_reduce(r, node, index);
     case GRAPH_REDUCE_WINDOW:
         return reader_reduce_window(r, id, index);
+    case GRAPH_RECURRENCE:
+        return reader_along_row(
+            r, id, index, node->shape.rank - 1,
+            (term){.kind = TERM_SCAN, .op = BIR_ALU_ADD, .unit = node->is_reversed});
     case GRAPH_TOP_K_VALUES:
         return reader_along_row(r, id, index, node->shape.rank - 1,
                                 (term){.kind = TERM_TOP_VALUES});

@@ -216,7 +216,7 @@ term *term_dot(formula *f, bir_dtype dtype, axis_set bound, term *x, term *y) {
     late = late ? late : normalise_late(f, dtype, bound, y, x);
     if (late)
         return late;
-    if (x->dtype != y->dtype) {
+    if (x->dtype == BIR_FLOAT32 || y->dtype == BIR_FLOAT32) { /* which mixes with no other */
         x = term_cast(f, BIR_FLOAT32, x);
         y = term_cast(f, BIR_FLOAT32, y);
     }

@@ -1,13 +1,8 @@
 /* Convolutions, pooling and running sums: the operators that slide a window. */
 #include "base/numeric.h"
-#include "graph/range.h"
 #include "lower/formula/reader.h"
 
-enum {
-    FEWEST_PARTITIONS = 8,
-    FEW_FEATURES = 16,
-    LONGEST_SCAN = 16384 /* its rows must fit in SBUF twice */
-};
+enum { FEWEST_PARTITIONS = 8, FEW_FEATURES = 16 };
 
 typedef unsigned dim_set; /* bit n: dimension n */
 
@@ -118,33 +113,16 @@ static term *windowed_input(reader *r, graph_id id, const padding *pads, axis_se
     return value;
 }
 
-/* JAX writes cumsum as windows as long as the row, which end at each element. Returns the row's
- * dimension, or -1. The vector engine scans in f32, so of integers it takes only small sums. */
-static int scanned_dim(const graph_node *node) {
-    int found = -1;
-    for (int d = 0; d < node->shape.rank; d++) {
-        const graph_window *window = &node->window[d];
-        bool scans = window->size > 1 && window->size == node->shape.dims[d] &&
-                     window->size <= LONGEST_SCAN && found < 0;
-        if (window->stride != 1 || window->base_dilation != 1 || window->window_dilation != 1 ||
-            window->pad_high != 0 || window->pad_low != window->size - 1 ||
-            (window->size > 1 && !scans))
-            return -1;
-        found = scans ? d : found;
-    }
-    bool is_small_sum = node->combiner == GRAPH_ADD && graph_range_suits_f32(node->range);
-    return graph_type_is_float(node->shape.type) || is_small_sum ? found : -1;
-}
-
 term *reader_reduce_window(reader *r, graph_id id, const affine *index) {
     const graph_node *node = &r->graph->nodes[id];
     padding pads = storage_padding(r->graph, node);
-    int dim = scanned_dim(node);
-    if (dim >= 0)
-        return reader_along_row(r, id, index, dim,
-                                (term){.kind = TERM_SCAN,
-                                       .op = term_combiner_for(node->combiner, node->shape.type),
-                                       .value = pads.value});
+    graph_scan scan = graph_scan_of(node);
+    bir_alu op = term_combiner_for(node->combiner, node->shape.type);
+    /* The vector engine scans in f32. A legal graph has no large integers there. */
+    if (scan.dimension >= 0 && !alu_is_bitwise(op))
+        return reader_along_row(
+            r, id, index, scan.dimension,
+            (term){.kind = TERM_SCAN, .op = op, .value = pads.value, .unit = scan.is_reversed});
     affine *inner = reader_new_index(r, node->shape.rank);
     axis_set outside = reader_index_axes(index, node->shape.rank), taken = outside;
     for (int d = 0; d < node->shape.rank; d++) {

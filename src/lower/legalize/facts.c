@@ -66,9 +66,8 @@ static bool lets_index(const graph_node *user, uint32_t operand, bool indexes) {
     }
 }
 
-node_facts *legal_find_facts(rewrite *r) {
-    const graph *g = r->from;
-    node_facts *facts = GRAPH_NEW(r->b->context, node_facts, g->node_count);
+static node_facts *facts_for(graph_context *context, const graph *g) {
+    node_facts *facts = GRAPH_NEW(context, node_facts, g->node_count);
     for (graph_id id = g->node_count; id-- > 0;) {
         const graph_node *user = &g->nodes[id];
         /* A softmax's weights are as inexact as its exponentials, and keep their order anyway. */
@@ -78,5 +77,14 @@ node_facts *legal_find_facts(rewrite *r) {
             facts[user->operands[i]].indexes |= lets_index(user, i, facts[id].indexes);
         }
     }
+    return facts;
+}
+
+/* A parameter's width is the user's to know, so no earlier rewrite may change it. */
+node_facts *legal_find_facts(rewrite *r) {
+    node_facts *facts = facts_for(r->b->context, r->from);
+    const node_facts *as_read = r->from->source ? facts_for(r->b->context, r->from->source) : facts;
+    for (graph_id id = 0; id < r->from->parameter_count; id++)
+        facts[id].indexes = as_read[id].indexes;
     return facts;
 }

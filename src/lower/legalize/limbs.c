@@ -41,10 +41,16 @@ static bool is_collective(const graph_node *node) {
     return graph_opcode_class(node->opcode) == GRAPH_CLASS_COLLECTIVE;
 }
 
-/* A limb's sum must fit a word. The formula sums it in runs, which a collective cannot. */
+static bool is_scan(const graph_node *node) {
+    return graph_scan_of(node).dimension >= 0;
+}
+
+/* A limb's sum must fit a word. The formula sums it in runs, which a collective or a scan cannot.
+ */
 static int summed_bits(rewrite *r, const graph_node *node) {
     int spare = 31 - count_bits(r, node), spare_in_f32 = 24 - count_bits(r, node);
     int bits = node->opcode == GRAPH_SCATTER ? spare
+               : is_scan(node)               ? spare_in_f32 - 1
                : is_collective(node)         ? spare_in_f32
                                              : MAX(spare_in_f32, MIN(spare, GRAPH_LIMB_BITS));
     if (bits < 1)
@@ -198,6 +204,8 @@ static bool needs_no_limbs(rewrite *r, const graph_node *node) {
         return false;
     if (node->opcode == GRAPH_SCATTER) /* GpSimd combines its elements */
         return true;
+    if (is_scan(node) && !graph_range_suits_f32(node->range))
+        return false;
     if (node->combiner != GRAPH_ADD)
         return graph_range_size(range) <= (node->combiner == GRAPH_MULTIPLY ? 1 : GRAPH_F32_WHOLE);
     double count = graph_combined_count(&r->b->graph, node);

@@ -49,6 +49,8 @@ static graph_id rewrite_node(rewrite *r, const rewrite_pass *pass) {
     b->context->subject = old->origin.name;
 
     graph_id made = pass->node(r, node);
+    if (old->is_stored)
+        graph_build_stored(b, made);
     graph_origin *origin = &b->graph.nodes[made].origin;
     if (origin->number == GRAPH_NONE) {
         origin->number = old->origin.number;

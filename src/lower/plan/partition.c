@@ -20,6 +20,8 @@ static bool must_store(const graph *g, graph_id id) {
     for (uint32_t i = 0; i < node->user_count; i++)
         if (is_collective(&g->nodes[node->users[i]]))
             return true;
+    if (node->is_stored)
+        return true;
     switch (node->opcode) {
     case GRAPH_PARAMETER:
     case GRAPH_PAD:

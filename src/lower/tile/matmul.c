@@ -2,6 +2,8 @@
  * partition axis is the stationary one, and the other one's own axes stream through the array. */
 #include "lower/tile/tiler.h"
 
+enum { DOUBLE_ROWS = 2 * LANES };
+
 int tiler_matmul_axis(const tiler *t, const term *dot, int wanted) {
     axis_set own = (dot->arg[0]->axes ^ dot->arg[1]->axes) & dot->axes;
     return axis_in(wanted, own) ? wanted : tiler_longest(t, own);
@@ -62,21 +64,63 @@ static void enter_banks(tiler *t, const layout *result) {
         tiler_loop(t, result->order[i], units[i]);
 }
 
-static void accumulate(tiler *t, const term *dot, const product *p, const value *bank,
-                       const value *stationary, const value *moving) {
+/* In the double-row mode, the first free dimension of each operand is two folds of the summed axis.
+ */
+static void multiply(tiler *t, const product *p, const value *bank, const value *stationary,
+                     const value *moving, bool is_double) {
     int partition = p->result.partition;
-    scope *outer = t->scope;
-    FOR_AXES (axis, dot->axes & ~p->streamed & ~axis_bit(partition))
-        tiler_loop(t, axis, 1);
-    FOR_AXES (axis, dot->bound & ~axis_bit(p->summed))
-        tiler_loop(t, axis, 1);
-    tiler_loop(t, p->summed, LANES);
     layout out = layout_of(partition, axis_bit(partition) | p->streamed);
     layout stream = layout_of(p->summed, axis_bit(p->summed) | p->streamed);
     layout weights = layout_of(p->summed, axis_bit(p->summed) | axis_bit(partition));
+    nest_operand *(*operand)(tiler *, const value *, const layout *) =
+        is_double ? tiler_operand_unmerged : tiler_operand;
     nest_statement *made = tiler_emit(t, BIR_OP_MATMULT, ENGINE_PE, tiler_operand(t, bank, &out));
-    tiler_add_input(made, tiler_operand(t, moving, &stream));
-    tiler_add_input(made, tiler_operand(t, stationary, &weights));
+    made->attrs.perf_mode = is_double ? BIR_PERF_DOUBLE_ROW : BIR_PERF_NONE;
+    tiler_add_input(made, operand(t, moving, &stream));
+    tiler_add_input(made, operand(t, stationary, &weights));
+}
+
+/* AWS's own kernels keep the two rows a multiple of 16 bytes apart. */
+static bool pairs_rows(const value *v, int summed) {
+    return bir_dtypes[v->dtype].bytes == 1 && v->step[summed] > 0 && v->step[summed] % 16 == 0;
+}
+
+/* The part of the summed axis that can be taken two folds at a time. */
+static const linear *doubled_count(tiler *t, const product *p, const value *stationary,
+                                   const value *moving) {
+    const linear *count = tiler_range(t, p->summed)->count;
+    if (!t->chip->double_row || !pairs_rows(stationary, p->summed) ||
+        !pairs_rows(moving, p->summed) || __builtin_popcount(p->streamed) >= FREE_DIMS)
+        return &linear_zero;
+    if (count->multiple % DOUBLE_ROWS == 0)
+        return count;
+    return linear_constant(t->memory, count->low / DOUBLE_ROWS * DOUBLE_ROWS);
+}
+
+static void accumulate(tiler *t, const term *dot, const product *p, const value *bank,
+                       const value *stationary, const value *moving) {
+    scope *outer = t->scope;
+    FOR_AXES (axis, dot->axes & ~p->streamed & ~axis_bit(p->result.partition))
+        tiler_loop(t, axis, 1);
+    FOR_AXES (axis, dot->bound & ~axis_bit(p->summed))
+        tiler_loop(t, axis, 1);
+    const range *all = tiler_range(t, p->summed);
+    const linear *doubled = doubled_count(t, p, stationary, moving);
+    const linear *rest = linear_add(t->memory, all->count, doubled, -1);
+    if (doubled->high > 0) {
+        scope *whole = t->scope;
+        tiler_restrict(t, p->summed, all->start, doubled);
+        tiler_force_loop(t, p->summed, DOUBLE_ROWS, "tile");
+        multiply(t, p, bank, stationary, moving, true);
+        tiler_leave(t, whole);
+        tiler_restrict(t, p->summed, linear_add(t->memory, all->start, doubled, 1), rest);
+    }
+    if (rest->high > 0) {
+        if (doubled->high > 0 && rest->low <= 0)
+            tiler_force_loop(t, p->summed, LANES, "tile");
+        tiler_loop(t, p->summed, LANES);
+        multiply(t, p, bank, stationary, moving, false);
+    }
     tiler_leave(t, outer);
 }
 

@@ -120,25 +120,46 @@ const value *tiler_pad(tiler *t, term *x, int partition) {
     return result;
 }
 
-/* state = 1 * state `op` data, from the identity. */
+/* `v` with the whole of `axis` walked from its end, if `is_reversed`. */
+static const value *directed(tiler *t, const value *v, int axis, bool is_reversed) {
+    if (!is_reversed)
+        return v;
+    value *view = scratch_copy(t->memory, v, sizeof *v);
+    view->offset = linear_plus(t->memory, v->offset, v->step[axis] * (tiler_most(t, axis) - 1));
+    view->step[axis] = -v->step[axis];
+    return view;
+}
+
+/* state = factor * state `op` data. A plain scan has a factor of 1. */
 const value *tiler_scan(tiler *t, term *x, int partition) {
+    int along = axis_first(x->bound);
+    term *initial = x->arg[2];
     scope *outer = t->scope;
     tiler_reopen(t, x->bound | axis_bit(x->axis));
-    const value *data = tiler_value(t, x->arg[0], partition);
-    layout corner = layout_of(partition, 0), shape = with_axis_last(partition, x->axes, x->axis);
-    const value *ones = tiler_new_value(t, &corner, BIR_SBUF, BIR_FLOAT32, "ones");
-    tiler_fill(t, ones, 1);
+    const value *data = tiler_value(t, x->arg[initial ? 1 : 0], partition), *factors;
+    action_input start = {.term = initial, .is_scalar = true, .number = x->value};
+    if (initial) {
+        factors = tiler_value(t, x->arg[0], partition);
+        if (initial->kind != TERM_CONSTANT)
+            start.value = tiler_value_as(t, initial, partition, BIR_FLOAT32);
+    } else {
+        layout corner = layout_of(partition, 0);
+        factors = tiler_new_value(t, &corner, BIR_SBUF, BIR_FLOAT32, "ones");
+        tiler_fill(t, factors, 1);
+    }
+    layout shape = with_axis_last(partition, x->axes, x->axis);
     const value *result = tiler_new_value(t, &shape, BIR_SBUF, x->dtype, NULL);
     value row = *result;
-    rename_axis(t, &row, x->axis, axis_first(x->bound));
-    action scan = {
-        .opcode = BIR_OP_TENSOR_SCALAR_PTR,
-        .engine = ENGINE_DVE,
-        .attrs = {.is_tensor_tensor_scan = true, .op0 = BIR_ALU_MULTIPLY, .op1 = x->op},
-        .count = 3,
-        .in = {{.value = ones}, {.number = x->value, .is_scalar = true}, {.value = data}}};
+    rename_axis(t, &row, x->axis, along);
+    action scan = {.opcode = BIR_OP_TENSOR_SCALAR_PTR,
+                   .engine = ENGINE_DVE,
+                   .attrs = {.is_tensor_tensor_scan = true, .op0 = BIR_ALU_MULTIPLY, .op1 = x->op},
+                   .count = 3,
+                   .in = {{.value = directed(t, factors, along, x->unit)},
+                          start,
+                          {.value = directed(t, data, along, x->unit)}}};
     tiler_sweep(t, &row.layout, row.layout.axes & ~x->bound);
-    tiler_apply(t, &scan, &row);
+    tiler_apply(t, &scan, directed(t, &row, along, x->unit));
     tiler_leave(t, outer);
     return result;
 }

@@ -61,13 +61,14 @@ static value in_hbm(tiler *t, uint32_t buffer, bir_dtype dtype, int partition, a
 typedef struct moved_by {
     const value *offsets; /* NULL if there is none */
     int64_t unit;
+    bool may_skip;
 } moved_by;
 
 static moved_by evaluate_offset(tiler *t, term *offset, int64_t unit, int partition) {
     if (!offset)
         return (moved_by){0};
     int across = axis_in(partition, offset->axes) ? partition : NO_AXIS;
-    return (moved_by){tiler_value_as(t, offset, across, BIR_INT32), unit};
+    return (moved_by){.offsets = tiler_value_as(t, offset, across, BIR_INT32), .unit = unit};
 }
 
 static void transfer(tiler *t, bir_opcode opcode, const value *hbm, const value *tile,
@@ -89,6 +90,7 @@ static void transfer(tiler *t, bir_opcode opcode, const value *hbm, const value 
         far->index_step = move.unit;
         made->operands[2] = tiler_operand(t, move.offsets, &column);
         made->index_count = 1;
+        made->attrs.skip_out_of_bounds = move.may_skip;
     }
     tiler_leave(t, outer);
 }
@@ -169,5 +171,7 @@ void tiler_store(tiler *t, const formula_store *store) {
         tile = tiler_new_value(t, &hbm.layout, BIR_SBUF, store->dtype, "out");
         tiler_assign(t, tile, x);
     }
-    transfer(t, BIR_OP_SAVE, &hbm, tile, evaluate_offset(t, store->offset, store->unit, partition));
+    moved_by move = evaluate_offset(t, store->offset, store->unit, partition);
+    move.may_skip = store->may_skip;
+    transfer(t, BIR_OP_SAVE, &hbm, tile, move);
 }

@@ -131,9 +131,15 @@ static void enter_strips(tiler *t, const term *x, int old) {
         tiler_force_loop(t, old, rows, "strip")->is_stage = true;
 }
 
+/* The type that elements go through the tensor engine in. */
+static bir_dtype float_holding(bir_dtype dtype) {
+    if (bir_dtypes[dtype].bytes == 1)
+        return BIR_BFLOAT16;
+    return bir_dtype_is_integer(dtype) ? BIR_FLOAT32 : dtype;
+}
+
 const value *tiler_relayout(tiler *t, term *x, int old, int partition) {
     layout shape = tiler_transposed_layout(x->axes, old, partition);
-    bool is_wide_float = !bir_dtype_is_integer(x->dtype) && bir_dtypes[x->dtype].bytes >= 2;
     scope *outer = t->scope;
     bool by_dma = transposes_on_load(t, x, old, partition);
     value *result =
@@ -149,8 +155,7 @@ const value *tiler_relayout(tiler *t, term *x, int old, int partition) {
     if (outgrows_f32(x))
         transpose_by_halves(t, result, tiler_value_as(t, x, old, x->dtype));
     else
-        tiler_transpose(t, result,
-                        tiler_value_as(t, x, old, is_wide_float ? x->dtype : BIR_FLOAT32));
+        tiler_transpose(t, result, tiler_value_as(t, x, old, float_holding(x->dtype)));
     tiler_leave(t, outer);
     return result;
 }

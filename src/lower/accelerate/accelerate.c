@@ -1,0 +1,45 @@
+/* The table of rules. */
+#include "lower/accelerate/accelerate.h"
+
+#include "lower/accelerate/rules.h"
+
+/* JAX brings every negative index round, even an iota's or a top-k's. */
+static graph_id settled_comparison(rewrite *r, graph_node node) {
+    graph_build *b = r->b;
+    double zero;
+    if (graph_type_is_float(type_of(b, node.operands[0])) || node.direction != GRAPH_LT ||
+        !graph_splat(&b->graph, node.operands[1], &zero) || zero != 0 ||
+        range_of(b, node.operands[0]).low < 0)
+        return GRAPH_NONE;
+    return graph_build_splat(b, &node.shape, 0);
+}
+
+static graph_id settled_select(rewrite *r, graph_node node) {
+    double condition;
+    return graph_splat(&r->b->graph, node.operands[0], &condition)
+               ? node.operands[condition != 0 ? 1 : 2]
+               : GRAPH_NONE;
+}
+
+static fast_rule *const rules[GRAPH_OPCODE_COUNT] = {
+    [GRAPH_COMPARE] = settled_comparison, [GRAPH_SELECT] = settled_select,
+    [GRAPH_GATHER] = fast_gather,         [GRAPH_SCATTER] = fast_scatter,
+    [GRAPH_REDUCE_WINDOW] = fast_scan,    [GRAPH_RECURRENCE] = fast_recurrence,
+    [GRAPH_DOT] = fast_quantised_dot,
+};
+
+/* Whether an f64 may be computed in f32 is judged by the operations that the user wrote. */
+static graph_id by_rule(rewrite *r, graph_node node) {
+    fast_rule *rule = node.shape.type == GRAPH_F64 ? NULL : rules[node.opcode];
+    graph_id made = rule ? rule(r, node) : GRAPH_NONE;
+    return made == GRAPH_NONE ? rewrite_keep(r, node) : made;
+}
+
+static void *start(rewrite *r) {
+    (void)r;
+    return NULL;
+}
+
+graph *accelerate_graph(const graph *g, const target *chip, trn_error *error) {
+    return rewrite_graph(g, chip, &(rewrite_pass){.start = start, .node = by_rule}, error);
+}

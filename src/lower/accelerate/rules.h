@@ -1,0 +1,15 @@
+/* The rules that write an operation in a faster way. Each returns GRAPH_NONE for a node that is
+ * best left as it is. */
+#ifndef TRNTUNE_LOWER_ACCELERATE_RULES_H
+#define TRNTUNE_LOWER_ACCELERATE_RULES_H
+
+#include "lower/legalize/rewrite.h"
+
+typedef graph_id fast_rule(rewrite *r, graph_node node);
+
+fast_rule fast_gather;                /* gather.c */
+fast_rule fast_scatter;               /* scatter.c */
+fast_rule fast_scan, fast_recurrence; /* scans.c */
+fast_rule fast_quantised_dot;         /* weights.c */
+
+#endif
