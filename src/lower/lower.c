@@ -5,11 +5,13 @@
 #include "lower/accelerate/accelerate.h"
 #include "lower/legalize/legalize.h"
 #include "lower/plan/planner.h"
+#include "lower/plan/siblings.h"
 
 static bool plan_and_export(planner *p, bir_program *program) {
     planner_start(p);
     planner_find_pinned(p);
-    if (!planner_choose_fusion(p) || !planner_choose_layouts(p, p->settings->searches_layouts))
+    if (!planner_choose_fusion(p) || !planner_choose_layouts(p, p->settings->searches_layouts) ||
+        !siblings_choose(p))
         return false;
     bir_begin_function(program, "sg0000", 0);
     nest_exporter exporter = nest_exporter_new(program, &p->kept, &p->lasting);

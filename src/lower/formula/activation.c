@@ -1,6 +1,7 @@
-/* Recognises SiLU and GELU. Frameworks spell them in many orders, with constants rounded to the
- * tensor's type, so a product is compared with each function by value. It may hold only analytic
- * operations of one variable: two such functions cannot part ways between the sample points. */
+/* Recognises SiLU, GELU and their derivatives. Frameworks spell them in many orders, with constants
+ * rounded to the tensor's type, so a product is compared with each function by value. It may hold
+ * only analytic operations of one variable: two such functions cannot part ways between the sample
+ * points. */
 #include "base/numeric.h"
 #include "lower/formula/formula.h"
 
@@ -36,6 +37,13 @@ static const struct {
                    {BIR_FUNC_GELU_TANH, gelu_tanh},
                    {BIR_FUNC_GELU_SIGMOID, gelu_sigmoid}};
 
+static const struct {
+    bir_func func;
+    double (*of)(double x);
+} derivatives[] = {{BIR_FUNC_SILU_DX, silu}, {BIR_FUNC_GELU_DX, gelu}};
+
+static const double samples[] = {1.1, -40, -3.1, -1.7, -0.6, 0.013, 0.4, 2.3, 5.9, 40};
+
 /* The terms from a variable to a product, which were made in that order. */
 typedef struct spelling {
     const term *variable;
@@ -65,8 +73,7 @@ static double function_of(bir_func func, double x) {
     }
 }
 
-static double evaluate(const spelling *s, const term *t) {
-    double x = value_of(s, t->arg[0]), y = value_of(s, t->arg[1]);
+static double apply(const term *t, double x, double y) {
     if (isnan(x) || bir_dtype_is_integer(t->dtype) || bir_dtypes[t->dtype].bytes < 2)
         return NAN;
     switch (t->kind) {
@@ -88,7 +95,6 @@ static double evaluate(const spelling *s, const term *t) {
 
 /* The function of `variable` that `product` is, or BIR_FUNC_IDENTITY. */
 static bir_func identify(const formula *f, const term *product, const term *variable) {
-    static const double samples[] = {1.1, -40, -3.1, -1.7, -0.6, 0.013, 0.4, 2.3, 5.9, 40};
     int length = product->id - variable->id + 1;
     if (f->full || variable->kind == TERM_CONSTANT || length > LONGEST_SPELLING)
         return BIR_FUNC_IDENTITY;
@@ -98,8 +104,10 @@ static bir_func identify(const formula *f, const term *product, const term *vari
     size_t best = 0;
     for (const double *x = samples; x < samples + COUNT_OF(samples); x++) {
         s.values[0] = *x;
-        for (int i = 1; i < length; i++)
-            s.values[i] = evaluate(&s, f->terms[variable->id + i]);
+        for (int i = 1; i < length; i++) {
+            const term *t = f->terms[variable->id + i];
+            s.values[i] = apply(t, value_of(&s, t->arg[0]), value_of(&s, t->arg[1]));
+        }
         if (isnan(s.values[length - 1]))
             return BIR_FUNC_IDENTITY;
         best = 0;
@@ -128,4 +136,64 @@ term *term_as_activation(formula *f, term *product) {
         }
     }
     return product;
+}
+
+/* An expression of a gradient and of one other term, which is found as it is evaluated. */
+typedef struct backward_pass {
+    const term *gradient;
+    term *variable;
+    double gradient_value, variable_value;
+    int visits;
+} backward_pass;
+
+static double value_in(backward_pass *pass, term *t) {
+    enum { MOST_VISITS = 4 * LONGEST_SPELLING };
+    if (!t || t->kind == TERM_CONSTANT)
+        return t ? t->value : 0;
+    if (t == pass->gradient)
+        return pass->gradient_value;
+    if (t->kind < TERM_CAST || t->kind > TERM_BINARY) {
+        pass->variable = pass->variable ? pass->variable : t;
+        return t == pass->variable ? pass->variable_value : NAN;
+    }
+    double x = ++pass->visits > MOST_VISITS ? NAN : value_in(pass, t->arg[0]);
+    return isnan(x) ? x : apply(t, x, value_in(pass, t->arg[1]));
+}
+
+/* The scalar engine has the derivative of the exact GELU only. That of the one with tanh is within
+ * half of a bf16's last bit of it. */
+static term *derivative_in(formula *f, term *sum, term *gradient) {
+    const double step = 1e-5, tolerance = sum->dtype == BIR_BFLOAT16 ? 0x1p-9 : 1e-6;
+    backward_pass pass = {.gradient = gradient};
+    for (size_t d = 0; d < COUNT_OF(derivatives); d++) {
+        bool agrees = true;
+        for (size_t i = 0; i < COUNT_OF(samples) && agrees; i++) {
+            double x = samples[i], (*of)(double) = derivatives[d].of;
+            pass.variable_value = x;
+            pass.gradient_value = samples[(i + 1) % COUNT_OF(samples)];
+            pass.visits = 0;
+            double slope = (of(x + step) - of(x - step)) / (2 * step);
+            agrees = fabs(value_in(&pass, sum) / pass.gradient_value - slope) <= tolerance;
+        }
+        if (agrees)
+            return term_binary(f, sum->dtype, BIR_ALU_MULTIPLY, gradient,
+                               term_function(f, sum->dtype, derivatives[d].func, pass.variable));
+    }
+    return NULL;
+}
+
+/* One of the summands is the gradient times the gate. */
+term *term_as_derivative(formula *f, term *sum) {
+    for (term *rest = sum; term_is_binary(rest, BIR_ALU_ADD); rest = rest->arg[0]) {
+        for (int i = 0; i < 4; i++) {
+            term *product = rest->arg[i / 2];
+            term *found =
+                term_is_binary(product, BIR_ALU_MULTIPLY) && product->arg[!(i % 2)]->arg[0]
+                    ? derivative_in(f, sum, product->arg[i % 2])
+                    : NULL;
+            if (found)
+                return found;
+        }
+    }
+    return sum;
 }

@@ -170,6 +170,25 @@ static bool is_fill(const term *x) {
     return x->kind == TERM_CONSTANT && x->dtype != BIR_INT32 && x->dtype != BIR_UINT32;
 }
 
+/* Whether `scaled` is `x` times factors that lack some of its axes. */
+static bool is_multiple(const term *scaled, const term *x, axis_set condition) {
+    for (; scaled != x; scaled = scaled->arg[0])
+        if (!term_is_binary(scaled, BIR_ALU_MULTIPLY) || bir_dtype_is_integer(scaled->dtype) ||
+            !(x->axes & ~(scaled->arg[1]->axes | condition)))
+            return false;
+    return true;
+}
+
+/* Chooses between each of those factors and 1, as when a gradient is clipped. */
+static term *scaled_if(formula *f, term *condition, bool wanted, term *scaled, term *x) {
+    if (scaled == x)
+        return x;
+    term *one = term_constant(f, BIR_FLOAT32, 1), *factor = scaled->arg[1];
+    return term_binary(
+        f, scaled->dtype, BIR_ALU_MULTIPLY, scaled_if(f, condition, wanted, scaled->arg[0], x),
+        term_select(f, BIR_FLOAT32, condition, wanted ? factor : one, wanted ? one : factor));
+}
+
 term *term_select(formula *f, bir_dtype dtype, term *condition, term *yes, term *no) {
     if (condition->kind == TERM_CONSTANT)
         return condition->value != 0 ? yes : no;
@@ -182,5 +201,9 @@ term *term_select(formula *f, bir_dtype dtype, term *condition, term *yes, term 
         if (is_fill(inside))
             return term_mask(f, dtype, &opposite, outside, inside->value);
     }
+    if (is_multiple(yes, no, condition->axes))
+        return scaled_if(f, condition, true, yes, no);
+    if (is_multiple(no, yes, condition->axes))
+        return scaled_if(f, condition, false, no, yes);
     return term_intern(f, (term){.kind = TERM_SELECT, .dtype = dtype, .arg = {condition, yes, no}});
 }

@@ -32,7 +32,7 @@ term *reader_dot(reader *r, const graph_node *node, const affine *index) {
     for (int i = 0; i < dot->lhs_contracting.count; i++) {
         int64_t dim = dot->lhs_contracting.at[i];
         left[dim] = right[dot->rhs_contracting.at[i]] =
-            reader_span(r, lhs->dims[dim], SPAN_DOT, &taken);
+            reader_summed_span(r, node->operands[0], (int)dim, SPAN_DOT, &taken);
     }
     axis_set bound = taken & ~outside;
     term *x = reader_element_under(r, bound, node->operands[0], left);
@@ -49,16 +49,30 @@ term *reader_combine(reader *r, const graph_node *node, axis_set bound, term *x)
                                 graph_range_size(graph_operand(r->graph, node, 0)->range));
 }
 
+/* Many long rows lie across the partitions, where the tensor engine adds them best. */
+static bool adds_long_rows(const graph *g, const graph_node *node) {
+    enum { LONG_ROW = 64, MANY_ROWS = 256 };
+    const graph_shape *shape = &graph_operand(g, node, 0)->shape;
+    int64_t row = 1;
+    for (int d = shape->rank - 1; d >= 0 && !graph_dims_contain(&node->dimensions, d); d--)
+        row *= shape->dims[d];
+    return node->combiner == GRAPH_ADD && graph_type_is_float(node->shape.type) &&
+           row >= LONG_ROW && graph_combined_count(g, node) >= MANY_ROWS;
+}
+
 term *reader_reduce(reader *r, const graph_node *node, const affine *index) {
     const graph_shape *shape = &graph_operand(r->graph, node, 0)->shape;
     affine *inner = reader_new_index(r, shape->rank);
     axis_set outside = reader_index_axes(index, node->shape.rank), taken = outside;
     for (int d = shape->rank - 1, kept = node->shape.rank - 1; d >= 0; d--)
         inner[d] = graph_dims_contain(&node->dimensions, d)
-                       ? reader_span(r, shape->dims[d], SPAN_REDUCE, &taken)
+                       ? reader_summed_span(r, node->operands[0], d, SPAN_REDUCE, &taken)
                        : index[kept--];
     axis_set bound = taken & ~outside;
-    return reader_combine(r, node, bound, reader_element_under(r, bound, node->operands[0], inner));
+    term *x = reader_element_under(r, bound, node->operands[0], inner);
+    return adds_long_rows(r->graph, node)
+               ? term_sum_of_rows(r->formula, term_dtype_for(node->shape.type), bound, x)
+               : reader_combine(r, node, bound, x);
 }
 
 term *reader_along_row(reader *r, graph_id id, const affine *index, int dim, term made) {

@@ -55,6 +55,7 @@ static term *copy_term(formula *f, const renaming *names, const term *old, term 
     made->bound = rename_set(names, old->bound);
     made->uses = 0;
     made->sum = made->narrow = made->largest = NULL;
+    made->attention = NULL;
     made->id = f->term_count;
     return copies[old->id] = f->terms[f->term_count++] = made;
 }
@@ -75,6 +76,7 @@ static formula *copy_formula(const formula *old, const renaming *names, scratch_
         *store = old->stores[f->store_count];
         store->value = copy_term(f, names, store->value, copies);
         store->offset = copy_term(f, names, store->offset, copies);
+        store->axes = rename_set(names, store->axes);
         store->index = rename_affine(names, &store->index);
     }
     return f;
@@ -94,7 +96,8 @@ static bool can_merge(const formula *f, int outer, int inner) {
         !both_or_neither(f->outputs, outer, inner))
         return false;
     for (int i = 0; i < f->store_count; i++)
-        if (!runs_on(f, &f->stores[i].index, outer, inner))
+        if (!both_or_neither(f->stores[i].axes, outer, inner) ||
+            !runs_on(f, &f->stores[i].index, outer, inner))
             return false;
     for (int i = 0; i < f->term_count; i++) {
         const term *t = f->terms[i];
@@ -115,6 +118,8 @@ static bool stays_wide(const formula *f, axis_set used, int outer, int inner) {
 /* Drops the axes that nothing uses, and merges one pair. False if that changes nothing. */
 static bool fewer_axes(const formula *f, renaming *names) {
     axis_set used = f->outputs;
+    for (int i = 0; i < f->store_count; i++)
+        used |= f->stores[i].axes;
     for (int i = 0; i < f->term_count; i++)
         used |= f->terms[i]->axes | f->terms[i]->bound;
     int outer = NO_AXIS, inner = NO_AXIS;
@@ -140,8 +145,6 @@ static void count_uses(formula *f) {
         term *t = f->terms[i], *first = t->arg[0];
         for (int a = 0; a < TERM_ARGS && t->arg[a]; a++)
             t->arg[a]->uses++;
-        if (t->kind == TERM_DOT || t->kind == TERM_REDUCE)
-            f->summed |= t->bound;
         if (first && first->kind == TERM_FUNCTION && t->kind == TERM_REDUCE && t->op == BIR_ALU_ADD)
             first->sum = t;
         if (first && t->kind == TERM_REDUCE && t->op == BIR_ALU_MAX)
@@ -154,6 +157,31 @@ static void count_uses(formula *f) {
     }
 }
 
+/* Whether sums over stretches of the bound axes, each rounded to an f32, add up to `t`. */
+static bool adds_up_in_blocks(const term *t) {
+    return (t->kind == TERM_DOT || t->kind == TERM_REDUCE) && !bir_dtype_is_integer(t->dtype) &&
+           !t->unit;
+}
+
+static void find_sums(formula *f) {
+    axis_set within[FORMULA_TERMS]; /* by term: the output axes in whose loops it is needed */
+    memset(within, 0, (size_t)f->term_count * sizeof *within);
+    for (const formula_store *store = f->stores; store < f->stores + f->store_count; store++) {
+        within[store->value->id] |= store->axes & f->outputs;
+        if (store->offset)
+            within[store->offset->id] = f->outputs;
+    }
+    for (int i = f->term_count - 1; i >= 0; i--) {
+        term *t = f->terms[i];
+        axis_set looped = t->bound & f->outputs;
+        t->is_carried = adds_up_in_blocks(t) && looped && !(looped & within[i]);
+        if (t->kind == TERM_DOT || t->kind == TERM_REDUCE)
+            f->summed |= t->is_carried ? t->bound & ~looped : t->bound;
+        for (int a = 0; a < TERM_ARGS && t->arg[a]; a++)
+            within[t->arg[a]->id] |= looped ? f->outputs : within[i];
+    }
+}
+
 static void find_attention(formula *f, term *dot, term *operand) {
     term *weights = operand->kind == TERM_CAST ? operand->arg[0] : operand;
     term *shift = term_softmax_shift(weights);
@@ -162,7 +190,8 @@ static void find_attention(formula *f, term *dot, term *operand) {
     term *largest = shift->arg[0];
     if (shift->uses == 1 && largest->uses == 1 && weights->arg[0]->uses == 1 &&
         largest->bound == dot->bound && weights->sum->bound == dot->bound)
-        f->attention = (attention){dot, weights, shift, largest};
+        dot->attention = weights->sum->attention =
+            scratch_copy(f->memory, &(attention){dot, weights, shift, largest}, sizeof(attention));
 }
 
 static uint64_t hash_shape(const formula *f) {
@@ -182,13 +211,14 @@ static uint64_t hash_shape(const formula *f) {
         const formula_store *store = &f->stores[i];
         hash = hash_mix(hash, store->value->id | store->dtype << 16 |
                                   (store->offset != NULL) << 24 | store->may_skip << 25);
-        hash = hash_bytes(hash, &store->index, sizeof store->index);
+        hash = hash_bytes(hash_mix(hash, store->axes), &store->index, sizeof store->index);
     }
     return hash;
 }
 
 static formula *analysed(formula *f) {
     count_uses(f);
+    find_sums(f);
     formula_find_masks(f);
     for (int i = 0; i < f->term_count; i++)
         for (int side = 0; side < 2 && f->terms[i]->kind == TERM_DOT; side++)

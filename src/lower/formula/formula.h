@@ -6,7 +6,10 @@
  * have become the affine addresses of the loads. Equal terms are one object.
  *
  * A term *binds* the axes that it sums or ranges over. A bound axis may be one that is free
- * elsewhere, which is how the `s(i, j)` inside and outside the max above are the same term. */
+ * elsewhere, which is how the `s(i, j)` inside and outside the max above are the same term.
+ *
+ * A formula may have several results, of different shapes. The nest loops over the axes of the one
+ * that *leads*. Another may sum over some of those, and that sum is *carried* across the loops. */
 #ifndef TRNTUNE_LOWER_FORMULA_H
 #define TRNTUNE_LOWER_FORMULA_H
 
@@ -42,6 +45,13 @@ typedef enum term_kind {
 enum { TERM_ARGS = 3 };
 
 typedef struct term term;
+
+/* product = dot(weights, v), weights = exp(s + shift), shift = -largest, largest = max s. All of
+ * these run along the same axes, as does the sum of the weights, and nothing else uses them. */
+typedef struct attention {
+    term *product, *weights, *shift, *largest;
+} attention;
+
 struct term {
     term_kind kind;
     int op;
@@ -63,12 +73,15 @@ struct term {
     term *sum;     /* of a function: a sum of it, which the scalar engine can take on the way */
     term *narrow;  /* and its only other user, if that is a cast */
     term *largest; /* a maximum of it */
+    const attention *attention; /* of its product and of the sum of its weights */
+    bool is_carried; /* it binds output axes, and is needed only after the loops over them */
 };
 
 /* buffer[index + offset * unit] = value, as a `dtype`; `offset` may be NULL. */
 typedef struct formula_store {
     term *value, *offset;
     bool may_skip; /* where `offset` leads out of the buffer, nothing is stored */
+    axis_set axes;
     uint32_t buffer;
     bir_dtype dtype;
     affine index;
@@ -76,18 +89,12 @@ typedef struct formula_store {
     graph_id node;
 } formula_store;
 
-/* product = dot(weights, v), weights = exp(s + shift), shift = -largest, largest = max s. All of
- * these run along the same axes, as does the sum of the weights, and nothing else uses them. */
-typedef struct attention {
-    term *product, *weights, *shift, *largest;
-} attention;
-
-enum { FORMULA_STORES = 4, FORMULA_MASKS = 2, FORMULA_TERMS = 512 };
+enum { FORMULA_STORES = 8, FORMULA_MASKS = 2, FORMULA_TERMS = 512 };
 
 typedef struct formula {
     int axis_count;
     int64_t extent[MAX_AXES]; /* at least 2; outer axes come before inner ones */
-    axis_set outputs;         /* the axes of the stores */
+    axis_set outputs;         /* the axes of the result that leads */
     axis_set fixed;           /* those that cannot be split or merged */
     axis_set serial;          /* those whose steps must run one by one, in order */
 
@@ -97,10 +104,9 @@ typedef struct formula {
     int store_count;
 
     /* Set by formula_finish. Where one of `masks` fails, nothing along `masked_axis` counts. */
-    axis_set summed; /* bound by a dot or a reduction */
+    axis_set summed; /* bound by a dot or a reduction, and not just carried */
     int masked_axis, mask_count;
     const affine *masks[FORMULA_MASKS];
-    attention attention; /* the last, if there is one */
     uint64_t shape_hash; /* equal for formulas that differ only in their buffers and nodes */
 
     scratch_arena *memory;
@@ -118,6 +124,11 @@ static inline bool term_is_binary(const term *t, bir_alu op) {
 
 static inline bool term_is_function(const term *t, bir_func func) {
     return t->kind == TERM_FUNCTION && t->op == (int)func;
+}
+
+/* A dot of two arrays, and not just a sum of rows. */
+static inline bool term_is_matmul(const term *t) {
+    return t->kind == TERM_DOT && t->arg[1]->kind != TERM_CONSTANT;
 }
 
 static inline bool alu_is_comparison(int op) {
@@ -150,6 +161,7 @@ term *term_compare_words(formula *f, bir_alu op, term *x, term *y); /* on all 32
 term *term_with(formula *f, bir_dtype dtype, bir_alu op, term *x, double constant);
 term *term_reduce(formula *f, bir_dtype dtype, bir_alu op, axis_set bound, term *x);
 term *term_dot(formula *f, bir_dtype dtype, axis_set bound, term *x, term *y);
+term *term_sum_of_rows(formula *f, bir_dtype dtype, axis_set bound, term *x); /* a dot with ones */
 
 double formula_size_of(const formula *f, axis_set axes);
 bool term_suits_vector_engine(const formula *f, axis_set bound, const term *x, const term *y);
@@ -167,6 +179,9 @@ term *term_as_condition(formula *f, bir_dtype dtype, bir_alu op, term *x, term *
 
 /* activation.c: the activation function that `product` spells out, or else `product`. */
 term *term_as_activation(formula *f, term *product);
+
+/* The same for a `sum` that is a gradient times such a function's derivative. */
+term *term_as_derivative(formula *f, term *sum);
 
 /* arithmetic.c: an elementwise node of the graph, in what the engines can do. */
 term *term_elementwise(formula *f, const graph *g, const graph_node *node, term *const *args);

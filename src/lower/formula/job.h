@@ -21,9 +21,10 @@ typedef struct job {
     job_kind kind;
     graph_id node;
     uint32_t part;
-    /* Multi-output fusion: stored nodes of the same dimensions, which a JOB_WHOLE writes too. */
+    /* Multi-output fusion: other stored nodes that a JOB_WHOLE computes, in the graph's order. */
     uint32_t sibling_count;
     graph_id siblings[FORMULA_STORES - 1];
+    uint32_t unwritten; /* bit 0: no other job reads the node; bit 1 + n: nor sibling n */
 } job;
 
 /* Whether a concatenate can be put together on chip, rather than piece by piece in HBM. */

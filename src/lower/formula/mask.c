@@ -18,6 +18,8 @@ static double behind(const term *t, const double *known, int axis) {
         return NAN;
     if (t->kind == TERM_CAST)
         return x;
+    if (t->kind == TERM_MASK && x == 0 && t->value == 0)
+        return 0;
     if (t->kind == TERM_MASK)
         return x <= BELOW_ALL_SCORES && t->value <= BELOW_ALL_SCORES ? fmax(x, t->value) : NAN;
     if (term_is_function(t, BIR_FUNC_EXP))
@@ -47,10 +49,14 @@ static bool hides(const formula *f, const term *mask, int axis) {
         return false;
     double known[FORMULA_TERMS];
     bool is_exponentiated = false;
+    for (int i = 0; i < f->store_count; i++)
+        if (axis_in(axis, f->stores[i].axes) &&
+            f->stores[i].axes & f->outputs & affine_axes(mask->index))
+            return false;
     for (int i = 0; i < f->term_count; i++) {
         const term *t = f->terms[i];
         known[i] = t == mask ? mask->value : behind(t, known, axis);
-        if (axis_in(axis, t->bound) && !ignores(t, known))
+        if (axis_in(axis, t->bound | (t->is_carried ? t->axes : 0)) && !ignores(t, known))
             return false;
         is_exponentiated |= known[i] == 0;
     }
@@ -85,6 +91,8 @@ static bool collect_masks(formula *f, int axis) {
         const term *t = f->terms[i];
         if (!axis_in(axis, t->axes) || (t->kind != TERM_MASK && t->kind != TERM_SELECT))
             continue;
+        if (t->kind == TERM_MASK && t->value == 0)
+            continue; /* as in a gradient: it hides nothing by itself */
         if (t->kind == TERM_SELECT || f->mask_count == FORMULA_MASKS || !hides(f, t, axis))
             return false;
         f->masks[f->mask_count++] = t->index;

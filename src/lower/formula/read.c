@@ -32,7 +32,7 @@ bool reader_is_stored(const reader *r, graph_id id) {
     for (uint32_t i = 0; i < r->work->sibling_count; i++)
         if (r->work->siblings[i] == id)
             return false;
-    return r->kept->stored[id];
+    return r->kept->stored[id] && !(r->work->sibling_count && id == r->work->node);
 }
 
 static term *nothing(reader *r) {
@@ -249,13 +249,23 @@ term *reader_compute(reader *r, graph_id id, const affine *index) {
     return value;
 }
 
+static term *remember(reader *r, graph_id id, uint64_t hash, const affine *index, term *value) {
+    size_t bytes = r->graph->nodes[id].shape.rank * sizeof *index;
+    if (r->reading_count < MAX_READINGS)
+        r->readings[r->reading_count++] = (reading){
+            id, hash,
+            r->work->sibling_count ? scratch_copy(r->formula->memory, index, bytes) : NULL, value};
+    return value;
+}
+
 term *reader_element(reader *r, graph_id id, const affine *index) {
     const graph_node *node = &r->graph->nodes[id];
     if (r->stopped)
         return nothing(r);
     if (reader_is_stored(r, id)) {
         affine address = reader_address(&node->shape, r->kept->order[id], index);
-        return load(r, id, &address);
+        term *loaded = load(r, id, &address);
+        return r->work->sibling_count ? remember(r, id, 0, index, loaded) : loaded;
     }
     uint64_t hash = hash_bytes(0, index, node->shape.rank * sizeof *index);
     for (int i = 0; i < r->reading_count; i++)
@@ -268,7 +278,5 @@ term *reader_element(reader *r, graph_id id, const affine *index) {
     term *value = reader_compute(r, id, index);
     if (can_cut && (r->formula->term_count > ROOMY_TERMS || r->reading_count == MAX_READINGS))
         return reader_stop_to_store(r, id);
-    if (r->reading_count < MAX_READINGS)
-        r->readings[r->reading_count++] = (reading){id, hash, value};
-    return value;
+    return remember(r, id, hash, index, value);
 }

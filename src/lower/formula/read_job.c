@@ -12,6 +12,7 @@ static affine *iterate_over(reader *r, const graph_shape *shape) {
 
 static void add_store(reader *r, uint32_t buffer, formula_store store) {
     store.buffer = buffer;
+    store.axes = r->work->sibling_count ? affine_axes(&store.index) : r->formula->outputs;
     store.node = storage_buffer_node(r->graph, buffer);
     store.dtype = term_dtype_for(storage_buffer_shape(r->kept, buffer).type);
     store.value = term_cast(r->formula, store.dtype, store.value);
@@ -26,8 +27,7 @@ static void store_element(reader *r, graph_id id, const affine *index, term *val
 
 static void whole(reader *r, graph_id id) {
     const graph_node *node = &r->graph->nodes[id];
-    if (node->opcode == GRAPH_RESHAPE && r->kept->order[id] == ORDER_ROW_MAJOR &&
-        !r->work->sibling_count) {
+    if (node->opcode == GRAPH_RESHAPE && r->kept->order[id] == ORDER_ROW_MAJOR) {
         /* The elements keep their places, so the operand's own dimensions will do. */
         const graph_shape *shape = &graph_operand(r->graph, node, 0)->shape;
         affine *index = iterate_over(r, shape);
@@ -37,10 +37,24 @@ static void whole(reader *r, graph_id id) {
         return;
     }
     affine *index = iterate_over(r, &node->shape);
-    for (uint32_t i = 0; i < r->work->sibling_count; i++)
-        store_element(r, r->work->siblings[i], index,
-                      reader_element(r, r->work->siblings[i], index));
     store_element(r, id, index, reader_compute(r, id, index));
+}
+
+static void with_siblings(reader *r, const job *work) {
+    location locations[MAX_LOCATIONS];
+    affine *leader = iterate_over(r, &r->graph->nodes[work->node].shape);
+    term *leading = reader_element(r, work->node, leader);
+    r->locations = locations;
+    for (uint32_t i = 0; i < work->sibling_count && !r->stopped; i++) {
+        graph_id id = work->siblings[i];
+        affine *index = reader_sibling_index(r, id, leader);
+        term *value = reader_element(r, id, index);
+        if (!(work->unwritten >> (i + 1) & 1))
+            store_element(r, id, index, value);
+    }
+    r->locations = NULL;
+    if (!(work->unwritten & 1))
+        store_element(r, work->node, leader, leading);
 }
 
 static void output_copy(reader *r, graph_id id, uint32_t output) {
@@ -110,7 +124,10 @@ static void read_job(reader *r, const job *work) {
         break;
     }
     default:
-        whole(r, work->node);
+        if (work->sibling_count)
+            with_siblings(r, work);
+        else
+            whole(r, work->node);
     }
 }
 

@@ -28,10 +28,17 @@ typedef struct span_cut {
 typedef struct reading {
     graph_id node;
     uint64_t index_hash;
+    const affine *index; /* kept only in a job with siblings */
     term *value;
 } reading;
 
-enum { MAX_READINGS = 1024 };
+/* Where a node lies among the axes that have been made. A dimension may be known only in part. */
+typedef struct location {
+    graph_id node;
+    const affine *index;
+} location;
+
+enum { MAX_READINGS = 1024, MAX_LOCATIONS = 256 };
 
 typedef struct reader {
     const graph *graph;
@@ -48,6 +55,8 @@ typedef struct reader {
 
     reading *readings;
     int reading_count, depth;
+    location *locations; /* NULL, but while a sibling is read */
+    int location_count;
     bool stopped, again;
     graph_id wanted;
 } reader;
@@ -66,6 +75,12 @@ affine reader_span(reader *r, int64_t extent, span_use use, axis_set *taken);
 
 /* The index into `shape` of the element `flat`. False if that is not affine, or needs a cut. */
 bool reader_unflatten(reader *r, const affine *flat, const graph_shape *shape, affine *index);
+
+/* locate.c. The index at which a sibling shares the most with what has been read. */
+affine *reader_sibling_index(reader *r, graph_id id, const affine *leader);
+
+/* As reader_span, for the dimension `dim` of an operand that is summed over it. */
+affine reader_summed_span(reader *r, graph_id operand, int dim, span_use use, axis_set *taken);
 
 /* contract.c. An element *under* `bound` is read inside a term that binds those axes. */
 term *reader_element_under(reader *r, axis_set bound, graph_id id, const affine *index);

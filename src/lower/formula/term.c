@@ -56,6 +56,12 @@ term *term_cast(formula *f, bir_dtype dtype, term *x) {
         return term_iota(f, dtype, x->index);
     if (x->kind == TERM_MASK && term_is_masked_constant(x) && !bir_dtype_is_integer(dtype))
         return term_mask(f, dtype, x->index, term_cast(f, dtype, x->arg[0]), x->value);
+    if (dtype == BIR_FLOAT32 && x->kind == TERM_BINARY && x->dtype == BIR_UINT8 &&
+        alu_is_comparison(x->op)) /* which can then share its user's instruction */
+        return term_intern(f, (term){.kind = TERM_BINARY,
+                                     .op = x->op,
+                                     .dtype = dtype,
+                                     .arg = {x->arg[0], x->arg[1]}});
     return term_intern(f, (term){.kind = TERM_CAST, .dtype = dtype, .arg = {x}});
 }
 
@@ -120,6 +126,24 @@ static term *as_result(formula *f, bir_dtype dtype, term *x) {
     return dtype == BIR_FLOAT32 && !bir_dtype_is_integer(x->dtype) ? x : term_cast(f, dtype, x);
 }
 
+/* (x + a) s + b as x s + (a s + b), which is one instruction, where a, s and b go by feature as in
+ * a batch norm. What that rounds away is far less than x has lost in 16 bits. Else NULL. */
+static term *scale_then_shift(formula *f, bir_dtype dtype, term *product, term *b) {
+    if (!term_is_binary(product, BIR_ALU_MULTIPLY) || !term_is_binary(product->arg[0], BIR_ALU_ADD))
+        return NULL;
+    term *x = product->arg[0]->arg[0], *a = product->arg[0]->arg[1], *s = product->arg[1];
+    if (bir_dtypes[x->dtype].bytes != 2 || bir_dtype_is_integer(x->dtype) || !s->axes ||
+        !is_smaller(s, x) || (a->axes | b->axes) & ~s->axes)
+        return NULL;
+    term *shift = term_binary(f, BIR_FLOAT32, BIR_ALU_ADD,
+                              term_binary(f, BIR_FLOAT32, BIR_ALU_MULTIPLY, a, s), b);
+    term *scaled = term_intern(
+        f,
+        (term){.kind = TERM_BINARY, .op = BIR_ALU_MULTIPLY, .dtype = BIR_FLOAT32, .arg = {x, s}});
+    return term_intern(
+        f, (term){.kind = TERM_BINARY, .op = BIR_ALU_ADD, .dtype = dtype, .arg = {scaled, shift}});
+}
+
 term *term_binary(formula *f, bir_dtype dtype, bir_alu op, term *x, term *y) {
     if (commutes(op) && y->kind != TERM_CONSTANT && (x->kind == TERM_CONSTANT || is_smaller(x, y)))
         return term_binary(f, dtype, op, y, x);
@@ -142,8 +166,12 @@ term *term_binary(formula *f, bir_dtype dtype, bir_alu op, term *x, term *y) {
         if (x == y)
             return term_function(f, dtype, BIR_FUNC_SQUARE, x);
     }
+    if (is_float && op == BIR_ALU_ADD && (simpler = scale_then_shift(f, dtype, x, y)))
+        return simpler;
     term *made =
         term_intern(f, (term){.kind = TERM_BINARY, .op = op, .dtype = dtype, .arg = {x, y}});
+    if (is_float && op == BIR_ALU_ADD)
+        return term_as_derivative(f, made);
     return is_float && op == BIR_ALU_MULTIPLY ? term_as_activation(f, made) : made;
 }
 
@@ -221,4 +249,13 @@ term *term_dot(formula *f, bir_dtype dtype, axis_set bound, term *x, term *y) {
         y = term_cast(f, BIR_FLOAT32, y);
     }
     return term_intern(f, (term){.kind = TERM_DOT, .dtype = dtype, .bound = bound, .arg = {x, y}});
+}
+
+term *term_sum_of_rows(formula *f, bir_dtype dtype, axis_set bound, term *x) {
+    if (!bound || bound & ~x->axes || !(x->axes & ~bound) || bir_dtype_is_integer(x->dtype) ||
+        bir_dtypes[x->dtype].bytes < 2)
+        return term_reduce(f, dtype, BIR_ALU_ADD, bound, x);
+    term *ones = term_constant(f, x->dtype, 1);
+    return term_intern(f,
+                       (term){.kind = TERM_DOT, .dtype = dtype, .bound = bound, .arg = {x, ones}});
 }

@@ -28,8 +28,9 @@ static bool is_power_of_two(const graph_build *b, graph_id id) {
 
 graph_id legal_quotient(rewrite *r, graph_node node) {
     graph_build *b = r->b;
-    if (!facts_of(r, r->at)->decides || is_power_of_two(b, node.operands[1]) ||
-        is_power_of_two(b, node.operands[0]))
+    if (!facts_of(r, r->at)->decides)
+        return legal_quotient_by_root(r, node);
+    if (is_power_of_two(b, node.operands[1]) || is_power_of_two(b, node.operands[0]))
         return GRAPH_NONE;
     graph_id x = CONVERT(F32, node.operands[0]), y = CONVERT(F32, node.operands[1]);
     graph_id inverse = inverse_of(b, y), rough = BINARY(MULTIPLY, x, inverse);

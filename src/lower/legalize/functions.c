@@ -102,10 +102,35 @@ static graph_id with_upper_end(graph_build *b, graph_id root, graph_id x) {
     return range_of(b, x).low < 0 ? REPLACE(root, COMPARE(LT, x, 0), NAN) : root;
 }
 
-/* The square root, but no less than about 2^-52. One scale then does for every operand. */
+/* A 64th of the square root, but no less than about 2^-58, and finite. One scale then does for
+ * every operand. */
+static graph_id clamped_root(graph_build *b, graph_id x) {
+    return UNARY(SQRT, WITH(MULTIPLY, WITH(MINIMUM, WITH(MAXIMUM, x, 0x1p-103), FLT_MAX), 0x1p-12));
+}
+
 static graph_id coarse_root(graph_build *b, graph_id x) {
-    graph_id scaled = WITH(MULTIPLY, WITH(MINIMUM, WITH(MAXIMUM, x, 0x1p-103), FLT_MAX), 0x1p-12);
-    return WITH(MULTIPLY, with_upper_end(b, UNARY(SQRT, scaled), x), 0x1p6);
+    return WITH(MULTIPLY, with_upper_end(b, clamped_root(b, x), x), 0x1p6);
+}
+
+/* The vector engine takes eight passes for a reciprocal. This divisor is only as exact as the
+ * scalar engine's root, and suits its inverse root, whose square takes two. */
+graph_id legal_quotient_by_root(rewrite *r, graph_node node) {
+    graph_build *b = r->b;
+    const graph *g = r->from;
+    const graph_node *sum = graph_operand(g, &g->nodes[r->at], 1);
+    double added;
+    if (sum->opcode != GRAPH_ADD || sum->shape.type != GRAPH_F32 ||
+        graph_operand(g, sum, 0)->opcode != GRAPH_SQRT || !is_swamped(g, sum->operands[0]) ||
+        !graph_splat(g, sum->operands[1], &added) || !(added <= 1))
+        return GRAPH_NONE;
+    graph_id x = r->made[graph_operand(g, sum, 0)->operands[0]];
+    graph_id root = UNARY(RSQRT, WITH(ADD, WITH(MULTIPLY, clamped_root(b, x), 0x1p6), added));
+    graph_id inverse = BINARY(MULTIPLY, root, root);
+    if (isinf(range_of(b, x).high))
+        inverse = BINARY(MULTIPLY, CONVERT(F32, COMPARE(LT, x, INFINITY)), inverse);
+    if (range_of(b, x).low < 0)
+        inverse = REPLACE(inverse, COMPARE(LT, x, 0), NAN);
+    return BINARY(MULTIPLY, node.operands[0], inverse);
 }
 
 graph_id legal_root(rewrite *r, graph_node node) {

@@ -27,7 +27,7 @@ node_facts *legal_find_facts(rewrite *r);
 void legal_check_doubles(rewrite *r);
 
 /* functions.c */
-legal_rule legal_logarithm, legal_root, legal_sine;
+legal_rule legal_logarithm, legal_root, legal_quotient_by_root, legal_sine;
 
 /* division.c */
 legal_rule legal_quotient, legal_remainder;

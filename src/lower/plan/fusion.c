@@ -2,6 +2,7 @@
  * HBM or computed inside the nest that uses it. Fusing the first kind takes in a norm, or chains
  * two matmuls, of which attention is one case; fusing the second gives the matmul an epilogue. */
 #include "lower/plan/planner.h"
+#include "lower/plan/sharing.h"
 
 #include <stdio.h>
 
@@ -36,12 +37,15 @@ static size_t find_candidates(planner *p, bool *is_candidate) {
             multiplies || (node->opcode == GRAPH_REDUCE &&
                            graph_shape_elements(&graph_operand(g, node, 0)->shape) / LONG_ROW >
                                graph_shape_elements(&node->shape));
+        /* Arrays that are each summed whole have no axes in common. */
+        p->cut[id] = is_candidate[id] && !multiplies && node->shape.rank == 0;
         for (uint32_t i = 0; multiplies && i < node->operand_count; i++) {
             graph_id source = viewed(p, node->operands[i]);
             if (graph_opcode_class(g->nodes[source].opcode) == GRAPH_CLASS_SOURCE)
                 continue;
             is_candidate[source] = true;
-            p->cut[source] = !is_softmax(g, &g->nodes[source]);
+            p->cut[source] =
+                !is_softmax(g, &g->nodes[source]) && !sharing_is_expanded(p->sharing, source);
         }
     }
     size_t count = 0;

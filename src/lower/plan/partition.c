@@ -3,13 +3,9 @@
 #include "base/hash.h"
 #include "base/numeric.h"
 #include "lower/plan/planner.h"
-#include "lower/plan/space.h"
+#include "lower/plan/sharing.h"
 
-enum {
-    SEVERAL = GRAPH_NONE - 1, /* as a node's owner */
-    RECOMPUTED_PASSES = 3,    /* the most elementwise work that is cheaper than a trip to HBM */
-    LARGEST_CONE = 1024       /* of nodes; the formula of a larger one is not kept */
-};
+enum { LARGEST_CONE = 1024 }; /* of nodes; the formula of a larger one is not kept */
 
 static bool is_collective(const graph_node *node) {
     return graph_opcode_class(node->opcode) == GRAPH_CLASS_COLLECTIVE;
@@ -42,58 +38,14 @@ void planner_find_pinned(planner *p) {
         p->pinned[id] = must_store(p->graph, id);
 }
 
-/* In elements handled, down to the arrays that are stored. */
-static double work_for(const planner *p, const graph_node *node) {
-    graph_class class = graph_opcode_class(node->opcode);
-    double work = (double)graph_shape_elements(&node->shape);
-    if (class == GRAPH_CLASS_SOURCE || class == GRAPH_CLASS_MOVEMENT)
-        work = 0;
-    else if (class != GRAPH_CLASS_ELEMENTWISE)
-        work = (work + (double)graph_shape_elements(&graph_operand(p->graph, node, 0)->shape)) *
-                   (class == GRAPH_CLASS_INDEXED ? 0 : 2 * RECOMPUTED_PASSES) +
-               work;
-    for (uint32_t i = 0; i < node->operand_count; i++)
-        if (!p->kept.stored[node->operands[i]] &&
-            (i == 0 || node->operands[i] != node->operands[0]))
-            work += p->work[node->operands[i]];
-    return MIN(work, 1e30);
-}
-
-static bool only_views(const graph_node *node) {
-    return graph_opcode_class(node->opcode) == GRAPH_CLASS_MOVEMENT &&
-           node->opcode != GRAPH_CONCATENATE;
-}
-
-static void store_what_is_shared(planner *p) {
-    const graph *g = p->graph;
-    bool *stored = p->kept.stored;
-    for (graph_id id = 0; id < g->node_count; id++) {
-        stored[id] = p->cut[id] || p->pinned[id];
-        p->work[id] = work_for(p, &g->nodes[id]);
-    }
-    for (graph_id id = g->node_count; id-- > 0;) {
-        const graph_node *node = &g->nodes[id];
-        graph_id owner = GRAPH_NONE;
-        for (uint32_t i = 0; i < node->user_count; i++) {
-            graph_id theirs = p->owner[node->users[i]];
-            owner = owner == GRAPH_NONE || owner == theirs ? theirs : SEVERAL;
-        }
-        stored[id] |= owner == SEVERAL && !only_views(node) &&
-                      p->work[id] > RECOMPUTED_PASSES * (double)graph_shape_elements(&node->shape);
-        p->owner[id] = stored[id] ? id : owner;
-    }
-}
-
 /* What a job reads, down to the stored arrays. */
 typedef struct cone {
     uint64_t hash;
     int size;
-    bool multiplies;
 } cone;
 
 static void explore(planner *p, graph_id id, cone *found) {
     const graph_node *node = &p->graph->nodes[id];
-    found->multiplies |= graph_opcode_class(node->opcode) == GRAPH_CLASS_CONTRACTION;
     for (uint32_t i = 0; i < node->operand_count && found->size < LARGEST_CONE; i++) {
         graph_id operand = node->operands[i];
         if (p->visited[operand] == p->visit)
@@ -111,10 +63,6 @@ static cone cone_of(planner *p, const job *work) {
     cone found = {.hash = hash_mix(hash_bytes(0, work, sizeof *work), p->kept.order[work->node])};
     p->visit++;
     explore(p, work->node, &found);
-    for (uint32_t i = 0; i < work->sibling_count; i++) {
-        found.hash = hash_mix(found.hash, p->kept.order[work->siblings[i]]);
-        explore(p, work->siblings[i], &found);
-    }
     return found;
 }
 
@@ -143,61 +91,16 @@ static void prepend(planner *p, const job *work, const formula *f) {
             p->is_read[f->terms[i]->buffer] = true;
 }
 
-/* A prime number of elements cannot be dealt evenly to the partitions, so a tail goes by itself. */
-static void prepend_evenly(planner *p, const job *work, const formula *f) {
-    int axis = space_uneven_axis(f);
-    if (axis >= 0) {
-        int64_t head = (f->extent[axis] - 2) / TARGET_PARTITIONS * TARGET_PARTITIONS;
-        prepend(p, work, formula_slice(f, axis, head, f->extent[axis] - head, &p->lasting));
-        p->parts[0].is_tail = true;
-        f = formula_slice(f, axis, 0, head, &p->lasting);
-    }
-    prepend(p, work, f);
-}
-
 static bool add_job(planner *p, job work) {
     for (;;) {
         graph_id wanted = GRAPH_NONE;
         const formula *f = formula_for(p, &work, &wanted);
         if (f)
-            prepend_evenly(p, &work, f);
+            prepend(p, &work, f);
         if (f || wanted == GRAPH_NONE)
             return f != NULL;
         p->kept.stored[wanted] = true;
     }
-}
-
-static bool may_copy_its_input(const graph *g, const graph_node *node) {
-    return (node->opcode == GRAPH_CONVOLUTION || node->opcode == GRAPH_REDUCE_WINDOW) &&
-           (storage_padding(g, node).needed || storage_unfolds(g, node));
-}
-
-static bool is_plain_pass(planner *p, graph_id id) {
-    return graph_opcode_class(p->graph->nodes[id].opcode) == GRAPH_CLASS_ELEMENTWISE &&
-           !cone_of(p, &(job){.node = id}).multiplies;
-}
-
-/* Multi-output fusion: adjacent elementwise results of one shape, as a residual and its norm, are
- * written by one nest. Returns the first of them. */
-static graph_id add_with_siblings(planner *p, graph_id id) {
-    const graph_node *nodes = p->graph->nodes;
-    job work = {.kind = JOB_WHOLE, .node = id};
-    for (graph_id before = id; before-- > 0 && work.sibling_count < COUNT_OF(work.siblings);) {
-        if (may_copy_its_input(p->graph, &nodes[before]))
-            break;
-        if (!p->kept.stored[before] || nodes[before].opcode == GRAPH_CONSTANT)
-            continue;
-        if (memcmp(nodes[before].shape.dims, nodes[id].shape.dims, sizeof nodes->shape.dims) != 0 ||
-            !is_plain_pass(p, before) || !is_plain_pass(p, id))
-            break;
-        work.siblings[work.sibling_count++] = before;
-    }
-    graph_id wanted;
-    const formula *f = work.sibling_count ? formula_for(p, &work, &wanted) : NULL;
-    if (!f)
-        return add_job(p, (job){.kind = JOB_WHOLE, .node = id}) ? id : GRAPH_NONE;
-    prepend_evenly(p, &work, f);
-    return work.siblings[work.sibling_count - 1];
 }
 
 static bool add_pair(planner *p, graph_id id, job_kind first, job_kind second) {
@@ -205,33 +108,31 @@ static bool add_pair(planner *p, graph_id id, job_kind first, job_kind second) {
            add_job(p, (job){.kind = first, .node = id});
 }
 
-/* Adds the jobs that write the stored node `*id`, and moves `*id` past any that they write too. */
-static bool add_jobs_of(planner *p, graph_id *id) {
-    const graph_node *node = &p->graph->nodes[*id];
+/* Adds the jobs that write a stored node. */
+static bool add_jobs_of(planner *p, graph_id id) {
+    const graph_node *node = &p->graph->nodes[id];
     if (node->opcode == GRAPH_PARAMETER || node->opcode == GRAPH_CONSTANT)
         return true;
     if (node->opcode == GRAPH_PAD)
-        return add_pair(p, *id, JOB_FILL, JOB_INTERIOR);
+        return add_pair(p, id, JOB_FILL, JOB_INTERIOR);
     if (node->opcode == GRAPH_DYNAMIC_UPDATE_SLICE || node->opcode == GRAPH_SCATTER)
-        return add_pair(p, *id, JOB_BASE, JOB_UPDATE);
+        return add_pair(p, id, JOB_BASE, JOB_UPDATE);
     if (is_collective(node)) {
-        prepend(p, &(job){.kind = JOB_COLLECTIVE, .node = *id}, NULL);
+        prepend(p, &(job){.kind = JOB_COLLECTIVE, .node = id}, NULL);
         return true;
     }
     if (node->opcode == GRAPH_CONCATENATE && !job_joins_on_chip(node)) {
         for (uint32_t i = node->operand_count; i-- > 0;)
-            if (!add_job(p, (job){.kind = JOB_PIECE, .node = *id, .part = i}))
+            if (!add_job(p, (job){.kind = JOB_PIECE, .node = id, .part = i}))
                 return false;
         return true;
     }
-    graph_id first = add_with_siblings(p, *id);
-    *id = first == GRAPH_NONE ? *id : first;
-    return first != GRAPH_NONE;
+    return add_job(p, (job){.kind = JOB_WHOLE, .node = id});
 }
 
 graph_id planner_partition(planner *p) {
     const graph *g = p->graph;
-    store_what_is_shared(p);
+    sharing_choose_stored(p->sharing, p->pinned, p->cut, p->kept.stored);
     p->part_count = 0;
     memset(p->is_read, 0, storage_output_buffer(g, 0) * sizeof *p->is_read);
     for (uint32_t output = g->output_count; output-- > 0;) {
@@ -240,7 +141,7 @@ graph_id planner_partition(planner *p) {
             return copy.node;
     }
     for (graph_id id = g->node_count; id-- > 0;) {
-        if (p->kept.stored[id] && !add_jobs_of(p, &id))
+        if (p->kept.stored[id] && !add_jobs_of(p, id))
             return id;
         if (p->is_read[storage_unfolded_buffer(g, id)] &&
             !add_job(p, (job){.kind = JOB_UNFOLD, .node = id}))

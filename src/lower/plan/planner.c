@@ -3,6 +3,7 @@
 
 #include "base/numeric.h"
 #include "lower/legalize/rewrite.h"
+#include "lower/plan/sharing.h"
 
 #include <stdio.h>
 
@@ -16,8 +17,7 @@ void planner_start(planner *p) {
     p->cut = SCRATCH_NEW(memory, bool, g->node_count);
     p->kept = (storage){g, SCRATCH_NEW(memory, bool, g->node_count),
                         SCRATCH_NEW(memory, uint8_t, g->node_count)};
-    p->owner = SCRATCH_NEW(memory, graph_id, g->node_count);
-    p->work = SCRATCH_NEW(memory, double, g->node_count);
+    p->sharing = sharing_new(g, memory);
     p->visited = SCRATCH_NEW(memory, uint32_t, g->node_count);
 }
 

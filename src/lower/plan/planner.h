@@ -1,7 +1,8 @@
-/* The state of the decisions. They are taken in three rounds:
+/* The state of the decisions. They are taken in four rounds:
  *
  *     fusion     which values next to a matmul go through HBM; that cuts the graph into parts
  *     layout     the order of dimensions in the arrays between the parts
+ *     siblings   which parts are merged into one nest with several results
  *     tiling     for each part: partition axes, blocks, loop order, engines and buffers
  *
  * The baseline of a decision is the plan with the least estimate, given the decisions before it and
@@ -21,7 +22,7 @@ typedef struct part {
 } part;
 
 /* What is remembered about a formula, under its shape's hash mixed with one of these. */
-typedef enum memo_kind { MEMO_BEST, MEMO_THOROUGH, MEMO_ROUGH, MEMO_DECISIONS } memo_kind;
+typedef enum memo_kind { MEMO_START, MEMO_BEST, MEMO_THOROUGH, MEMO_DECISIONS } memo_kind;
 
 typedef struct planner {
     const graph *graph;
@@ -40,12 +41,12 @@ typedef struct planner {
     bool thorough; /* a search climbs from every choice of partition axes, not the best few */
 
     /* Working space of partition.c, mostly by node. */
-    graph_id *owner;
+    struct sharing *sharing;
     bool *is_read; /* by buffer, up to the outputs: some part loads it */
-    double *work;
     uint32_t *visited, visit;
     part *part_space;
     size_t part_room;
+    struct merging *merging; /* of siblings.c */
 
     /* Formulas, searches and tilings, by a hash of what they depend on. A slot never moves. */
     intern_table memo_keys;

@@ -202,19 +202,31 @@ const candidate *search_best(planner *p, const formula *f) {
     return *slot;
 }
 
-double search_rough_ns(planner *p, const formula *f) {
-    if (p->thorough)
-        return search_best(p, f)->time_ns;
-    void **slot = planner_memo(p, hash_mix(f->shape_hash, MEMO_ROUGH));
+const search_outline *search_start(planner *p, const formula *f) {
+    void **slot = planner_memo(p, hash_mix(f->shape_hash, MEMO_START));
     if (!*slot) {
         space all = space_of(f, &p->lasting);
-        double time_ns = INFINITY;
+        search_outline least = {INFINITY, INFINITY};
         for (int i = 0; i < all.count; i++) {
-            settings s = {.of[KNOB_ARRANGEMENT] = i};
-            time_ns = fmin(time_ns, search_first_fit(p, &all, s, p->pricer).time_ns);
+            candidate start =
+                search_first_fit(p, &all, (settings){.of[KNOB_ARRANGEMENT] = i}, p->pricer);
+            least.time_ns = fmin(least.time_ns, start.time_ns);
+            if (start.estimate.fits)
+                least.instructions = fmin(least.instructions, start.estimate.instructions);
         }
-        time_ns = time_ns < BRIEF_NS ? time_ns : search_best(p, f)->time_ns;
-        *slot = scratch_copy(&p->lasting, &time_ns, sizeof time_ns);
+        *slot = scratch_copy(&p->lasting, &least, sizeof least);
     }
-    return *(const double *)*slot;
+    return *slot;
+}
+
+double search_rough_ns(planner *p, const formula *f) {
+    double start_ns = p->thorough ? INFINITY : search_start(p, f)->time_ns;
+    return start_ns < BRIEF_NS ? start_ns : search_best(p, f)->time_ns;
+}
+
+double search_gap_ns(const planner *p) {
+    cost_shape word = {.space = BIR_SBUF, .dtype = BIR_FLOAT32, .partitions = 1, .elements = 1};
+    cost_sketch load = {.opcode = BIR_OP_LOAD, .engine = ENGINE_DMA, .out = word, .ins = {word}};
+    load.ins[0].space = BIR_DRAM;
+    return 2.0 * cost_estimate(p->oracle, &load).latency_ns;
 }

@@ -24,6 +24,16 @@ candidate search_from(planner *p, const space *all, const settings *pinned);
 /* The same with nothing pinned; it is remembered. */
 const candidate *search_best(planner *p, const formula *f);
 
+/* The least of each among the starts that fit; infinite if none does. It is remembered. */
+typedef struct search_outline {
+    double time_ns, instructions;
+} search_outline;
+
+const search_outline *search_start(planner *p, const formula *f);
+
+/* Between two parts: one waits for its first load to start, and for the other's last store. */
+double search_gap_ns(const planner *p);
+
 /* The time of about the best, for comparing ways to cut the graph. */
 double search_rough_ns(planner *p, const formula *f);
 

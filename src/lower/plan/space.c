@@ -39,10 +39,10 @@ static traits traits_of(const formula *f) {
     traits found = {0};
     for (int i = 0; i < f->term_count; i++) {
         const term *t = f->terms[i];
-        found.reduced |= t->kind == TERM_REDUCE ? t->bound : 0;
+        found.reduced |= t->kind == TERM_REDUCE && !t->is_carried ? t->bound : 0;
         if (t->kind >= TERM_WINDOW)
             found.along |= t->kind == TERM_WINDOW ? affine_axes(t->index) : axis_bit(t->axis);
-        if (t->kind != TERM_DOT)
+        if (t->kind != TERM_DOT || (t->is_carried && !term_is_matmul(t)))
             continue;
         found.own |= t->axes & (t->arg[0]->axes ^ t->arg[1]->axes);
         found.left |= t->axes & t->arg[0]->axes & ~t->arg[1]->axes;
@@ -109,7 +109,10 @@ static int64_t lanes_dividing(int64_t extent) {
 int space_uneven_axis(const formula *f) {
     enum { WORTH_TWO_NESTS = 16 * LANES };
     int axis = axis_to_split(f);
-    if (axis < 0 || axis_in(axis, f->summed) || f->extent[axis] < WORTH_TWO_NESTS ||
+    for (int i = 0; i < f->store_count; i++)
+        if (!axis_in(axis, f->stores[i].axes))
+            return NO_AXIS;
+    if (axis_in(axis, f->summed) || f->extent[axis] < WORTH_TWO_NESTS ||
         lanes_dividing(f->extent[axis]) >= LANES / 2 || traits_of(f).own)
         return NO_AXIS;
     return axis;
@@ -218,10 +221,13 @@ static int64_t size_near(const arrangement *across, int axis, int64_t most) {
 static void start_online(const arrangement *across, settings *start) {
     enum { LONGEST_WHOLE_ROW = 4096, KEYS = 1024, ROWS = 1024 };
     const formula *f = across->formula;
-    if (!f->attention.product || across->partition < 0 || f->extent[across->partition] < ROWS ||
+    if (across->partition < 0 || f->extent[across->partition] < ROWS ||
         across->partition != across->operand_partition)
         return;
-    FOR_AXES (axis, f->attention.product->bound) {
+    axis_set keys = 0;
+    for (int i = 0; i < f->term_count; i++)
+        keys |= f->terms[i]->attention ? f->terms[i]->bound : 0;
+    FOR_AXES (axis, keys) {
         if (f->extent[axis] > LONGEST_WHOLE_ROW) {
             start->of[KNOB_BLOCK + axis] = size_near(across, axis, KEYS);
             start->of[KNOB_BLOCK + across->partition] = size_near(across, across->partition, ROWS);

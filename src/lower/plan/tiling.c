@@ -282,9 +282,12 @@ bool planner_tile_part(planner *p, const part *which, nest_exporter *to) {
     nest_estimate estimate =
         nest_measure(&nest, p->oracle->target, p->pricer, made->engines, &p->trial);
     log_message(p->settings->log, TRN_LOG_INFO,
-                "Nest for %s: about %.0f ns, %.0f instructions, %" PRId64 " bytes a partition",
+                "Nest for %s: about %.0f ns, %.0f instructions, %" PRId64
+                " bytes a partition; busy ns: PE %.0f, DVE %.0f, Activation %.0f, DMA %.0f",
                 p->graph->nodes[which->work.node].origin.name, estimate.time_ns,
-                estimate.instructions, estimate.sbuf_bytes);
+                estimate.instructions, estimate.sbuf_bytes, estimate.busy_ns[ENGINE_PE],
+                estimate.busy_ns[ENGINE_DVE], estimate.busy_ns[ENGINE_ACTIVATION],
+                estimate.busy_ns[ENGINE_DMA]);
     print_stage(p, f, &nest);
     nest_export(to, f, &nest, made->buffers);
     return true;

@@ -73,9 +73,9 @@ static void add_input(action *act, term *x, bool scalar) {
     act->in[act->count++] = (action_input){.term = x, .is_scalar = scalar};
 }
 
-static action activation(const tiler *t, const term *x, int partition) {
-    action act = {.opcode = BIR_OP_ACTIVATION, .engine = ENGINE_ACTIVATION, .attrs.func = x->op};
-    term *data = x->arg[0], *bias = NULL, *scale = NULL;
+static action activation(const tiler *t, const term *x, bir_func func, term *data, int partition) {
+    action act = {.opcode = BIR_OP_ACTIVATION, .engine = ENGINE_ACTIVATION, .attrs.func = func};
+    term *bias = NULL, *scale = NULL;
     scalar_step step;
     if (absorbs(t, x, data, partition, &step) && step.op == BIR_ALU_ADD) {
         data = step.data;
@@ -143,7 +143,16 @@ static action binary(const tiler *t, const term *x, int partition) {
 
 static action choose(const tiler *t, const term *x, int partition) {
     if (x->kind == TERM_FUNCTION)
-        return activation(t, x, partition);
+        return activation(t, x, x->op, x->arg[0], partition);
+    if (term_is_binary(x, BIR_ALU_MAX) && term_is_constant(x->arg[1], 0) &&
+        !bir_dtype_is_integer(x->dtype)) {
+        /* The vector engine would need a second instruction after both a scale and a bias. */
+        term *data = x->arg[0];
+        bool rounds = data->kind == TERM_CAST && only_feeds(data, x) && data->dtype == x->dtype;
+        action relu = activation(t, x, BIR_FUNC_RELU, rounds ? data->arg[0] : data, partition);
+        if (relu.count == TERM_ARGS && relu.in[1].term)
+            return relu;
+    }
     if (x->kind == TERM_BINARY)
         return binary(t, x, partition);
     action act = x->kind == TERM_CAST

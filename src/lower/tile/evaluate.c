@@ -1,4 +1,4 @@
-/* Finds or computes a term's value, and runs a formula's stores block by block. */
+/* Finds or computes a term's value. */
 #include "lower/tile/tiler.h"
 
 static bool is_open(const tiler *t, const scope *wanted) {
@@ -166,41 +166,4 @@ const value *tiler_value_as(tiler *t, term *x, int partition, bir_dtype dtype) {
     tiler_remember(t, x, cast);
     t->scope = here;
     return cast;
-}
-
-nest_block tile_formula(const formula *f, const schedule *plan, const target *chip,
-                        scratch_arena *memory) {
-    nest_block nest = {0};
-    scope top = {.block = &nest};
-    tiler t = {.formula = f,
-               .plan = plan,
-               .chip = chip,
-               .memory = memory,
-               .scope = &top,
-               .node = f->stores[f->store_count - 1].node,
-               .known = SCRATCH_NEW(memory, known_value *, f->term_count)};
-    for (int axis = 0; axis < f->axis_count; axis++) {
-        top.ranges[axis] = &t.whole[axis];
-        t.whole[axis] = (range){.start = &linear_zero,
-                                .count = linear_constant(memory, f->extent[axis]),
-                                .most = f->extent[axis],
-                                .hard = &t.whole[axis]};
-    }
-    top.unmasked = f->mask_count ? &t.whole[f->masked_axis] : NULL;
-
-    layout loops = layout_of(NO_AXIS, f->outputs & ~axis_bit(plan->innermost));
-    layout_append(&loops, plan->innermost);
-    axis_set masking = 0;
-    for (int i = 0; i < f->mask_count; i++)
-        masking |= affine_axes(f->masks[i]);
-    for (int i = 0; i < loops.rank; i++) {
-        const scope *outer = t.scope;
-        tiler_stage(&t, loops.order[i]);
-        if (t.scope != outer && axis_in(loops.order[i], masking))
-            tiler_skip_masked(&t);
-    }
-    for (int i = 0; i < f->store_count; i++)
-        tiler_store(&t, &f->stores[i]);
-    tiler_leave(&t, &top);
-    return nest;
 }

@@ -26,16 +26,22 @@ static product arrange(const term *dot, int partition) {
     return p;
 }
 
+/* What a carried sum takes in has been computed for the other results. */
+static int operand_home(const tiler *t, const term *dot) {
+    int home = t->plan->operand_partition;
+    return dot->is_carried && home < 0 ? t->plan->partition : home;
+}
+
 static const value *operand_value(tiler *t, const term *dot, int side, int summed) {
     term *x = dot->arg[side];
-    int home = t->plan->operand_partition;
+    int home = operand_home(t, dot);
     bool is_fetched = x->kind == TERM_LOAD || x->kind == TERM_WINDOW;
     tiler_value_via(t, x, axis_in(home, x->axes) && !is_fetched ? home : summed, summed);
     return tiler_value_as(t, x, summed, x->dtype);
 }
 
 static int summed_axis(const tiler *t, const term *dot) {
-    int home = t->plan->operand_partition;
+    int home = operand_home(t, dot);
     int summed = axis_in(home, dot->bound) ? home : tiler_longest(t, dot->bound);
     return summed < 0 ? axis_first(dot->bound) : summed;
 }
@@ -178,6 +184,18 @@ static const value *matmul_by_runs(tiler *t, term *dot, int partition) {
     return total;
 }
 
+const value *tiler_matmul_total(tiler *t, const term *dot, int partition) {
+    layout shape = tiler_matmul_layout(dot, partition);
+    const value *total = tiler_new_value(t, &shape, BIR_SBUF, BIR_FLOAT32, "acc");
+    tiler_fill(t, total, 0);
+    return total;
+}
+
+void tiler_add_matmul(tiler *t, term *dot, const value *total) {
+    action add = action_combine(BIR_ALU_ADD, total, NULL);
+    tiler_matmul_block(t, dot, total->layout.partition, &add, 0, BIR_FLOAT32, &total);
+}
+
 const value *tiler_matmul(tiler *t, term *dot, int partition) {
     if (dot->unit)
         return matmul_by_runs(t, dot, partition);
@@ -187,15 +205,12 @@ const value *tiler_matmul(tiler *t, term *dot, int partition) {
     }
     if (tiler_goes_online(t, dot, partition))
         return tiler_online(t, dot, partition);
-    layout shape = tiler_matmul_layout(dot, partition);
-    const value *total = tiler_new_value(t, &shape, BIR_SBUF, BIR_FLOAT32, "acc");
-    tiler_fill(t, total, 0);
+    const value *total = tiler_matmul_total(t, dot, partition);
     scope *outer = t->scope;
     tiler_reopen(t, dot->bound);
     FOR_AXES (axis, dot->bound)
         tiler_stage(t, axis);
-    action add = action_combine(BIR_ALU_ADD, total, NULL);
-    tiler_matmul_block(t, dot, partition, &add, 0, BIR_FLOAT32, &total);
+    tiler_add_matmul(t, dot, total);
     tiler_leave(t, outer);
     return total;
 }

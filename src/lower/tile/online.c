@@ -6,9 +6,8 @@
 #include <float.h>
 
 bool tiler_goes_online(tiler *t, const term *x, int partition) {
-    const attention *parts = &t->formula->attention;
-    return parts->product && (x == parts->product || x == parts->weights->sum) &&
-           tiler_streams(t, x->bound) && partition == t->plan->operand_partition &&
+    const attention *parts = x->attention;
+    return parts && tiler_streams(t, x->bound) && partition == t->plan->operand_partition &&
            axis_in(partition, parts->largest->axes) &&
            tiler_matmul_axis(t, parts->product, partition) == partition &&
            !tiler_recall(t, parts->weights->sum, partition);
@@ -22,8 +21,7 @@ static const value *filled(tiler *t, const layout *shape, const char *role, doub
 
 /* Takes this block into the running maximum, which is kept negated as the exponential's bias.
  * Returns what the earlier blocks' weights must be multiplied by. */
-static const value *raise_maximum(tiler *t, const value *bias) {
-    const attention *parts = &t->formula->attention;
+static const value *raise_maximum(tiler *t, const attention *parts, const value *bias) {
     const layout *rows = &bias->layout;
     const value *largest = tiler_reduce_block(t, parts->largest, rows->partition, BIR_FLOAT32);
     const value *lowered = tiler_new_value(t, rows, BIR_SBUF, BIR_FLOAT32, "bias");
@@ -46,7 +44,7 @@ static const value *raise_maximum(tiler *t, const value *bias) {
 }
 
 const value *tiler_online(tiler *t, term *x, int partition) {
-    const attention *parts = &t->formula->attention;
+    const attention *parts = x->attention;
     term *product = parts->product, *sum = parts->weights->sum;
     layout rows = layout_of(partition, sum->axes), shape = tiler_matmul_layout(product, partition);
     /* A finite start, so that a block of masked scores gives weights of 0 rather than NaN. */
@@ -58,7 +56,7 @@ const value *tiler_online(tiler *t, term *x, int partition) {
     tiler_reopen(t, product->bound);
     FOR_AXES (axis, product->bound)
         tiler_stage(t, axis);
-    const value *factor = raise_maximum(t, bias);
+    const value *factor = raise_maximum(t, parts, bias);
     action add =
         action_scale_and_add(row_sum, factor, tiler_reduce_block(t, sum, partition, BIR_FLOAT32));
     tiler_apply(t, &add, row_sum);

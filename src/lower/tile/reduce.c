@@ -21,6 +21,8 @@ static int operand_axis(const tiler *t, const term *x, int partition) {
         return partition;
     if (axis_in(t->plan->operand_partition, x->bound))
         return t->plan->operand_partition;
+    if (x->is_carried && axis_in(t->plan->partition, x->bound))
+        return t->plan->partition;
     int longest = tiler_longest(t, x->bound & x->arg[0]->axes);
     return partition < 0 && tiler_most(t, longest) > 8 * LANES ? longest : partition;
 }
@@ -130,14 +132,18 @@ static double identity_of(bir_alu op, bir_dtype dtype) {
     }
 }
 
-static const value *reduce_by_blocks(tiler *t, term *x, int partition) {
+const value *tiler_reduction_total(tiler *t, const term *x, int partition) {
     bir_dtype dtype = !is_wide_integer(x)      ? BIR_FLOAT32
                       : x->dtype == BIR_UINT32 ? BIR_UINT32
                                                : BIR_INT32;
     layout shape = layout_of(partition, x->axes);
     const value *total = tiler_new_value(t, &shape, BIR_SBUF, dtype, "acc");
     tiler_fill(t, total, identity_of(x->op, dtype));
-    int surplus = __builtin_popcount(x->bound) - FREE_DIMS;
+    return total;
+}
+
+void tiler_add_reduction(tiler *t, term *x, const value *total) {
+    int partition = total->layout.partition, surplus = __builtin_popcount(x->bound) - FREE_DIMS;
     FOR_AXES (axis, x->bound) {
         if (surplus-- > 0)
             tiler_loop(t, axis, 1);
@@ -147,8 +153,14 @@ static const value *reduce_by_blocks(tiler *t, term *x, int partition) {
         tiler_value(t, x->arg[0], partition);
         tiler_enter_runs(t, x->bound, x->unit);
     }
-    action combine = action_combine(x->op, total, tiler_reduce_block(t, x, partition, dtype));
+    action combine =
+        action_combine(x->op, total, tiler_reduce_block(t, x, partition, total->dtype));
     tiler_apply(t, &combine, total);
+}
+
+static const value *reduce_by_blocks(tiler *t, term *x, int partition) {
+    const value *total = tiler_reduction_total(t, x, partition);
+    tiler_add_reduction(t, x, total);
     return total;
 }
 

@@ -210,16 +210,22 @@ layout tiler_matmul_layout(const term *dot, int partition);
 void tiler_matmul_block(tiler *t, term *dot, int partition, action *sink, int slot, bir_dtype dtype,
                         const value **dst);
 
+/* A tile of zeros, and the adding of the current ranges of the bound axes to it. */
+const value *tiler_matmul_total(tiler *t, const term *dot, int partition);
+void tiler_add_matmul(tiler *t, term *dot, const value *total);
+
 /* scores.c: `x` is a scaled and masked dot, whose maximum is found as it leaves PSUM. */
 bool tiler_finds_largest(tiler *t, term *x, int partition);
 const value *tiler_scores(tiler *t, term *x, int partition);
 
-/* online.c: `x` is the product or the sum of the formula's attention. */
+/* online.c: `x` is the product or the sum of an attention. */
 bool tiler_goes_online(tiler *t, const term *x, int partition);
 const value *tiler_online(tiler *t, term *x, int partition);
 
 /* reduce.c. A block is the current ranges of the bound axes. */
 const value *tiler_reduce_block(tiler *t, term *x, int partition, bir_dtype dtype);
+const value *tiler_reduction_total(tiler *t, const term *x, int partition); /* the identity */
+void tiler_add_reduction(tiler *t, term *x, const value *total);
 void tiler_fold(tiler *t, bir_alu op, const value *dst, const value *src, axis_set axes);
 
 /* Whether the current ranges are all that the reduction `x` is now being taken over. */

@@ -156,8 +156,10 @@ static bool lies_in_order(const tiler *t, const value *tile, const value *hbm) {
 }
 
 void tiler_store(tiler *t, const formula_store *store) {
-    axis_set axes = t->formula->outputs;
+    axis_set axes = store->axes;
     int home = t->plan->partition;
+    if (axes != t->formula->outputs && !axis_in(home, axes))
+        home = tiler_longest(t, axes);
     int partition = tiler_transfer_axis(t, &store->index, axes, store->dtype, home);
     term *x = store->value;
     t->node = store->node;
