@@ -27,6 +27,10 @@ RELEASES = {
     "nki-library *": "0.3",
     "nki-samples m[ax]*": "0.2",
     "measured docs_matmul_f32*": "2.27",
+    "measured qwen3_experts*": "0.2",  # these three by the dates of their commits
+    "measured qwen3_moe_bf16*": "0.2",
+    "measured qwen3_moe_fp8*": "0.3",
+    "measured nkigym*": "0.3",
     "measured nkieval*": "0.3",
     "measured ubenchx*": "0.7",
 }
@@ -36,8 +40,10 @@ NEVER_RAN = re.compile(r"layout-violation|autocomp_mamba_trn1/step[147]$")
 
 def broken_rules(command: Path, entry: Entry, name: str) -> tuple[str, list[str]]:
     """The outcome, and its messages."""
+    if not entry.flags:
+        return "untried", []
     release = look_up(RELEASES, name)
-    flags = [*(entry.flags or ()), *([f"--nki={release}"] if release else [])]
+    flags = [*entry.flags, *([f"--nki={release}"] if release else [])]
     output, cause = run(command, entry, "sim", "--json", *flags)
     if cause:
         return "faulted" if re.search(r" \[\w+\]$", cause) else "stopped", [cause]
@@ -57,7 +63,7 @@ def without_sizes(entry: Entry) -> tuple[object, ...]:
 def distinct(entries: Iterable[Entry]) -> Iterator[Entry]:
     seen = set()
     for entry in entries:
-        if (key := without_sizes(entry)) not in seen:
+        if (key := without_sizes(entry) if entry.flags else (entry.name,)) not in seen:
             seen.add(key)
             yield entry
 
@@ -82,15 +88,17 @@ def main() -> None:
             entries = chain(entries, rows if options.every_row else distinct(rows))
         for entry in entries:
             name = f"{entry.group} {entry.name}"
-            if not entry.flags or not options.only.search(name) or NEVER_RAN.search(name):
+            if not options.only.search(name) or NEVER_RAN.search(name):
                 continue
             outcome, messages = broken_rules(options.trntune, entry, name)
             tallies.setdefault(entry.group, Counter())[outcome] += 1
             for message in messages:
                 print(f"{name}: {outcome}: {message}", flush=True)
-    print("\n" + heading("Source", "Clean", "Faulted", "Stopped otherwise"))
+    print(
+        "\n" + heading("Source", "Clean", "Faulted", "Stopped otherwise", "No source or arguments")
+    )
     for group, tally in tallies.items():
-        print(row(group, tally["clean"], tally["faulted"], tally["stopped"]))
+        print(row(group, *(tally[key] for key in ("clean", "faulted", "stopped", "untried"))))
     sys.exit(any(tally["faulted"] for tally in tallies.values()))
 
 

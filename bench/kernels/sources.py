@@ -138,7 +138,11 @@ def measured(table: Path, folder: Path, scratch: Path) -> Iterator[Entry]:
 
     problems = nkibench_files(folder)
     for row in rows.read_rows(table):
-        launch = rows.prepare(row, folder, scratch)
+        try:
+            launch = rows.prepare(row, folder, scratch)
+        except rows.MissingSourceError:
+            yield Entry("measured", row["id"], None, family=row["family"])
+            continue
         entry = Entry("measured", row["id"], launch.flags(), family=row["family"])
         entry.environment = launch.environment()
         problem = re.fullmatch(r"nkibench_(\w+)_trn\d", entry.family)

@@ -124,10 +124,10 @@ TRANSFERS = [
 ]
 
 PYTHON = [
-    ("python_statement", Case("if x.shape[0] < 0:\n    <<raise ValueError||assert False>>")),
+    ("tracer_syntax", Case("if x.shape[0] < 0:\n    <<raise ValueError||assert False>>")),
     ("python_statement", Case("with <<memoryview(b'')||nl.no_reorder()>>:\n    pass")),
     ("python_statement", Case("helper()", head="def helper():\n    <<import math||pass>>\n@nki.jit\ndef kernel(x):")),
-    ("python_expression", Case("sizes = <<[n for n in x.shape]||list(x.shape)>>")),
+    ("tracer_syntax", Case("sizes = <<[n for n in x.shape]||list(x.shape)>>")),
     ("python_expression", Case("twice = <<lambda n: 2 * n||2>>")),
     ("inner_function", Case("def body(i):\n    nisa.memset(b, 0.0)\n<<body(0)||nl.fori_loop(0, 1, body)>>")),
     ("closure", Case("nisa.memset(b, <<value||1.0>>)", head="def make(value):\n  @nki.jit\n  def kernel(x):", tail="return out\n  return kernel\nkernel = make(1.0)")),
@@ -176,6 +176,7 @@ HAZARDS = [
     ("sbuf_runtime_offset", Case(OFFSET + "nisa.dma_copy(b[:, :4], <<a||x>>.ap([[32, 32], [1, 4]], scalar_offset=at, indirect_dim=1))")),
     ("skipping_transpose", Case(HALVES + HALVES_IN_HBM + ROWS + f"nisa.dma_transpose(h, {GATHERED_HALVES}, oob_mode=nisa.oob_mode.<<skip||error>>)")),
     ("nested_runtime_loop", Case("for i in nl.<<dynamic||affine>>_range(2):\n    for j in nl.dynamic_range(2):  # here\n        pass")),
+    ("early_tracer_syntax", Case("sizes = <<[n for n in x.shape]||list(x.shape)>>").on(nki="0.3")),
     ("identity_test", Case("same = x.dtype <<is||==>> nl.float32")),
 ]
 # fmt: on

@@ -64,6 +64,12 @@ def test_check_fails_with_a_rule_even_where_sim_is_refused(trntune, body):
     ]
 
 
+def test_the_tracer_front_end_takes_all_of_python_but_no_more_of_the_chip(tmp_path, monkeypatch):
+    monkeypatch.setenv("NKI_COMPILER_FRONTEND", "standard")
+    case = Case("[nisa.tensor_tensor(b, a, a, op) for op in (nl.add, nl.divide)]  # here")
+    assert case.judge(tmp_path / "k.py", True) == {("problem", "missing_operator", case.line())}
+
+
 def test_the_release_reaches_a_tuners_candidates(trntune):
     head = "@nki.jit\ndef kernel(x, PASSES=8):"
     body = "for _ in range(PASSES):\n    nisa.reciprocal(b, a)\n"

@@ -12,7 +12,6 @@ from trntune.tracer.values.place import Place
 _STATEMENTS = {
     "Try": "try",
     "TryStar": "try",
-    "Raise": "raise",
     "Import": "import",
     "ImportFrom": "import",
     "Delete": "del",
@@ -23,7 +22,6 @@ _STATEMENTS = {
     "AsyncFunctionDef": "async",
 }
 _EXPRESSIONS = {
-    "ListComp": "a list comprehension",
     "DictComp": "a dictionary comprehension",
     "SetComp": "a set comprehension",
     "GeneratorExp": "a generator expression",
@@ -33,6 +31,7 @@ _EXPRESSIONS = {
     "Yield": "yield",
     "YieldFrom": "yield",
 }
+_TRACER_SYNTAX = {"Raise": "`raise`", "ListComp": "a list comprehension"}
 _BODY_TAKERS = ("fori_loop", "while_loop")
 _RUNTIME_LOOPS = (*_BODY_TAKERS, "dynamic_range")
 
@@ -49,6 +48,20 @@ _DATED_SIZES = {
     **dict.fromkeys(("psum_bank_fmax", "psum_bank_fmax_bytes"), "added_in_0_4"),
     "psum_num_banks": "added_in_0_5",
 }
+# What only the parser demands. AWS's other front end runs the kernel as Python, as ours does.
+PARSER_RULES = frozenset(
+    (
+        "python_statement",
+        "python_expression",
+        "tracer_syntax",
+        "early_tracer_syntax",
+        "inner_function",
+        "closure",
+        "keyword_only",
+        "dictionary_keys",
+        "identity_test",
+    )
+)
 
 Finding = tuple[str, ast.stmt | ast.expr, str]
 
@@ -71,6 +84,9 @@ def _construct(node: ast.stmt | ast.expr) -> Iterator[Finding]:
         yield "python_statement", node, f"a kernel cannot hold `{_STATEMENTS[kind]}`"
     elif kind in _EXPRESSIONS:
         yield "python_expression", node, f"a kernel cannot hold {_EXPRESSIONS[kind]}"
+    elif kind in _TRACER_SYNTAX:
+        for rule in ("tracer_syntax", "early_tracer_syntax"):  # the release picks one
+            yield rule, node, f"the parser does not take {_TRACER_SYNTAX[kind]}"
     elif isinstance(node, ast.Compare) and _tests_identity(node):
         yield "identity_test", node, "the compiler does not support `is` here"
     elif isinstance(node, ast.Attribute):

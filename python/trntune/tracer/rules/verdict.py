@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import inspect
+import os
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -180,6 +181,8 @@ def judge(active: Recorder, function: Callable[..., Any]) -> None:
     places, noted = active.sources.places, active.evidence.breaches
     found = [Breach(rule, places[site], detail) for (rule, site), detail in noted.items()]
     found += (_LegacyJudge if active.legacy else _CurrentJudge)(active, function).breaches()
+    if os.environ.get("NKI_COMPILER_FRONTEND") == "standard":  # as for AWS's compiler
+        found = [breach for breach in found if breach.rule not in subset.PARSER_RULES]
     for rule, place, detail in sorted(set(found), key=lambda breach: (breach.place, breach)):
         source = active.sources.source_at(place, function.__name__)
         active.tape.define({"rule": rule, "source": source, "detail": detail})
