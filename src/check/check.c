@@ -48,7 +48,7 @@ static void check_filled(const checker *self, uint32_t id, check_usage usage) {
     const bir_tensor *tensor = &self->program->tensors.items[id];
     uint32_t writer = self->outline.tensors[id].writer;
     if (usage.written == usage.size || tensor->contents || tensor->is_preset ||
-        (tensor->input && (usage.read > 0 || !writer)))
+        tensor->is_donated || (tensor->input && (usage.read > 0 || !writer)))
         return;
     bir_label where = writer ? bir_instr_line(self->program, writer - 1)
                              : bir_source_place(self->program, tensor->source);

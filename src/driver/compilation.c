@@ -56,10 +56,19 @@ static bool read_bir(compilation *job, input *in, trn_error *error) {
 static bool read_graph(compilation *job, input *in, trn_error *error) {
     job->kind = INPUT_GRAPH;
     buffer contents = {0};
-    if (choose_chip(job, NULL, error) && (in ? input_read_rest(in, &contents, error)
-                                             : framework_translate(job->input, &contents, error)))
-        job->graph = graph_read(job->input, contents.data, contents.size, error);
+    graph_settings settings;
+    if (choose_chip(job, NULL, error) && graph_settings_read(&settings, job->options, error) &&
+        (in ? input_read_rest(in, &contents, error)
+            : framework_translate(job->input, &contents, error))) {
+        settings.arguments = job->arguments;
+        settings.argument_count = job->argument_count;
+        job->graph = graph_read(job->input, contents.data, contents.size, settings, error);
+    }
     buffer_free(&contents);
+    if (job->graph && job->graph->assumes_trips && job->wants_kernel_source)
+        log_message(job->options, TRN_LOG_WARNING,
+                    "%s is compiled only for data that make its loops run --trip-count times",
+                    job->input);
     if (job->graph && job->graph->elided_constant_count)
         log_message(job->options, TRN_LOG_WARNING,
                     "%s leaves out the values of %u constants; they become its last parameters",

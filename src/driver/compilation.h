@@ -6,6 +6,7 @@
 #include "check/check.h"
 #include "cost/oracle.h"
 #include "graph/graph.h"
+#include "graph/settings.h"
 #include "lower/settings.h"
 #include "trntune/tuner.h"
 
@@ -18,6 +19,8 @@ typedef struct compilation {
     const char *input;
     const trn_options *options;
     bool wants_kernel_source;
+    const graph_argument *arguments; /* that a graph's run-time loops are to follow, or NULL */
+    size_t argument_count;
 
     input_kind kind;
     trn_options *own_options; /* a kernel's, with its design turned into parameters */

@@ -9,6 +9,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 enum { MOST_TRACES = 200 };
 
@@ -113,9 +114,48 @@ static bool follow_once(const trn_program *origin, const bir_run *run, bool is_l
     return ok;
 }
 
+/* In the graph's own type: a 64-bit parameter may enter the program as 32 bits. */
+static bool take_argument(const graph_shape *shape, npy_array *input, graph_argument *argument) {
+    if (input->item_size != (size_t)graph_type_bytes(shape->type)) {
+        int64_t *wide = calloc(input->count, sizeof *wide);
+        for (size_t i = 0; wide && i < input->count; i++)
+            wide[i] = (int64_t)npy_number(input, i);
+        free(input->data);
+        input->data = wide;
+    }
+    *argument = (graph_argument){input->data, (size_t)graph_shape_bytes(shape)};
+    return input->data != NULL;
+}
+
+/* The reader evaluates each condition as it writes a loop out. */
+static trn_program *follow_graph(const trn_program *program, const bir_run *run, trn_error *error) {
+    size_t count = run->input_count;
+    npy_array *inputs = calloc(count + 1, sizeof *inputs);
+    graph_argument *arguments = calloc(count + 1, sizeof *arguments);
+    bool ok = (inputs && arguments) || error_no_memory(error);
+    for (size_t i = 0; ok && i < count; i++) {
+        const npy_array *given = &run->inputs[i];
+        if ((ok = npy_new(&inputs[i], given->kind, given->item_size, given->shape, given->rank,
+                          error)))
+            memcpy(inputs[i].data, given->data, given->count * given->item_size);
+    }
+    ok = ok && bir_convert_inputs(program->bir, inputs, count, error);
+    for (size_t i = 0; ok && i < count; i++)
+        ok = take_argument(&program->graph->nodes[i].shape, &inputs[i], &arguments[i]) ||
+             error_no_memory(error);
+    trn_program *followed = ok ? program_load_for(program, arguments, count, error) : NULL;
+    for (size_t i = 0; inputs && i < count; i++)
+        npy_free(&inputs[i]);
+    free(arguments);
+    free(inputs);
+    return followed;
+}
+
 bool program_follow_data(const trn_program *program, const bir_run *run, trn_program **followed,
                          trn_error *error) {
     *followed = NULL;
+    if (program->graph && program->graph->assumes_trips)
+        return (*followed = follow_graph(program, run, error)) != NULL;
     bool ok = true, settled = !program->retrace && !program->options;
     for (int traces = 0; ok && !settled; traces++)
         ok = follow_once(program, run, traces == MOST_TRACES, followed, &settled, error);

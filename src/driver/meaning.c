@@ -133,22 +133,14 @@ static void meaning_free(meaning *m) {
     VEC_FREE(&m->variances);
 }
 
-static graph_array row_major(const graph *g, graph_id id) {
-    graph_array array = {.node = id};
-    const graph_shape *shape = &g->nodes[id].shape;
-    for (int64_t d = shape->rank - 1, stride = 1; d >= 0; stride *= shape->dims[d--])
-        array.strides[d] = stride;
-    return array;
-}
-
 static bool check_whole(const graph *g, const check_request *request, check_problems *problems,
                         check_outcome *outcome, trn_error *error) {
     meaning m = {.g = g};
     bool ok = true;
     for (graph_id id = 0; ok && id < g->parameter_count; id++)
-        ok = VEC_PUSH(&m.given, row_major(g, id));
+        ok = VEC_PUSH(&m.given, graph_row_major(g, id));
     for (uint32_t i = 0; ok && i < g->output_count; i++)
-        ok = VEC_PUSH(&m.results, row_major(g, g->outputs[i]));
+        ok = VEC_PUSH(&m.results, graph_row_major(g, g->outputs[i]));
     ok = (ok || error_no_memory(error)) &&
          check_meaning(&m, *request, false, problems, outcome, error);
     meaning_free(&m);

@@ -56,11 +56,21 @@ trn_program *trn_builder_finish(trn_builder *builder, const trn_options *options
 trn_program *trn_program_load(const char *reference, const trn_options *options, trn_error *error) {
     compilation job = {.input = reference, .options = options};
     trn_program *program = finish(&job, passes_run(&job, 0, error), error);
-    if (!program || program->kind != INPUT_KERNEL ||
-        (program->options = options_copy(options, error)))
+    bool may_follow_data = program && (program->kind == INPUT_KERNEL ||
+                                       (program->graph && program->graph->assumes_trips));
+    if (!may_follow_data || (program->options = options_copy(options, error)))
         return program;
     trn_program_free(program);
     return NULL;
+}
+
+trn_program *program_load_for(const trn_program *origin, const graph_argument *arguments,
+                              size_t count, trn_error *error) {
+    compilation job = {.input = origin->input,
+                       .options = origin->options,
+                       .arguments = arguments,
+                       .argument_count = count};
+    return finish(&job, passes_run(&job, 0, error), error);
 }
 
 trn_program *program_load_compiled(const char *folder, input_kind source,

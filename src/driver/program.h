@@ -24,6 +24,10 @@ trn_program *program_wrap(bir_program *bir, const char *input, input_kind kind, 
 trn_program *program_compile_loops(bir_program *bir, const char *input, const trn_options *options,
                                    trn_error *error);
 
+/* The same graph again, with its run-time loops as long as these arguments make them. */
+trn_program *program_load_for(const trn_program *origin, const graph_argument *arguments,
+                              size_t count, trn_error *error);
+
 /* The bir.json in `folder`, to be explained as the graph or kernel that it was compiled from. */
 trn_program *program_load_compiled(const char *folder, input_kind source,
                                    const trn_options *options, trn_error *error);

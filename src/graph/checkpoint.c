@@ -80,7 +80,8 @@ static void restore(scanner *s, graph **loaded) {
     if (version > VERSION)
         graph_fail(context, "a newer trntune wrote this checkpoint (version %" PRId64 ", not %d)",
                    version, VERSION);
-    graph *g = *loaded = graph_read(context->file, context->text, context->size, context->error);
+    graph *g = *loaded =
+        graph_read(context->file, context->text, context->size, context->settings, context->error);
     if (!g)
         longjmp(context->escape, 1);
     uint64_t fingerprint = strtoull(scan_word(s, "a fingerprint"), NULL, 16);

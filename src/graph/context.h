@@ -7,6 +7,7 @@
 #include "base/buffer.h"
 #include "base/intern.h"
 #include "graph/graph.h"
+#include "graph/settings.h"
 
 #include <setjmp.h>
 
@@ -16,6 +17,7 @@ typedef struct graph_context {
     size_t size;
     const char *at;      /* where in `text` an error would be; NULL for binary input */
     const char *subject; /* the instruction being built, or NULL */
+    graph_settings settings;
     trn_error *error;
     jmp_buf escape;
     arena scratch;

@@ -17,6 +17,9 @@ typedef struct graph_array {
     const bool *wanted;              /* of a result: for each element of `data`; NULL for all */
 } graph_array;
 
+/* With no data yet. */
+graph_array graph_row_major(const graph *g, graph_id id);
+
 /* `given` holds the parameters that the results need, or any nodes between those and the results.
  * A result's other elements may be written too. */
 bool graph_evaluate_arrays(const graph *g, const graph_array *given, size_t given_count,

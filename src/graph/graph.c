@@ -19,11 +19,20 @@ int64_t graph_shape_elements(const graph_shape *shape) {
     return count;
 }
 
+int64_t graph_shape_bytes(const graph_shape *shape) {
+    return graph_shape_elements(shape) * graph_type_bytes(shape->type);
+}
+
 bool graph_dims_contain(const graph_dims *dims, int64_t value) {
     for (int i = 0; i < dims->count; i++)
         if (dims->at[i] == value)
             return true;
     return false;
+}
+
+bool graph_is_view(const graph_node *node) {
+    return graph_opcode_class(node->opcode) == GRAPH_CLASS_MOVEMENT &&
+           node->opcode != GRAPH_CONCATENATE && node->opcode != GRAPH_PAD;
 }
 
 bool graph_splat(const graph *g, graph_id id, double *value) {

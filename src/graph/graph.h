@@ -171,7 +171,8 @@ typedef struct {
      * shape.dims[rank-1] of the last dimension, descending, the lower index first among equals;
      * k is at least 2. Floats go in IEEE 754's total order: -NaN, -inf, -0, 0, inf, NaN.
      * A recurrence takes (a, b, initial), and gives h[t] = a[t] * h[t - 1] + b[t] along the last
-     * dimension, which `initial` lacks. It is of f32. */
+     * dimension, which `initial` lacks. It is of f32.
+     * A barrier is its first operand, to be used only once its second has been computed. */
     union {
         int64_t parameter;         /* its number, which is also its id */
         const double *values;      /* constant: one per element, rounded to the type */
@@ -206,6 +207,9 @@ typedef struct graph {
     uint32_t elided_constant_count;
     const graph_id *outputs; /* may repeat, and may name a parameter or a constant */
     uint32_t output_count;
+    /* By output: the donated parameter, of the same shape, whose memory it takes; or GRAPH_NONE. */
+    const graph_id *donors;
+    bool assumes_trips;         /* a loop whose bound the data decide was given a trip count */
     uint64_t fingerprint;       /* of what is computed; names and origins do not count */
     const struct graph *source; /* the graph as it was read, if this is a rewriting of it */
     struct arena *memory;
@@ -223,10 +227,19 @@ bool graph_type_is_signed(graph_type type); /* a signed integer */
 bool graph_type_is_long(graph_type type);   /* a 64-bit integer */
 
 int64_t graph_shape_elements(const graph_shape *shape);
+int64_t graph_shape_bytes(const graph_shape *shape);
 bool graph_dims_contain(const graph_dims *dims, int64_t value);
 
 static inline const graph_node *graph_operand(const graph *g, const graph_node *node, uint32_t i) {
     return &g->nodes[node->operands[i]];
+}
+
+/* Whether its elements are just those of its first operand, in other places. */
+bool graph_is_view(const graph_node *node);
+
+/* How many of its operands, from the first, the node's value depends on. */
+static inline uint32_t graph_inputs_of(const graph_node *node) {
+    return node->opcode == GRAPH_BARRIER ? 1 : node->operand_count;
 }
 
 /* Whether every element of the node is one known value, and which. */

@@ -284,8 +284,43 @@ static void print_instruction(buffer *out, const graph *g, graph_id id) {
         buffer_format(out, ", to_apply=combiner.%u", id);
 }
 
+/* HLO passes a tuple through. */
+static void print_barrier(buffer *out, const graph *g, graph_id id) {
+    const graph_node *node = &g->nodes[id];
+    for (int is_barrier = 0; is_barrier < 2; is_barrier++) {
+        buffer_format(out, "  %s.%u = (", is_barrier ? "held" : "pair", id);
+        graph_print_shape(out, &node->shape);
+        buffer_add(out, ", ");
+        graph_print_shape(out, &graph_operand(g, node, 1)->shape);
+        if (is_barrier) {
+            buffer_format(out, ") opt-barrier(pair.%u", id);
+        } else {
+            print_name(out, ") tuple(", g, node->operands[0]);
+            print_name(out, ", ", g, node->operands[1]);
+        }
+        buffer_add(out, ")\n");
+    }
+    print_name(out, "  ", g, id);
+    buffer_add(out, " = ");
+    graph_print_shape(out, &node->shape);
+    buffer_format(out, " get-tuple-element(held.%u), index=0", id);
+}
+
+static void print_header(buffer *out, const graph *g) {
+    buffer_add(out, "HloModule graph");
+    bool has_donor = false;
+    for (uint32_t output = 0; output < g->output_count; output++) {
+        if (g->donors[output] == GRAPH_NONE)
+            continue;
+        buffer_format(out, "%s{%u}: (%u, {}, may-alias)",
+                      has_donor ? ", " : ", input_output_alias={ ", output, g->donors[output]);
+        has_donor = true;
+    }
+    buffer_add(out, has_donor ? " }\n\n" : "\n\n");
+}
+
 void graph_print(buffer *out, const graph *g) {
-    buffer_add(out, "HloModule graph\n\n");
+    print_header(out, g);
     for (graph_id id = 0; id < g->node_count; id++)
         if (has_combiner(&g->nodes[id]))
             print_combiner(out, &g->nodes[id], id);
@@ -294,6 +329,8 @@ void graph_print(buffer *out, const graph *g) {
         graph_opcode opcode = g->nodes[id].opcode;
         if (opcode == GRAPH_TOP_K_VALUES || opcode == GRAPH_TOP_K_INDICES)
             print_top_k(out, g, id);
+        else if (opcode == GRAPH_BARRIER)
+            print_barrier(out, g, id);
         else
             print_instruction(out, g, id);
         print_metadata(out, &g->nodes[id].origin);

@@ -79,17 +79,23 @@ static graph *read_or_escape(graph_context *context, hlo_reader *reader, const c
     return hlo_flatten(reader(context));
 }
 
-graph *graph_read_with(hlo_reader *reader, const char *file, const char *bytes, size_t size,
-                       trn_error *error) {
+static graph *read_in(graph_context context, hlo_reader *reader, const char *bytes) {
     /* The host program may have chosen a locale whose numbers have decimal commas. */
     locale_t before = decimal_enter_c_locale();
-    graph_context context = {.file = file, .size = size, .error = error};
     graph *g = read_or_escape(&context, reader, bytes);
     graph_context_free(&context);
     decimal_leave_c_locale(before);
     return g;
 }
 
-graph *graph_read(const char *file, const char *bytes, size_t size, trn_error *error) {
-    return graph_read_with(read_module, file, bytes, size, error);
+graph *graph_read_with(hlo_reader *reader, const char *file, const char *bytes, size_t size,
+                       trn_error *error) {
+    return read_in((graph_context){.file = file, .size = size, .error = error}, reader, bytes);
+}
+
+graph *graph_read(const char *file, const char *bytes, size_t size, graph_settings settings,
+                  trn_error *error) {
+    return read_in(
+        (graph_context){.file = file, .size = size, .settings = settings, .error = error},
+        read_module, bytes);
 }

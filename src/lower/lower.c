@@ -13,6 +13,8 @@ static bool plan_and_export(planner *p, bir_program *program) {
     if (!planner_choose_fusion(p) || !planner_choose_layouts(p, p->settings->searches_layouts) ||
         !siblings_choose(p))
         return false;
+    planner_order_parts(p);
+    planner_update_in_place(p);
     bir_begin_function(program, "sg0000", 0);
     nest_exporter exporter = nest_exporter_new(program, &p->kept, &p->lasting);
     for (size_t i = 0; i < p->part_count; i++) {

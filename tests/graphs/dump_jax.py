@@ -26,9 +26,9 @@ def save_arrays(folder, prefix, arrays):
     return [{"shape": array.shape, "dtype": hlo_type(array.dtype.name)} for array in arrays]
 
 
-def dump(folder, function, arguments):
+def dump(folder, function, arguments, donated=()):
     folder.mkdir(parents=True, exist_ok=True)
-    lowered = jax.jit(function, keep_unused=True).lower(*arguments)
+    lowered = jax.jit(function, keep_unused=True, donate_argnums=donated).lower(*arguments)
     compiled = lowered.compile()
     generic = lowered.compiler_ir().operation.get_asm(print_generic_op_form=True)
     texts = {
@@ -44,8 +44,10 @@ def dump(folder, function, arguments):
     proto = lowered.compiler_ir("hlo").as_serialized_hlo_module_proto()
     (folder / "graph.hlo.pb").write_bytes(proto)
     meta = {
-        "inputs": save_arrays(folder, "in", arguments),
-        "outputs": save_arrays(folder, "out", jax.tree.leaves(compiled(*arguments))),
+        "inputs": save_arrays(folder, "in", jax.tree.leaves(arguments)),
+        "outputs": save_arrays(
+            folder, "out", jax.tree.leaves(compiled(*jax.tree.map(np.array, arguments)))
+        ),
     }
     (folder / "meta.json").write_text(json.dumps(meta))
 

@@ -15,7 +15,7 @@ int main(int argc, char **argv) {
     trn_error error;
     buffer bytes = {0};
     graph *g = input_read_file(argv[1], &bytes, &error)
-                   ? graph_read(argv[1], bytes.data, bytes.size, &error)
+                   ? graph_read(argv[1], bytes.data, bytes.size, (graph_settings){0}, &error)
                    : NULL;
     char *text = g ? graph_to_text(g, &error) : NULL;
     if (text)

@@ -62,6 +62,8 @@ void put_allocation(writer *state, uint32_t id) {
         put_integers(state, (int64_t[]){tensor->partitions, pitch}, 2);
     put_count(state, "parameter", tensor->input);
     put_count(state, "result", tensor->output);
+    if (tensor->is_donated)
+        PUT(",\"donated\":true");
     put_count(state, "buffers", tensor->buffers);
     put_count(state, "block_count", tensor->blocks);
     PUT(",\"debug\":{\"tensor_name\":");

@@ -137,11 +137,14 @@ graph *graph_build_finish(graph_build *b, const graph_id *outputs, size_t count)
     }
 
     graph_id *new_outputs = KEEP(context, graph_id, count);
+    graph_id *donors = KEEP(context, graph_id, count);
     for (size_t i = 0; i < count; i++) {
+        donors[i] = g->donors ? g->donors[i] : GRAPH_NONE;
         new_outputs[i] = order.new_ids[outputs[i]];
         g->nodes[new_outputs[i]].is_output = true;
     }
     g->outputs = new_outputs;
+    g->donors = donors;
     g->output_count = (uint32_t)count;
     find_users(context, g);
     graph_name_variables(context, g, &context->kept);

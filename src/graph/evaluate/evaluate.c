@@ -20,6 +20,14 @@ typedef struct request {
     size_t given_count, result_count;
 } request;
 
+graph_array graph_row_major(const graph *g, graph_id id) {
+    graph_array array = {.node = id};
+    const graph_shape *shape = &g->nodes[id].shape;
+    for (int64_t d = shape->rank - 1, stride = 1; d >= 0; stride *= shape->dims[d--])
+        array.strides[d] = stride;
+    return array;
+}
+
 static view view_of(evaluation *e, const graph_array *array) {
     const graph_shape *shape = &e->g->nodes[array->node].shape;
     view whole = {.data = array->data, .type = shape->type, .rank = shape->rank};
@@ -72,13 +80,13 @@ static void compute(evaluation *e, graph_id id, const request *asked) {
     bool is_given = e->needs[id].is_given;
     if (!is_given)
         operators[graph_opcode_class(node->opcode)](e, id);
-    for (size_t i = 0; (node->is_output || !is_given) && i < asked->result_count; i++) {
+    for (size_t i = 0; i < asked->result_count; i++) {
         if (asked->results[i].node == id)
             deliver(e, &asked->results[i]);
     }
     if (value->owner != id)
         e->values[value->owner].readers += value->readers;
-    for (uint32_t which = 0; !is_given && which < node->operand_count; which++)
+    for (uint32_t which = 0; !is_given && which < graph_inputs_of(node); which++)
         release(e, node->operands[which]);
     scratch_clear(&e->passing);
 }
@@ -98,9 +106,9 @@ static bool evaluate(evaluation *e, const request *asked, trn_error *error) {
     for (graph_id id = 0; id < g->node_count; id++) {
         if (!e->needs[id].is_needed || e->needs[id].is_given)
             continue;
-        if (id < g->parameter_count)
+        if (g->nodes[id].opcode == GRAPH_PARAMETER)
             return error_set(error, "%s: parameter %u has no values", g->file, id);
-        for (uint32_t which = 0; which < g->nodes[id].operand_count; which++)
+        for (uint32_t which = 0; which < graph_inputs_of(&g->nodes[id]); which++)
             e->values[g->nodes[id].operands[which]].readers++;
     }
     for (graph_id id = 0; id < g->node_count; id++) {

@@ -74,7 +74,8 @@ void evaluate_movement(evaluation *e, graph_id id) {
     } else if (node->opcode == GRAPH_PAD || node->opcode == GRAPH_CONCATENATE) {
         overlay(e, id);
     } else {
-        e->values[id].elements = moved(e, id, 0, &e->lasting);
+        e->values[id].elements = node->opcode == GRAPH_BARRIER ? *values_of_operand(e, id, 0)
+                                                               : moved(e, id, 0, &e->lasting);
         e->values[id].owner = e->values[node->operands[0]].owner;
     }
 }

@@ -182,6 +182,7 @@ static void follow_first_operand(use *u) {
     case GRAPH_TOP_K_INDICES:
         follow_lines(u);
         break;
+    case GRAPH_BARRIER:
     case GRAPH_DYNAMIC_UPDATE_SLICE:
     case GRAPH_SCATTER:
     case GRAPH_ALL_REDUCE:
@@ -220,7 +221,7 @@ void need_propagate(const graph *g, need *needs, scratch_arena *memory) {
         const graph_node *node = &g->nodes[id];
         if (!needs[id].is_needed || needs[id].is_given)
             continue;
-        for (uint32_t which = 0; which < node->operand_count; which++) {
+        for (uint32_t which = 0; which < graph_inputs_of(node); which++) {
             graph_id operand = node->operands[which];
             need_open(g, needs, operand, memory);
             follow_use(&(use){.g = g,

@@ -1,4 +1,6 @@
-/* The opcodes that leave no node of their own: tuples, calls, loops, branches and copies. */
+/* The opcodes that compute nothing: tuples, calls, loops, branches, copies and barriers. */
+#include "base/numeric.h"
+#include "graph/evaluate.h"
 #include "graph/hlo/step.h"
 
 #include <inttypes.h>
@@ -37,16 +39,97 @@ static hlo_value copy_start(hlo_step *step) {
     return hlo_tuple(step, (hlo_value[]){step->operands[0], step->operands[0], hlo_array(word)}, 3);
 }
 
+static graph_id under_reshape(const graph_build *b, graph_id id) {
+    const graph_node *node = graph_node_of(b, id);
+    return node->opcode == GRAPH_RESHAPE ? node->operands[0] : id;
+}
+
+/* Numbers known beforehand stay open to folding, and the chips hold no 64-bit array as it is. */
+static bool can_be_held(const graph_build *b, graph_id id) {
+    double number;
+    const graph_node *node = graph_node_of(b, id);
+    return !graph_splat(&b->graph, id, &number) && node->opcode != GRAPH_CONSTANT &&
+           graph_type_bytes(node->shape.type) < 8;
+}
+
+/* The last array in `value` that takes computing. Under jax.checkpoint that is a cotangent. */
+static graph_id last_computed(const graph_build *b, hlo_value value, graph_id found) {
+    for (uint32_t i = 0; i < value.count; i++)
+        found = last_computed(b, value.elements[i], found);
+    graph_id id = value.kind == HLO_ARRAY_VALUE ? under_reshape(b, value.id) : GRAPH_NONE;
+    bool counts =
+        id != GRAPH_NONE && can_be_held(b, id) && graph_node_of(b, id)->opcode != GRAPH_PARAMETER;
+    return counts ? id : found;
+}
+
+static hlo_value held_until(hlo_step *step, hlo_value value, graph_id awaited) {
+    graph_build *b = step->b;
+    if (value.kind != HLO_ARRAY_VALUE) {
+        hlo_value *elements = GRAPH_NEW(b->context, hlo_value, value.count);
+        for (uint32_t i = 0; i < value.count; i++)
+            elements[i] = held_until(step, value.elements[i], awaited);
+        value.elements = elements;
+        return value;
+    }
+    graph_id array = under_reshape(b, value.id);
+    if (value.shard || !can_be_held(b, array))
+        return value;
+    graph_node node = {.opcode = GRAPH_BARRIER,
+                       .shape = *graph_shape_of(b, array),
+                       GRAPH_OPERANDS(array, awaited == GRAPH_NONE ? array : awaited)};
+    return hlo_array(graph_build_reshape(b, graph_add(b, node), graph_shape_of(b, value.id)));
+}
+
+/* What is computed from its results is not merged with the same computed from its operands. */
+static hlo_value barrier(hlo_step *step) {
+    hlo_value value = hlo_pass_through(step);
+    return held_until(step, value, last_computed(step->b, value, GRAPH_NONE));
+}
+
+static bool holds_for_arguments(graph_build *b, graph_id condition) {
+    graph_context *context = b->context;
+    size_t count = MIN(context->settings.argument_count, b->graph.parameter_count);
+    graph_array *given = GRAPH_NEW(context, graph_array, count);
+    for (size_t i = 0; i < count; i++) {
+        const graph_argument *argument = &context->settings.arguments[i];
+        const graph_shape *shape = graph_shape_of(b, b->parameters[i]);
+        GRAPH_REQUIRE(b, argument->bytes == (size_t)graph_shape_bytes(shape),
+                      "the loop cannot be followed: input %zu is not of %s", i + 1,
+                      graph_describe_shape(context, shape));
+        given[i] = graph_row_major(&b->graph, b->parameters[i]);
+        given[i].data = argument->data;
+    }
+    uint8_t holds = 0;
+    graph_array result = {.node = condition, .data = &holds};
+    if (!graph_evaluate_arrays(&b->graph, given, count, &result, 1, context->error))
+        longjmp(context->escape, 1);
+    return holds;
+}
+
+static bool goes_on(graph_build *b, graph_id condition, int trips) {
+    const graph_settings *settings = &b->context->settings;
+    double known;
+    if (graph_splat(&b->graph, condition, &known))
+        return known != 0;
+    GRAPH_REQUIRE(
+        b, graph_same_shape(graph_shape_of(b, condition), &(graph_shape){GRAPH_PRED, 0, {0}}),
+        "a loop's condition must be pred[], not %s", graph_describe(b, condition));
+    if (settings->arguments)
+        return holds_for_arguments(b, condition);
+    GRAPH_REQUIRE(
+        b, settings->has_trip_count,
+        "the data decide how often this while loop runs; give a number with --trip-count");
+    b->graph.assumes_trips = true;
+    return trips < settings->trip_count;
+}
+
 /* HLO carries one value round the loop, usually a tuple; StableHLO carries several. */
 static hlo_value unroll_while(hlo_step *step) {
     graph_build *b = step->b;
     hlo_value state = hlo_tuple(step, step->operands, step->count);
     for (int trips = 0;; trips++) {
         graph_id condition = hlo_as_array(step, hlo_call(step, 1, state.elements, state.count));
-        double go_on;
-        GRAPH_REQUIRE(b, graph_splat(&b->graph, condition, &go_on),
-                      "a while loop is supported only if its trip count is a constant");
-        if (go_on == 0)
+        if (!goes_on(b, condition, trips))
             return state.count == 1 ? state.elements[0] : state;
         GRAPH_REQUIRE(b, trips < MAX_TRIPS, "the loop runs more than %d times", MAX_TRIPS);
         hlo_value next = hlo_call(step, 0, state.elements, state.count);
@@ -104,6 +187,6 @@ const hlo_rule hlo_control_rules[] = {
     {"copy-done", 1, .value = tuple_element},
     {"domain", 1, .value = first_operand},
     {"add-dependency", 2, .value = first_operand},
-    {"opt-barrier", -1, .value = hlo_pass_through},
+    {"opt-barrier", -1, .value = barrier},
     {0},
 };

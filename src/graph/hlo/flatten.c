@@ -3,6 +3,7 @@
  * that the file declares for it. */
 #include "base/limits.h"
 #include "base/numeric.h"
+#include "graph/hlo/donation.h"
 #include "graph/hlo/step.h"
 #include "graph/opcodes.h"
 
@@ -323,7 +324,10 @@ graph *hlo_flatten(hlo_module *module) {
     hlo_frame frame = {.all = &all, .computation = module->entry};
     frame.arguments = entry_arguments(&frame);
     output_list outputs = {0};
-    collect_outputs(b, run(&frame), &outputs);
+    hlo_value result = run(&frame);
+    collect_outputs(b, result, &outputs);
     GRAPH_REQUIRE(b, outputs.count > 0, "the graph returns no array");
+    b->graph.donors =
+        hlo_find_donors(module, b, frame.arguments, result, outputs.ids, outputs.count);
     return graph_build_finish(b, outputs.ids, outputs.count);
 }

@@ -68,6 +68,13 @@ typedef struct {
     int64_t file, line;
 } hlo_file_location;
 
+/* The caller gives up an array of a parameter. The two paths lead through tuples. */
+typedef struct {
+    int64_t parameter;
+    graph_dims element, output;
+    bool names_output; /* otherwise any result of its shape may take it */
+} hlo_donation;
+
 typedef struct hlo_module {
     graph_context *context;
     const char *name;
@@ -75,6 +82,8 @@ typedef struct hlo_module {
     hlo_computation *entry;
     hlo_computation **computations;
     uint32_t computation_count;
+    hlo_donation *donations;
+    size_t donation_count;
     graph_map *computation_keys, *instruction_keys;
 
     /* The tables that an instruction's stack_frame leads through. Their ids count from 1. */

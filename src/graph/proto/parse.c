@@ -143,6 +143,35 @@ static void read_stack_frames(hlo_module *module, const Hlopb__StackFrames *from
                    from->stack_frames[i]->file_location_id);
 }
 
+static graph_dims tuple_path(graph_context *context, const int64_t *indices, size_t count) {
+    if (count > GRAPH_MAX_RANK)
+        graph_fail(context, "a donated array lies in more than %d tuples", GRAPH_MAX_RANK);
+    graph_dims path = {0};
+    for (; (size_t)path.count < count; path.count++)
+        path.at[path.count] = indices[path.count];
+    return path;
+}
+
+static void read_donations(hlo_module *module, const Hlopb__Module *from) {
+    graph_context *context = module->context;
+    for (size_t i = 0; from->input_output_alias && i < from->input_output_alias->n_entries; i++) {
+        const Hlopb__Aliases__Entry *entry = from->input_output_alias->entries[i];
+        GRAPH_PUSH(
+            context, module->donations, module->donation_count,
+            {entry->parameter_number,
+             tuple_path(context, entry->parameter_shape_index, entry->n_parameter_shape_index),
+             tuple_path(context, entry->output_shape_index, entry->n_output_shape_index),
+             .names_output = true});
+    }
+    for (size_t i = 0; from->buffer_donor && i < from->buffer_donor->n_entries; i++) {
+        const Hlopb__Donors__Entry *entry = from->buffer_donor->entries[i];
+        GRAPH_PUSH(context, module->donations, module->donation_count,
+                   {.parameter = entry->parameter_number,
+                    .element = tuple_path(context, entry->parameter_shape_index,
+                                          entry->n_parameter_shape_index)});
+    }
+}
+
 /* False if the bytes end first. */
 static bool read_varint(proto_encoding encoding, size_t *at, uint64_t *value) {
     *value = 0;
@@ -189,6 +218,7 @@ static hlo_module *read_module(graph_context *context, proto_encoding encoding) 
     proto_reader r = {context, hlo_module_new(context), encoding, 0};
     r.module->name = from->name;
     r.module->entry = computation_for(&r, from->entry_computation_id);
+    read_donations(r.module, from);
     if (from->stack_frame_index)
         read_stack_frames(r.module, from->stack_frame_index);
     for (size_t i = 0; i < from->n_computations; i++) {

@@ -208,7 +208,11 @@ static void value(mlir_reader *r, hlo_instruction *operation, const char *name) 
     hlo_instruction dense = {0};
     char first = scan_peek(s);
     scan_enter(s);
-    if (first == '[') {
+    if (first == '[' && is(name, "arg_attrs")) {
+        int64_t argument = 0;
+        SCAN_FOREACH (s, "[", "]")
+            mlir_argument_attributes(r, argument++);
+    } else if (first == '[') {
         SCAN_FOREACH (s, "[", "]")
             value(r, operation, name);
     } else if (first == '{' && is(name, "window")) {
@@ -229,6 +233,18 @@ static void value(mlir_reader *r, hlo_instruction *operation, const char *name) 
         word_value(r, operation, name);
     }
     scan_leave(s);
+}
+
+void mlir_argument_attributes(mlir_reader *r, int64_t number) {
+    hlo_instruction argument = {.opcode = "parameter"};
+    members(r, &argument, "{", "}");
+    const hlo_attribute *output = hlo_find(&argument, "tf.aliasing_output");
+    const hlo_attribute *is_donor = hlo_find(&argument, "jax.buffer_donor");
+    hlo_donation gift = {.parameter = number, .names_output = output && output->count};
+    if (gift.names_output)
+        gift.output = (graph_dims){1, {output->values[0]}};
+    if (gift.names_output || (is_donor && is_donor->text && is(is_donor->text, "true")))
+        GRAPH_PUSH(r->context, r->module->donations, r->module->donation_count, gift);
 }
 
 void mlir_named_value(mlir_reader *r, hlo_instruction *operation, const char *name) {

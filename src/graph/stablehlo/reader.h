@@ -42,6 +42,8 @@ bool mlir_elements(scanner *s, hlo_instruction *constant);
 void mlir_named_value(mlir_reader *r, hlo_instruction *operation, const char *name);
 /* `{name = value, ...}` or `<{...}>`. False if neither is next. */
 bool mlir_dictionary(mlir_reader *r, hlo_instruction *operation);
+/* The `{...}` of a function's argument. */
+void mlir_argument_attributes(mlir_reader *r, int64_t number);
 /* `@name` */
 const char *mlir_symbol(scanner *s);
 void mlir_add_callee(mlir_reader *r, hlo_instruction *operation, const char *function);

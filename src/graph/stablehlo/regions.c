@@ -78,7 +78,7 @@ void mlir_parameter(mlir_reader *r, const mlir_scope *scope, int64_t number) {
     scan_expect(s, ":");
     mlir_add_parameter(r, scope, name, mlir_type(s), number);
     if (scan_peek(s) == '{')
-        scan_skip_group(s);
+        mlir_argument_attributes(r, number);
     mlir_location(r, scope->computation->instructions[scope->computation->count - 1]);
 }
 

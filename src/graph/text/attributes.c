@@ -206,6 +206,38 @@ static void replica_groups(attribute_reader *r) {
                        hlo_transposed_iota(r->s->context, all, (hlo_numbers){0}), *all.at);
 }
 
+static graph_dims tuple_path(scanner *s) {
+    graph_dims path = {0};
+    SCAN_FOREACH (s, "{", "}") {
+        if (path.count == GRAPH_MAX_RANK)
+            scan_expected(s, "a shorter path through tuples");
+        path.at[path.count++] = scan_integer(s);
+    }
+    return path;
+}
+
+/* { {1}: (0, {}, may-alias), ... }, or without the results: { (0, {}), ... } */
+static void donations(attribute_reader *r) {
+    scanner *s = r->s;
+    SCAN_FOREACH (s, "{", "}") {
+        hlo_donation gift = {.names_output = scan_peek(s) == '{'};
+        if (gift.names_output) {
+            gift.output = tuple_path(s);
+            scan_expect(s, ":");
+        }
+        bool is_bracketed = scan_accept(s, "(");
+        gift.parameter = scan_integer(s);
+        if (is_bracketed) {
+            scan_expect(s, ",");
+            gift.element = tuple_path(s);
+            if (scan_accept(s, ","))
+                scan_word(s, "may-alias or must-alias");
+            scan_expect(s, ")");
+        }
+        GRAPH_PUSH(s->context, r->module->donations, r->module->donation_count, gift);
+    }
+}
+
 static void callee(attribute_reader *r) {
     const char *name = hlo_text_name(r->s, "a computation's name");
     GRAPH_PUSH(r->s->context, r->instruction->callees, r->instruction->callee_count,
@@ -259,6 +291,8 @@ void hlo_text_attributes(scanner *s, hlo_module *module, hlo_instruction *instru
         {"dim_labels", dimension_labels},
         {"replica_groups", replica_groups},
         {"source_target_pairs", groups_of_ranks},
+        {"input_output_alias", donations},
+        {"buffer_donor", donations},
         {"to_apply", callee},
         {"calls", callee},
         {"condition", callee},

@@ -205,13 +205,14 @@ static uint64_t hash_shape(const formula *f) {
         for (int a = 0; a < TERM_ARGS && t->arg[a]; a++)
             hash = hash_mix(hash, (uint64_t)t->arg[a]->id);
         if (t->index)
-            hash = hash_bytes(hash, t->index, sizeof *t->index);
+            hash = hash_mix(hash_bytes(hash, t->index->step, sizeof t->index->step),
+                            t->kind == TERM_LOAD ? 0 : (uint64_t)t->index->constant);
     }
     for (int i = 0; i < f->store_count; i++) {
         const formula_store *store = &f->stores[i];
         hash = hash_mix(hash, store->value->id | store->dtype << 16 |
                                   (store->offset != NULL) << 24 | store->may_skip << 25);
-        hash = hash_bytes(hash_mix(hash, store->axes), &store->index, sizeof store->index);
+        hash = hash_bytes(hash_mix(hash, store->axes), store->index.step, sizeof store->index.step);
     }
     return hash;
 }

@@ -107,7 +107,8 @@ typedef struct formula {
     axis_set summed; /* bound by a dot or a reduction, and not just carried */
     int masked_axis, mask_count;
     const affine *masks[FORMULA_MASKS];
-    uint64_t shape_hash; /* equal for formulas that differ only in their buffers and nodes */
+    uint64_t
+        shape_hash; /* equal for formulas that differ only in their nodes and what they address */
 
     scratch_arena *memory;
     graph_id node; /* that new terms come from */

@@ -205,6 +205,8 @@ static term *by_opcode(reader *r, graph_id id, const affine *index) {
     case GRAPH_TRANSPOSE:
     case GRAPH_REVERSE:
         return rearrange(r, node, index);
+    case GRAPH_BARRIER:
+        return reader_element(r, node->operands[0], index);
     case GRAPH_RESHAPE:
         return reshape(r, node, index);
     case GRAPH_SLICE:
@@ -241,7 +243,9 @@ static term *by_opcode(reader *r, graph_id id, const affine *index) {
 
 term *reader_compute(reader *r, graph_id id, const affine *index) {
     graph_id outer = r->formula->node;
-    r->formula->node = id;
+    /* A load through a view is work for the operator that wants it. */
+    if (!graph_is_view(&r->graph->nodes[id]))
+        r->formula->node = id;
     r->depth++;
     term *value = by_opcode(r, id, index);
     r->depth--;

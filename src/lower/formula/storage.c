@@ -9,6 +9,14 @@ graph_id storage_buffer_node(const graph *g, uint32_t buffer) {
     return buffer < first_output ? buffer % g->node_count : g->outputs[buffer - first_output];
 }
 
+/* A 64-bit parameter and result need not be kept alike. */
+graph_id storage_donor(const graph *g, uint32_t output) {
+    graph_id donor = g->donors[output];
+    return donor == GRAPH_NONE || graph_type_is_long(g->source->nodes[donor].shape.type)
+               ? GRAPH_NONE
+               : donor;
+}
+
 /* Lists the dimensions from outermost to innermost. False if there are too few to swap. */
 static bool arrange(const graph_shape *shape, storage_order order, int *dims) {
     int real[GRAPH_MAX_RANK], count = 0;

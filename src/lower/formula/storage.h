@@ -13,11 +13,18 @@ typedef enum storage_order {
     ORDER_COUNT
 } storage_order;
 
-/* Which nodes are in HBM, and how. Both arrays go by node. */
+/* The buffer whose memory holds another, and where, in elements. Most are their own homes. */
+typedef struct storage_home {
+    uint32_t buffer;
+    int64_t offset;
+} storage_home;
+
+/* Which nodes are in HBM, and how. */
 typedef struct storage {
     const graph *graph;
-    bool *stored;
-    uint8_t *order; /* storage_order */
+    bool *stored;        /* by node */
+    uint8_t *order;      /* by node: storage_order */
+    storage_home *homes; /* by buffer, once the parts are settled */
 } storage;
 
 /* Buffers in HBM are numbered: first the value of each node, then the padded input of each, its
@@ -33,6 +40,13 @@ static inline uint32_t storage_unfolded_buffer(const graph *g, graph_id node) {
 static inline uint32_t storage_output_buffer(const graph *g, uint32_t output) {
     return 3 * g->node_count + output;
 }
+
+static inline uint32_t storage_buffer_count(const graph *g) {
+    return storage_output_buffer(g, g->output_count);
+}
+
+/* The parameter whose memory an output may take, or GRAPH_NONE. */
+graph_id storage_donor(const graph *g, uint32_t output);
 
 graph_id storage_buffer_node(const graph *g, uint32_t buffer);
 graph_shape storage_buffer_shape(const storage *kept, uint32_t buffer); /* as it lies in HBM */

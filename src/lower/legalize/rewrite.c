@@ -64,6 +64,7 @@ static graph *run(graph_context *context, const graph *from, const target *chip,
     graph_build b = {.context = context, .known = graph_map_new(context)};
     b.graph = (graph){.name = from->name,
                       .elided_constant_count = from->elided_constant_count,
+                      .donors = from->donors,
                       .source = from->source ? from->source : from};
     rewrite r = {.b = &b,
                  .from = from,

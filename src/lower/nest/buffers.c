@@ -25,7 +25,8 @@ uint32_t nest_export_source(nest_exporter *to, graph_id id) {
 
 uint32_t nest_output_buffer(const graph *g, uint32_t output) {
     graph_id id = g->outputs[output];
-    bool is_own = g->nodes[id].opcode != GRAPH_PARAMETER && g->nodes[id].opcode != GRAPH_CONSTANT;
+    bool is_own = g->nodes[id].opcode != GRAPH_PARAMETER && g->nodes[id].opcode != GRAPH_CONSTANT &&
+                  storage_donor(g, output) == GRAPH_NONE;
     for (uint32_t earlier = 0; earlier < output && is_own; earlier++)
         is_own = g->outputs[earlier] != id;
     return is_own ? id : storage_output_buffer(g, output);
@@ -66,6 +67,7 @@ static bir_tensor *add_buffer(nest_exporter *to, uint32_t buffer, const char *na
 
 uint32_t nest_export_buffer(nest_exporter *to, uint32_t buffer) {
     const graph *g = to->kept->graph;
+    buffer = to->kept->homes[buffer].buffer;
     if (!to->tensors[buffer]) {
         char name[NEST_NAME_SIZE];
         graph_id id = storage_buffer_node(g, buffer);
@@ -87,7 +89,7 @@ bool nest_holds_pairs(nest_exporter *to, uint32_t buffer) {
 nest_exporter nest_exporter_new(bir_program *program, const storage *kept, scratch_arena *memory) {
     const graph *g = kept->graph, *read = g->source;
     nest_exporter to = {program, kept, memory,
-                        SCRATCH_NEW(memory, uint32_t, storage_output_buffer(g, g->output_count))};
+                        SCRATCH_NEW(memory, uint32_t, storage_buffer_count(g))};
     char name[NEST_NAME_SIZE];
     for (graph_id id = 0; id < g->parameter_count; id++) {
         nest_name(g, id, NULL, name);
@@ -97,10 +99,15 @@ nest_exporter nest_exporter_new(bir_program *program, const storage *kept, scrat
     }
     for (uint32_t output = 0; output < g->output_count; output++) {
         snprintf(name, sizeof name, "out%u", output);
-        bir_tensor *tensor = add_buffer(&to, nest_output_buffer(g, output), name,
-                                        &read->nodes[read->outputs[output]].shape);
-        if (tensor)
+        uint32_t home = kept->homes[nest_output_buffer(g, output)].buffer;
+        bir_tensor *tensor =
+            to.tensors[home]
+                ? &program->tensors.items[to.tensors[home] - 1]
+                : add_buffer(&to, home, name, &read->nodes[read->outputs[output]].shape);
+        if (tensor) {
             tensor->output = output + 1;
+            tensor->is_donated = tensor->input;
+        }
     }
     return to;
 }

@@ -74,7 +74,8 @@ static bir_operand operand_of(const writer *w, const nest_operand *operand) {
         on_chip ? operand->tile->exported : nest_export_buffer(w->to, operand->tile->buffer);
     if (program->failure)
         return bir_immediate(0);
-    bir_operand access = bir_access(program, tensor, operand->offset->constant,
+    int64_t start = on_chip ? 0 : w->to->kept->homes[operand->tile->buffer].offset;
+    bir_operand access = bir_access(program, tensor, start + operand->offset->constant,
                                     bir_add_pattern(program, dims, operand->rank, &extras));
     if (on_chip || nest_holds_pairs(w->to, operand->tile->buffer))
         access.dtype = operand->dtype;

@@ -15,8 +15,7 @@ enum {
 /* The value that an operand is a view of. */
 static graph_id viewed(const planner *p, graph_id id) {
     const graph *g = p->graph;
-    while (graph_opcode_class(g->nodes[id].opcode) == GRAPH_CLASS_MOVEMENT &&
-           g->nodes[id].opcode != GRAPH_CONCATENATE && !p->pinned[id])
+    while (graph_is_view(&g->nodes[id]) && !p->pinned[id])
         id = g->nodes[id].operands[0];
     return id;
 }
@@ -28,7 +27,7 @@ static bool is_softmax(const graph *g, const graph_node *node) {
 }
 
 /* Marks the candidates, and starts each at the plan that is usually right. */
-static size_t find_candidates(planner *p, bool *is_candidate) {
+static void find_candidates(planner *p, bool *is_candidate) {
     const graph *g = p->graph;
     for (graph_id id = 0; id < g->node_count; id++) {
         const graph_node *node = &g->nodes[id];
@@ -48,31 +47,51 @@ static size_t find_candidates(planner *p, bool *is_candidate) {
                 !is_softmax(g, &g->nodes[source]) && !sharing_is_expanded(p->sharing, source);
         }
     }
-    size_t count = 0;
     for (graph_id id = 0; id < g->node_count; id++)
-        count += is_candidate[id] = is_candidate[id] && !p->pinned[id];
-    return count;
+        is_candidate[id] &= !p->pinned[id];
 }
 
+/* One plan serves a node and those of its mates that are candidates too. */
 typedef struct decision {
     planner *planner;
+    const bool *is_candidate;
     graph_id node;
+    graph_id typical; /* the mate that stands for most */
 } decision;
+
+static decision decision_at(planner *p, const bool *is_candidate, graph_id first) {
+    decision d = {p, is_candidate, GRAPH_NONE, GRAPH_NONE};
+    FOR_MATES (mate, &p->layers, first) {
+        if (is_candidate[mate] && d.node == GRAPH_NONE)
+            d.node = d.typical = mate;
+        if (is_candidate[mate] && p->layers.weight[mate] > p->layers.weight[d.typical])
+            d.typical = mate;
+    }
+    return d;
+}
+
+static void set_cut(const decision *d, bool is_cut) {
+    FOR_MATES (mate, &d->planner->layers, d->node)
+        if (d->is_candidate[mate])
+            d->planner->cut[mate] = is_cut;
+}
 
 static size_t pick_cheaper(void *context, const trn_plan *plans, size_t count) {
     (void)plans;
     (void)count;
     const decision *d = context;
-    bool *cut = &d->planner->cut[d->node], usual = *cut;
+    bool usual = d->planner->cut[d->typical];
+    set_cut(d, usual);
     double usual_ns = planner_total_ns(d->planner);
-    *cut = !usual;
-    if (planner_total_ns(d->planner) >= usual_ns)
-        *cut = usual;
-    return *cut ? PLAN_STORE : PLAN_FUSE;
+    set_cut(d, !usual);
+    bool is_cut = planner_total_ns(d->planner) < usual_ns ? !usual : usual;
+    return is_cut ? PLAN_STORE : PLAN_FUSE;
 }
 
 /* An id is the function and a number, which is the node's with the plan as its last digit. */
-static bool decide(planner *p, graph_id id, bool estimates) {
+static bool decide(decision *d, bool estimates) {
+    planner *p = d->planner;
+    graph_id id = d->node;
     char ids[2][32], dumps[2][96];
     trn_plan plans[2];
     for (int plan = PLAN_STORE; plan <= PLAN_FUSE; plan++) {
@@ -83,34 +102,42 @@ static bool decide(planner *p, graph_id id, bool estimates) {
                  plan == PLAN_STORE ? "HBM" : "SBUF");
         plans[plan] = (trn_plan){.id = ids[plan], .dump = dumps[plan]};
     }
-    trn_baseline baseline = {.index = p->cut[id] ? PLAN_STORE : PLAN_FUSE,
+    trn_baseline baseline = {.index = p->cut[d->typical] ? PLAN_STORE : PLAN_FUSE,
                              .pick = estimates ? pick_cheaper : NULL,
-                             .context = &(decision){p, id}};
+                             .context = d};
     size_t chosen;
     if (!planner_offer(p, id, "fusion", plans, 2, baseline, &chosen))
         return false;
-    p->cut[id] = chosen == PLAN_STORE;
+    set_cut(d, chosen == PLAN_STORE);
     return true;
 }
 
 /* Whether the node is stored whatever its plan, because several parts need it. */
-static bool is_stored_anyway(planner *p, graph_id id) {
-    if (p->graph->nodes[id].user_count < 2)
+static bool is_stored_anyway(const decision *d) {
+    planner *p = d->planner;
+    if (p->graph->nodes[d->typical].user_count < 2)
         return false;
-    bool usual = p->cut[id];
-    p->cut[id] = false;
-    planner_partition(p);
-    p->cut[id] = usual;
-    return p->kept.stored[id];
+    bool usual = p->cut[d->typical];
+    p->cut[d->typical] = false;
+    planner_partition_sample(p);
+    p->cut[d->typical] = usual;
+    return p->kept.stored[d->typical];
 }
 
 bool planner_choose_fusion(planner *p) {
-    bool *is_candidate = SCRATCH_NEW(&p->lasting, bool, p->graph->node_count);
-    bool estimates = planner_can_try(p, find_candidates(p, is_candidate));
-    for (graph_id id = 0; id < p->graph->node_count; id++)
-        if (is_candidate[id] && !(estimates && is_stored_anyway(p, id)) &&
-            !decide(p, id, estimates))
+    uint32_t total = p->graph->node_count, count = 0;
+    bool *is_candidate = SCRATCH_NEW(&p->lasting, bool, total);
+    decision *decisions = SCRATCH_NEW(&p->lasting, decision, total);
+    find_candidates(p, is_candidate);
+    for (graph_id id = 0; id < total; id++) {
+        if (p->layers.first[id] == id)
+            decisions[count] = decision_at(p, is_candidate, id);
+        count += p->layers.first[id] == id && decisions[count].node != GRAPH_NONE;
+    }
+    bool estimates = planner_can_try(p, count, "fusion");
+    for (decision *d = decisions; d < decisions + count; d++)
+        if (!(estimates && is_stored_anyway(d)) && !decide(d, estimates))
             return false;
-    graph_id stuck = planner_partition(p);
+    graph_id stuck = planner_partition_sample(p);
     return stuck == GRAPH_NONE || planner_refuse(p, stuck, "it needs more than 16 loop axes");
 }

@@ -23,7 +23,8 @@ typedef struct layouts {
     uint8_t *guesses; /* by point: what the tree search found, once it has run */
 } layouts;
 
-/* Marks the arrays that a part writes whole, and that a part with a dot loads directly. */
+/* Marks the arrays that a part writes whole, and that a part with a dot loads directly. The first
+ * of an array's mates stands for them all. */
 static bool *find_candidates(planner *p) {
     const graph *g = p->graph;
     bool *is_read = SCRATCH_NEW(&p->lasting, bool, g->node_count);
@@ -31,7 +32,8 @@ static bool *find_candidates(planner *p) {
     for (size_t i = p->part_count; i-- > 0;) {
         const formula *f = p->parts[i].formula;
         if (p->parts[i].work.kind == JOB_WHOLE && is_read[p->parts[i].work.node])
-            is_candidate[p->parts[i].work.node] = !p->pinned[p->parts[i].work.node];
+            is_candidate[p->layers.first[p->parts[i].work.node]] |=
+                !p->pinned[p->parts[i].work.node];
         for (int t = 0; f && t < f->term_count; t++)
             for (int side = 0; f->terms[t]->kind == TERM_DOT && side < 2; side++) {
                 const term *operand = f->terms[t]->arg[side];
@@ -44,6 +46,11 @@ static bool *find_candidates(planner *p) {
     return is_candidate;
 }
 
+static void set_order(planner *p, graph_id id, storage_order order) {
+    FOR_MATES (mate, &p->layers, id)
+        p->kept.order[mate] = p->pinned[mate] ? ORDER_ROW_MAJOR : (uint8_t)order;
+}
+
 /* An order is on offer if the parts can still be read with it: a reshape may stand in the way. */
 static layouts find_points(planner *p) {
     const graph *g = p->graph;
@@ -52,15 +59,19 @@ static layouts find_points(planner *p) {
     for (graph_id id = 0; id < g->node_count; id++)
         most += is_candidate[id];
     layouts found = {.planner = p, .points = SCRATCH_NEW(&p->lasting, layout_point, most)};
-    for (graph_id id = 0; id < g->node_count && planner_can_try(p, ORDER_COUNT * most); id++) {
+    if (!planner_can_try(p, ORDER_COUNT * most, "layout"))
+        return found;
+    for (graph_id id = 0; id < g->node_count; id++) {
+        if (!is_candidate[id])
+            continue;
         layout_point point = {.node = id, .count = 1};
-        for (int order = ORDER_SWAP_INNER; is_candidate[id] && order < ORDER_COUNT; order++) {
-            p->kept.order[id] = (uint8_t)order;
+        for (int order = ORDER_SWAP_INNER; order < ORDER_COUNT; order++) {
+            set_order(p, id, order);
             if (storage_order_applies(&g->nodes[id].shape, order) &&
-                planner_partition(p) == GRAPH_NONE)
+                planner_partition_sample(p) == GRAPH_NONE)
                 point.orders[point.count++] = (uint8_t)order;
         }
-        p->kept.order[id] = ORDER_ROW_MAJOR;
+        set_order(p, id, ORDER_ROW_MAJOR);
         if (point.count > 1)
             found.points[found.count++] = point;
     }
@@ -68,7 +79,7 @@ static layouts find_points(planner *p) {
 }
 
 static void apply(const layouts *all, size_t point, size_t choice) {
-    all->planner->kept.order[all->points[point].node] = all->points[point].orders[choice];
+    set_order(all->planner, all->points[point].node, all->points[point].orders[choice]);
 }
 
 static size_t cheapest_at(const layouts *all, size_t point) {

@@ -14,13 +14,15 @@ static bool is_collective(const graph_node *node) {
 static bool must_store(const graph *g, graph_id id) {
     const graph_node *node = &g->nodes[id];
     for (uint32_t i = 0; i < node->user_count; i++)
-        if (is_collective(&g->nodes[node->users[i]]))
+        if (is_collective(&g->nodes[node->users[i]]) ||
+            g->nodes[node->users[i]].opcode == GRAPH_BARRIER)
             return true;
     if (node->is_stored)
         return true;
     switch (node->opcode) {
     case GRAPH_PARAMETER:
     case GRAPH_PAD:
+    case GRAPH_BARRIER:
     case GRAPH_DYNAMIC_UPDATE_SLICE:
     case GRAPH_SCATTER:
         return true;
@@ -33,9 +35,43 @@ static bool must_store(const graph *g, graph_id id) {
     }
 }
 
+/* Whether an update fills one stretch of its array, which is known beforehand. */
+static bool updates_a_slab(const graph *g, const graph_node *node) {
+    const graph_shape *window = &graph_operand(g, node, 1)->shape;
+    bool is_inside = false;
+    for (int d = 0; d < window->rank; d++) {
+        double start;
+        if (!graph_splat(g, node->operands[2 + d], &start) ||
+            (is_inside && window->dims[d] != node->shape.dims[d]))
+            return false;
+        is_inside |= window->dims[d] > 1;
+    }
+    return true;
+}
+
+/* What a scan stacks and also uses can be written straight into the stack, and read from there. */
+static void pin_stacked(planner *p, graph_id id) {
+    const graph_node *nodes = p->graph->nodes;
+    bool is_used = nodes[id].user_count > 1;
+    id = nodes[id].opcode == GRAPH_RESHAPE ? nodes[id].operands[0] : id;
+    p->pinned[id] |= (is_used || nodes[id].user_count > 1) && !graph_is_view(&nodes[id]) &&
+                     graph_opcode_class(nodes[id].opcode) != GRAPH_CLASS_SOURCE;
+}
+
 void planner_find_pinned(planner *p) {
+    const graph *g = p->graph;
+    for (graph_id id = 0; id < g->node_count; id++) {
+        p->pinned[id] = must_store(g, id);
+        if (g->nodes[id].opcode == GRAPH_DYNAMIC_UPDATE_SLICE && updates_a_slab(g, &g->nodes[id]))
+            pin_stacked(p, g->nodes[id].operands[1]);
+    }
+}
+
+/* The first layer is like the others only if its input is stored as theirs are. */
+static void store_entries(planner *p) {
     for (graph_id id = 0; id < p->graph->node_count; id++)
-        p->pinned[id] = must_store(p->graph, id);
+        if (p->layers.is_entry[id] && p->layers.next[id] != GRAPH_NONE)
+            p->kept.stored[id] |= p->kept.stored[p->layers.next[id]];
 }
 
 /* What a job reads, down to the stored arrays. */
@@ -130,17 +166,23 @@ static bool add_jobs_of(planner *p, graph_id id) {
     return add_job(p, (job){.kind = JOB_WHOLE, .node = id});
 }
 
-graph_id planner_partition(planner *p) {
+static graph_id partition(planner *p, bool is_sample) {
     const graph *g = p->graph;
+    const uint32_t *weight = p->layers.weight;
     sharing_choose_stored(p->sharing, p->pinned, p->cut, p->kept.stored);
+    store_entries(p);
     p->part_count = 0;
     memset(p->is_read, 0, storage_output_buffer(g, 0) * sizeof *p->is_read);
     for (uint32_t output = g->output_count; output-- > 0;) {
         job copy = {.kind = JOB_OUTPUT, .node = g->outputs[output], .part = output};
+        if (is_sample && !weight[copy.node])
+            continue;
         if (nest_output_buffer(g, output) != copy.node && !add_job(p, copy))
             return copy.node;
     }
     for (graph_id id = g->node_count; id-- > 0;) {
+        if (is_sample && !weight[id])
+            continue;
         if (p->kept.stored[id] && !add_jobs_of(p, id))
             return id;
         if (p->is_read[storage_unfolded_buffer(g, id)] &&
@@ -150,4 +192,12 @@ graph_id planner_partition(planner *p) {
             return id;
     }
     return GRAPH_NONE;
+}
+
+graph_id planner_partition(planner *p) {
+    return partition(p, false);
+}
+
+graph_id planner_partition_sample(planner *p) {
+    return partition(p, true);
 }

@@ -16,7 +16,9 @@ void planner_start(planner *p) {
     p->is_read = SCRATCH_NEW(memory, bool, storage_output_buffer(g, 0));
     p->cut = SCRATCH_NEW(memory, bool, g->node_count);
     p->kept = (storage){g, SCRATCH_NEW(memory, bool, g->node_count),
-                        SCRATCH_NEW(memory, uint8_t, g->node_count)};
+                        SCRATCH_NEW(memory, uint8_t, g->node_count),
+                        SCRATCH_NEW(memory, storage_home, storage_buffer_count(g))};
+    p->layers = layers_of(g, memory);
     p->sharing = sharing_new(g, memory);
     p->visited = SCRATCH_NEW(memory, uint32_t, g->node_count);
 }
@@ -58,6 +60,13 @@ bool planner_offer(planner *p, graph_id id, const char *knob, const trn_plan *pl
     return true;
 }
 
-bool planner_can_try(const planner *p, size_t count) {
-    return (double)count * p->graph->node_count <= 1e7;
+bool planner_can_try(planner *p, size_t count, const char *what) {
+    enum { SKIPPED_PER_SAMPLED = 32 }; /* nodes that take the same time */
+    double nodes = p->layers.sample_size + (double)p->graph->node_count / SKIPPED_PER_SAMPLED;
+    if ((double)count * nodes <= 2e7)
+        return true;
+    log_message(p->settings->log, TRN_LOG_WARNING,
+                "%s has too many unlike nodes to try each plan on, so %s follows a rule of thumb",
+                p->graph->file, what);
+    return false;
 }

@@ -10,6 +10,7 @@
 #ifndef TRNTUNE_LOWER_PLANNER_H
 #define TRNTUNE_LOWER_PLANNER_H
 
+#include "lower/plan/layers.h"
 #include "lower/settings.h"
 #include "lower/tile/tile.h"
 #include "trntune/tuner.h"
@@ -22,7 +23,13 @@ typedef struct part {
 } part;
 
 /* What is remembered about a formula, under its shape's hash mixed with one of these. */
-typedef enum memo_kind { MEMO_START, MEMO_BEST, MEMO_THOROUGH, MEMO_DECISIONS } memo_kind;
+typedef enum memo_kind {
+    MEMO_START,
+    MEMO_BEST,
+    MEMO_THOROUGH,
+    MEMO_SIBLINGS,
+    MEMO_DECISIONS
+} memo_kind;
 
 typedef struct planner {
     const graph *graph;
@@ -33,6 +40,7 @@ typedef struct planner {
     trn_error *error;
     scratch_arena lasting, reading, trial;
 
+    layers layers;
     bool *pinned; /* by node: it is in HBM whatever the plans */
     bool *cut;    /* a fusion plan sends it through HBM */
     storage kept;
@@ -63,12 +71,14 @@ bool planner_refuse(const planner *p, graph_id id, const char *cause);
 bool planner_offer(planner *p, graph_id id, const char *knob, const trn_plan *plans, size_t count,
                    trn_baseline baseline, size_t *chosen);
 
-/* Whether the graph is small enough for `count` plans each to be tried on the whole of it. */
-bool planner_can_try(const planner *p, size_t count);
+/* Whether `count` plans can each be tried on the graph in good time. If not, it warns that `what`
+ * is left to a rule of thumb. */
+bool planner_can_try(planner *p, size_t count, const char *what);
 
 /* partition.c. Cuts the graph into parts, as `cut` and the storage orders say. On failure, returns
  * the node that no formula could be read for; else GRAPH_NONE. */
 graph_id planner_partition(planner *p);
+graph_id planner_partition_sample(planner *p); /* just the nodes that have a weight in `layers` */
 void planner_find_pinned(planner *p);
 
 /* total.c. The estimate for the graph as it is now planned; infinite if that cannot be lowered. */
@@ -76,6 +86,8 @@ double planner_total_ns(planner *p);
 
 bool planner_choose_fusion(planner *p);                                   /* fusion.c */
 bool planner_choose_layouts(planner *p, bool by_mcts);                    /* layout.c */
+void planner_order_parts(planner *p);                                     /* order.c */
+void planner_update_in_place(planner *p);                                 /* in_place.c */
 bool planner_tile_part(planner *p, const part *which, nest_exporter *to); /* tiling.c */
 
 #endif

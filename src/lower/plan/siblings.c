@@ -6,6 +6,7 @@
 
 #include "base/hash.h"
 #include "base/numeric.h"
+#include "lower/plan/access.h"
 #include "lower/plan/search.h"
 
 #include <math.h>
@@ -84,7 +85,7 @@ static bool multiplies(const formula *f, const formula *other) {
 }
 
 static bool can_merge(const part *one) {
-    return one->formula && one->work.kind == JOB_WHOLE;
+    return one->formula && one->work.kind == JOB_WHOLE && !part_copied(one);
 }
 
 static uint32_t earliest_place(const merging *m, const formula *f) {
@@ -220,6 +221,22 @@ static bool offer(proposal *made, graph_id id, size_t *chosen) {
                          (trn_baseline){.pick = pick_cheapest, .context = made}, chosen);
 }
 
+/* Equal layers share the point. */
+static bool offer_once(proposal *made, const family *all, size_t *chosen) {
+    planner *p = made->planner;
+    uint64_t key = hash_mix(hash_mix(0, MEMO_SIBLINGS), made->count);
+    for (int i = 0; i < all->count; i++)
+        key = hash_mix(key, p->layers.first[all->members[i]->work.node]);
+    size_t **taken = (size_t **)planner_memo(p, key);
+    if (!*taken) {
+        *taken = SCRATCH_NEW(&p->lasting, size_t, 1);
+        if (!offer(made, all->members[all->count - 1]->work.node, *taken))
+            return false;
+    }
+    *chosen = **taken;
+    return true;
+}
+
 /* Elementwise results of one shape, as those of an optimiser's step, always gain. */
 static bool is_one_pass(const planner *p, const family *all) {
     const graph_shape *first = &p->graph->nodes[all->members[0]->work.node].shape;
@@ -244,7 +261,7 @@ static bool try_joining(planner *p, family *host, const part *joiner, bool offer
         proposal made = {.planner = p, .host = host->nest.formula, .joiner = joiner->formula};
         propose(&made, &all);
         size_t chosen = made.count && !offers ? pick_cheapest(&made, NULL, 0) : 0;
-        if (offers && !offer(&made, joiner->work.node, &chosen))
+        if (offers && !offer_once(&made, &all, &chosen))
             return false;
         all.nest = chosen ? made.nests[chosen - 1] : (part){0};
     }

@@ -1,0 +1,80 @@
+#include "lower/plan/access.h"
+
+#include "base/numeric.h"
+
+static part_access anywhere_in(const planner *p, uint32_t buffer, bool writes) {
+    graph_shape shape = storage_buffer_shape(&p->kept, buffer);
+    return (part_access){.buffer = buffer, .writes = writes, .high = graph_shape_elements(&shape)};
+}
+
+static void narrow(part_access *access, const formula *f, const affine *index, axis_set axes) {
+    int64_t low, high;
+    affine_bounds(index, f->extent, &low, &high);
+    access->is_dense = formula_size_of(f, affine_axes(index)) == (double)(high + 1 - low);
+    access->low = MAX(low, 0);
+    access->high = MIN(high + 1, access->high);
+    access->index = index;
+    access->axes = axes;
+}
+
+part_accesses part_accesses_of(const planner *p, const part *which, scratch_arena *memory) {
+    const formula *f = which->formula;
+    const graph_node *node = &p->graph->nodes[which->work.node];
+    size_t most = f ? (size_t)f->store_count : node->operand_count + 1;
+    for (int i = 0; f && i < f->term_count; i++)
+        most += f->terms[i]->kind == TERM_LOAD;
+    part_accesses all = {SCRATCH_NEW(memory, part_access, most), 0};
+    if (!f) {
+        for (uint32_t i = 0; i < node->operand_count; i++)
+            all.items[all.count++] = anywhere_in(p, node->operands[i], false);
+        all.items[all.count++] = anywhere_in(p, which->work.node, true);
+        return all;
+    }
+    for (int i = 0; i < f->term_count; i++) {
+        const term *load = f->terms[i];
+        if (load->kind != TERM_LOAD)
+            continue;
+        all.items[all.count++] = anywhere_in(p, load->buffer, false);
+        if (!load->arg[0])
+            narrow(&all.items[all.count - 1], f, load->index, load->axes);
+    }
+    for (const formula_store *store = f->stores; store < f->stores + f->store_count; store++) {
+        all.items[all.count++] = anywhere_in(p, store->buffer, true);
+        if (!store->offset)
+            narrow(&all.items[all.count - 1], f, &store->index, affine_axes(&store->index));
+    }
+    return all;
+}
+
+static bool has_same_steps(const affine *a, const affine *b) {
+    return memcmp(a->step, b->step, sizeof a->step) == 0;
+}
+
+const term *part_copied(const part *which) {
+    const formula *f = which->formula;
+    if (!f || f->store_count != 1 || f->term_count != 1 || f->stores->offset)
+        return NULL;
+    const term *load = f->stores->value;
+    bool copies = load->kind == TERM_LOAD && load->dtype == f->stores->dtype &&
+                  has_same_steps(load->index, &f->stores->index);
+    return copies ? load : NULL;
+}
+
+/* A nest loads a block once and keeps it for all its stores, unless a term ranges over the block's
+ * axes, or the stores want it in different tiles. */
+bool part_may_overwrite(const part *which, const part_access *read, const part_access *write) {
+    const formula *f = which->formula;
+    if (!read->index || !write->index || !has_same_steps(read->index, write->index) ||
+        read->axes != f->outputs || write->axes != f->outputs)
+        return false;
+    for (int i = 0; i < f->term_count; i++) {
+        const term *t = f->terms[i];
+        if (t->bound & read->axes || t->kind >= TERM_WINDOW ||
+            (t->kind == TERM_DOT && f->store_count > 1))
+            return false;
+    }
+    for (int i = 0; i < f->store_count; i++)
+        if (!has_same_steps(&f->stores[i].index, write->index))
+            return false;
+    return true;
+}
