@@ -78,7 +78,7 @@ static const char *alias_of(const emit_tensor *tensor, const char *rearranging) 
 void emit_alias_for(emit_writer *w, const bir_instr *instr, const bir_operand *operand) {
     emit_tensor *tensor = &w->tensors[operand->tensor];
     emit_view view;
-    if (!tensor->name ||
+    if (!tensor->name || bir_tensor_of(w->program, operand)->blocks > 1 || tensor->is_renewed ||
         !emit_find_view(w, &tensor->shape, &(emit_use){instr, operand, NULL}, &view))
         return;
     const char *rearranging = rearranging_text(w, &tensor->shape, &view);
@@ -97,26 +97,36 @@ void emit_alias_for(emit_writer *w, const bir_instr *instr, const bir_operand *o
 
 /* A run-time index counts steps along one dimension of the tensor, for a vector the first. Returns
  * the dimension, and makes `view` one that has it. */
-static int indexed_view(emit_writer *w, const emit_tensor *tensor, const bir_pattern *pattern,
-                        const char **view) {
-    int64_t step = pattern->index_step, elements = 1;
-    for (int d = tensor->shape.rank; d-- > 0; elements *= tensor->shape.sizes[d])
+static int indexed_view(emit_writer *w, const emit_use *use, const char **view) {
+    const emit_shape *shape = &w->tensors[use->operand->tensor].shape;
+    const bir_tensor *stored = bir_tensor_of(w->program, use->operand);
+    const bir_pattern *pattern = bir_pattern_of(w->program, use->operand);
+    int64_t bytes = pattern->index_step * bir_dtypes[use->operand->dtype].bytes;
+    int64_t size = bir_dtypes[emit_narrowed(stored->dtype)].bytes;
+    int64_t step = use->operand->dtype == stored->dtype ? pattern->index_step
+                   : bytes % size                       ? 0
+                                                        : bytes / size;
+    int64_t elements = 1;
+    for (int d = shape->rank; d-- > 0; elements *= shape->sizes[d])
         if (elements == step && (d == 0 || pattern->index_kind == BIR_INDEX_SCALAR))
             return d;
-    if (step <= 0 || elements % step != 0)
-        emit_fail(w, "a run-time index moves through '%s' by no whole rows", tensor->name);
-    else
-        *view = emit_format(w, "%s.reshape(%s)", *view,
-                            emit_tuple(w, (int64_t[]){elements / step, step}, 2));
-    return 0;
+    int kept = stored->space != BIR_DRAM; /* a tile keeps its partitions */
+    elements /= kept ? shape->sizes[0] : 1;
+    if (step <= 0 || elements % step != 0 || (kept && pattern->index_kind != BIR_INDEX_SCALAR)) {
+        emit_fail(w, "a run-time index moves through '%s' by no whole rows", *view);
+        return 0;
+    }
+    const int64_t sizes[] = {shape->sizes[0], elements / step, step};
+    *view = emit_format(w, "%s.reshape(%s)", *view, emit_tuple(w, sizes + !kept, 2 + kept));
+    return kept;
 }
 
-static const char *as_pattern(emit_writer *w, const emit_tensor *tensor, const emit_use *use) {
+static const char *as_pattern(emit_writer *w, const char *view, const emit_use *use) {
     const bir_pattern *pattern = bir_pattern_of(w->program, use->operand);
     bool by_rows = pattern->index_kind == BIR_INDEX_VECTOR;
     if (by_rows && pattern->dims[0].step != 0 && pattern->dims[0].count > 1)
-        emit_fail(w, "rows of '%s' have both a step and a run-time index", tensor->name);
-    const char *pairs = "", *view = tensor->name;
+        emit_fail(w, "rows of '%s' have both a step and a run-time index", view);
+    const char *pairs = "";
     for (int d = 0; d < pattern->rank; d++) {
         const linear *count = emit_count_of(w, &pattern->dims[d]);
         int64_t step = by_rows && d == 0 ? pattern->index_step : pattern->dims[d].step;
@@ -124,14 +134,14 @@ static const char *as_pattern(emit_writer *w, const emit_tensor *tensor, const e
                           emit_format(w, "[%" PRId64 ", %s]", step, emit_index_text(w, count)));
     }
     const char *arguments = emit_format(w, "[%s]", pairs);
-    const linear *offset = emit_offset_of(w, use->operand);
+    const linear *offset = emit_offset_of(w, use, NULL);
     if (!linear_is(offset, 0))
         arguments = emit_format(w, "%s, offset=%s", arguments, emit_index_text(w, offset));
     if (pattern->index_kind != BIR_INDEX_NONE) {
         const bir_operand *index = &bir_indices(w->program, use->instr)[pattern->index_slot];
         arguments = emit_format(w, "%s, %s_offset=%s, indirect_dim=%d", arguments,
                                 by_rows ? "vector" : "scalar", emit_operand(w, use->instr, index),
-                                indexed_view(w, tensor, pattern, &view));
+                                indexed_view(w, use, &view));
     }
     if (use->operand->dtype != bir_tensor_of(w->program, use->operand)->dtype)
         arguments = emit_format(w, "%s, dtype=%s", arguments, emit_dtype(w, use->operand->dtype));
@@ -145,15 +155,21 @@ const char *emit_operand(emit_writer *w, const bir_instr *instr, const bir_opera
         return emit_expression_text(w, operand->expr);
     const emit_tensor *tensor = &w->tensors[operand->tensor];
     if (operand->kind != BIR_ACCESS || !tensor->name) {
-        emit_fail(w, "an operand is a register, or a tile that is not declared yet");
+        emit_fail(w, "an operand is not known, or is a tile that is not declared yet");
         return "";
     }
     emit_use use = {instr, operand, NULL};
+    const linear *block = NULL;
+    emit_offset_of(w, &use, &block);
+    const char *name =
+        block ? emit_format(w, "%s[%s]", tensor->name, emit_index_text(w, block)) : tensor->name;
+    if (bir_is_in(w->program, operand, BIR_REGISTER))
+        return name;
     emit_view view;
     if (!emit_find_view(w, &tensor->shape, &use, &view))
-        return as_pattern(w, tensor, &use);
+        return as_pattern(w, name, &use);
     const char *alias = alias_of(tensor, rearranging_text(w, &tensor->shape, &view));
     if (alias)
         return emit_format(w, "%s%s", alias, picking_text(w, &use, &view));
-    return emit_format(w, "%s%s", tensor->name, emit_view_text(w, &tensor->shape, &use, &view));
+    return emit_format(w, "%s%s", name, emit_view_text(w, &tensor->shape, &use, &view));
 }

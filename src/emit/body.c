@@ -3,10 +3,30 @@
 
 #include "base/numeric.h"
 #include "base/path.h"
-#include "loop/bounds.h"
 
 #include <inttypes.h>
 #include <string.h>
+
+static const bir_instr *instr_at(const emit_writer *w, uint32_t at) {
+    return &w->program->instrs.items[at];
+}
+
+/* NULL if it is no loop. */
+static const bir_block *body_at(const emit_writer *w, uint32_t at) {
+    const bir_instr *instr = instr_at(w, at);
+    return bir_class_of(instr) == BIR_IS_LOOP
+               ? &w->program->blocks.items[bir_attrs_of(w->program, instr)->body]
+               : NULL;
+}
+
+static uint32_t statement_after(const emit_writer *w, uint32_t at) {
+    return body_at(w, at) ? MAX(body_at(w, at)->end, at + 1) : at + 1;
+}
+
+/* Such a one may stand inside a condition or before it. */
+static bool is_plain_declaration(const emit_writer *w, uint32_t at) {
+    return instr_at(w, at)->opcode == BIR_OP_DECLARE && !instr_at(w, at)->predicate;
+}
 
 /* Names the user's operator where its work begins. */
 static void mention(emit_writer *w, uint32_t source_id) {
@@ -21,42 +41,40 @@ static void mention(emit_writer *w, uint32_t source_id) {
     emit_line(w, source->line ? "# %s (%s:%u)" : "# %s", label, file, source->line);
 }
 
-/* The program skips an instruction whose tile is empty, which NKI refuses. "" if none ever is. */
-static const char *condition_of(emit_writer *w, const bir_instr *instr) {
-    const char *condition = "";
-    if (instr->predicate)
-        condition = emit_format(w, "%s >= 0", emit_expression_text(w, instr->predicate));
-    bir_expr tested[4 * BIR_MAX_RANK];
-    size_t count = 0;
-    for (uint32_t i = 0; i < bir_operand_count(instr); i++) {
-        const bir_pattern *pattern = bir_pattern_of(w->program, &bir_outs(w->program, instr)[i]);
-        for (int d = 0; d < pattern->rank; d++) {
-            size_t earlier = 0;
-            while (earlier < count && tested[earlier] != pattern->dims[d].count_expr)
-                earlier++;
-            const linear *size = emit_count_of(w, &pattern->dims[d]);
-            if (earlier < count || linear_is_at_least(&w->working, size, 1))
-                continue;
-            if (count < COUNT_OF(tested))
-                tested[count++] = pattern->dims[d].count_expr;
-            condition = emit_format(w, "%s%s%s > 0", condition, *condition ? " and " : "",
-                                    emit_index_text(w, size));
-        }
-    }
-    return condition;
+static const char *bound_text(emit_writer *w, const bir_instr *loop, int which) {
+    bir_operand bound = bir_ins(w->program, loop)[which];
+    if (bound.kind == BIR_IMMEDIATE)
+        bound.dtype = BIR_INT32;
+    return emit_operand(w, loop, &bound);
 }
 
-static void write_loop(emit_writer *w, uint32_t block) {
-    const bir_block *body = &w->program->blocks.items[block];
-    const char *range = emit_expression_text(w, body->upper);
-    if (body->lower || body->step != 1)
-        range = emit_join(w, emit_expression_text(w, body->lower), range);
+static void write_head(emit_writer *w, const bir_block *body, const char *index) {
+    const bir_instr *loop = instr_at(w, body->owner);
+    if (loop->opcode == BIR_OP_DO_WHILE) {
+        emit_line(w, "while %s:", bound_text(w, loop, 0));
+        return;
+    }
+    bool is_run_time = loop->opcode == BIR_OP_DYNAMIC_FOR_LOOP;
+    const char *lower = is_run_time ? bound_text(w, loop, 0) : emit_expression_text(w, body->lower);
+    const char *range = is_run_time ? bound_text(w, loop, 1) : emit_expression_text(w, body->upper);
+    if (strcmp(lower, "0") != 0 || body->step != 1)
+        range = emit_join(w, lower, range);
     if (body->step != 1)
         range = emit_format(w, "%s, %" PRId64, range, body->step);
+    emit_line(w, "for %s in %srange(%s):", index, is_run_time ? "nl.dynamic_" : "", range);
+}
+
+static void write_loop(emit_writer *w, const bir_block *body) {
+    uint32_t block = (uint32_t)(body - w->program->blocks.items);
     emit_loop *loop = &w->loops[block];
     loop->name = emit_new_name(w, bir_string(w->program, body->name), body->owner, body->end);
-    emit_line(w, "for %s in range(%s):", loop->name, range);
-    w->indent++;
+    bool is_nested = !emit_is_core_loop(w->program, instr_at(w, body->owner));
+    if (is_nested)
+        write_head(w, body, loop->name);
+    else
+        emit_line(w, "%s = nl.program_id(0)", loop->name);
+    w->indent += is_nested;
+    w->depth += is_nested;
     size_t start = w->out->size;
     const emit_variable *outer = w->variables;
     for (bir_expr id = loop->first_named; id; id = w->expressions[id].next_named) {
@@ -71,7 +89,8 @@ static void write_loop(emit_writer *w, uint32_t block) {
     w->variables = outer;
     if (w->out->size == start)
         emit_line(w, "pass");
-    w->indent--;
+    w->indent -= is_nested;
+    w->depth -= is_nested;
 }
 
 /* Names the rearranged tensors in HBM that the instructions from `first` to `end` use. */
@@ -83,55 +102,137 @@ static void write_aliases(emit_writer *w, uint32_t first, uint32_t end) {
                 emit_alias_for(w, instr, &bir_outs(program, instr)[i]);
 }
 
+/* Its name is taken from instruction `from` on. */
+static void write_declaration(emit_writer *w, uint32_t at, uint32_t from) {
+    const bir_instr *instr = instr_at(w, at);
+    uint32_t id = bir_outs(w->program, instr)->tensor;
+    emit_tensor *tensor = &w->tensors[id];
+    if (!tensor->uses || w->steps[at].is_written)
+        return;
+    w->steps[at].is_written = true;
+    mention(w, instr->source);
+    if (!tensor->name)
+        emit_name_tensor(w, id, from, tensor->last_use + 1);
+    if (at < tensor->ring_end)
+        emit_turn(w, id, instr->block);
+    else
+        emit_make_tensor(w, id);
+}
+
 static void write_statement(emit_writer *w, uint32_t at) {
-    const bir_instr *instr = &w->program->instrs.items[at];
-    if (instr->opcode == BIR_OP_LOOP) {
-        write_loop(w, bir_attrs_of(w->program, instr)->body);
-    } else if (instr->opcode == BIR_OP_DECLARE) {
-        uint32_t id = bir_outs(w->program, instr)->tensor;
-        if (!w->tensors[id].name)
-            emit_name_tensor(w, id, at, w->tensors[id].last_use + 1);
-        if (w->tensors[id].ring)
-            emit_turn(w, id, instr->block);
-        else
-            emit_ndarray(w, emit_format(w, "%s = ", w->tensors[id].name), id, "");
-    } else {
-        emit_instruction(w, instr);
+    const bir_instr *instr = instr_at(w, at);
+    const bir_block *body = body_at(w, at);
+    scratch_clear(&w->working);
+    if (instr->opcode == BIR_OP_DECLARE) {
+        write_declaration(w, at, at);
+        return;
+    }
+    mention(w, instr->source);
+    bool is_outermost = w->depth == 0 && !emit_is_core_loop(w->program, instr);
+    if (is_outermost && w->indent == 1)
+        write_aliases(w, at, statement_after(w, at));
+    if (is_outermost && body)
+        emit_rings(w, body);
+    if (body)
+        write_loop(w, body);
+    else
+        emit_instruction(w, at);
+}
+
+static bool keeps_order(const emit_writer *w, uint32_t at) {
+    bool has_work = false;
+    for (uint32_t inner = at, end = statement_after(w, at); inner < end; inner++) {
+        const bir_instr *instr = instr_at(w, inner);
+        if (instr->opcode == BIR_OP_DECLARE ||
+            (instr->opcode == BIR_OP_LOOP && !emit_is_core_loop(w->program, instr)))
+            continue;
+        if (!bir_attrs_of(w->program, instr)->keep_order)
+            return false;
+        has_work = true;
+    }
+    return has_work;
+}
+
+/* The levels of grouping, from the outside in. Each gives the line that opens a statement's group,
+ * or "". */
+typedef enum level { BY_ORDER, BY_CONDITION, ALONE } level;
+
+static const char *opening_of(emit_writer *w, uint32_t at, level by) {
+    if (by == BY_ORDER)
+        return !w->keeps_order && keeps_order(w, at) ? "with nl.no_reorder():" : "";
+    scratch_clear(&w->working);
+    const char *condition = emit_condition(w, instr_at(w, at));
+    return *condition ? emit_format(w, "if %s:", condition) : "";
+}
+
+typedef struct group {
+    const char *opening;
+    uint32_t lead, end; /* its first statement that is no plain declaration; past its last */
+} group;
+
+static group group_from(emit_writer *w, uint32_t first, uint32_t end, level by) {
+    group g = {"", first, end};
+    while (g.lead < end && is_plain_declaration(w, g.lead))
+        g.lead++;
+    if (g.lead == end)
+        return g;
+    g.opening = opening_of(w, g.lead, by);
+    g.end = statement_after(w, g.lead);
+    for (uint32_t at = g.end; at < end; at = statement_after(w, at)) {
+        if (is_plain_declaration(w, at))
+            continue;
+        if (strcmp(opening_of(w, at, by), g.opening) != 0)
+            break;
+        g.end = statement_after(w, at);
+    }
+    return g;
+}
+
+/* Writes before the group what is needed after it too. */
+static void write_lasting(emit_writer *w, uint32_t first, group g) {
+    for (uint32_t at = first; at < g.end; at = statement_after(w, at)) {
+        if (!is_plain_declaration(w, at))
+            continue;
+        const emit_tensor *tensor = &w->tensors[bir_outs(w->program, instr_at(w, at))->tensor];
+        if (tensor->last_use >= g.end && (at < g.lead || tensor->declared_at == at))
+            write_declaration(w, at, first);
+    }
+    if (w->indent == 1)
+        write_aliases(w, first, g.end);
+}
+
+static void write_range(emit_writer *w, uint32_t first, uint32_t end, level by) {
+    const bir_instr *last_condition = NULL; /* of the group before, unless that was an `else` */
+    while (first < end && !w->failed) {
+        if (by == ALONE) {
+            write_statement(w, first);
+            first = statement_after(w, first);
+            continue;
+        }
+        group g = group_from(w, first, end, by);
+        bool is_nested = *g.opening, was_ordered = w->keeps_order;
+        const bir_instr *condition = is_nested && by == BY_CONDITION ? instr_at(w, g.lead) : NULL;
+        size_t before = w->out->size;
+        if (is_nested)
+            write_lasting(w, first, g);
+        bool is_else = condition && last_condition && w->out->size == before &&
+                       emit_are_opposite(w, last_condition, condition);
+        if (is_nested)
+            emit_line(w, "%s", is_else ? "else:" : g.opening);
+        last_condition = is_else ? NULL : condition;
+        w->indent += is_nested;
+        w->keeps_order |= is_nested && by == BY_ORDER;
+        before = w->out->size;
+        write_range(w, first, g.end, by + 1);
+        if (is_nested && w->out->size == before)
+            emit_line(w, "pass");
+        w->keeps_order = was_ordered;
+        w->indent -= is_nested;
+        first = g.end;
     }
 }
 
 void emit_block(emit_writer *w, uint32_t block) {
-    const bir_program *program = w->program;
-    const char *open_condition = "";
-    int indent = w->indent;
-    for (uint32_t at = program->blocks.items[block].first;
-         at < program->blocks.items[block].end && !w->failed;) {
-        const bir_instr *instr = &program->instrs.items[at];
-        bool is_declare = instr->opcode == BIR_OP_DECLARE;
-        scratch_clear(&w->working);
-        if (is_declare && !w->tensors[bir_outs(program, instr)->tensor].uses) {
-            at++;
-            continue;
-        }
-        const char *condition = is_declare ? "" : condition_of(w, instr);
-        bool is_new = strcmp(condition, open_condition) != 0;
-        w->indent = indent + (*condition && !is_new);
-        mention(w, instr->source);
-        const bir_block *body = instr->opcode == BIR_OP_LOOP
-                                    ? &program->blocks.items[bir_attrs_of(program, instr)->body]
-                                    : NULL;
-        uint32_t end = body ? body->end : at + 1;
-        if (w->indent == 1)
-            write_aliases(w, at, end);
-        if (w->indent == 1 && body)
-            emit_rings(w, body);
-        if (*condition && is_new) {
-            emit_line(w, "if %s:", condition);
-            w->indent++;
-        }
-        open_condition = condition;
-        write_statement(w, at);
-        at = end;
-    }
-    w->indent = indent;
+    const bir_block *body = &w->program->blocks.items[block];
+    write_range(w, body->first, body->end, BY_ORDER);
 }

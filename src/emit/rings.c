@@ -15,7 +15,7 @@ static const char *turn_text(emit_writer *w, uint32_t block, int64_t buffers) {
     const char *sum = "";
     int64_t stride = 1, iterations = 1;
     int terms = 0;
-    while (w->loops[block].scope) {
+    while (emit_is_in_loop(w, block)) {
         const bir_block *body = &program->blocks.items[block];
         const char *term = w->loops[block].name ? w->loops[block].name : "index";
         if (stride > 1)
@@ -36,8 +36,8 @@ static const char *turn_text(emit_writer *w, uint32_t block, int64_t buffers) {
 
 static bool states_count(const emit_writer *w, uint32_t id) {
     const bir_tensor *tile = &w->program->tensors.items[id];
-    return tile->space == BIR_SBUF && tile->buffers && w->tensors[id].uses &&
-           w->tensors[id].declared_at != BIR_NONE;
+    return tile->space == BIR_SBUF && tile->buffers && tile->blocks <= 1 && !tile->allocated &&
+           w->tensors[id].uses && w->tensors[id].declared_at != BIR_NONE;
 }
 
 /* A ring lasts for the whole loop, where the compiler's own buffers come and go. With no room for
@@ -59,18 +59,16 @@ static void write_ring(emit_writer *w, uint32_t id, const bir_block *body) {
     const bir_tensor *tile = &w->program->tensors.items[id];
     emit_tensor *tensor = &w->tensors[id];
     const char *stem = bir_string(w->program, tile->name);
+    tensor->ring_end = body->end;
     if (tile->buffers == 1) {
-        tensor->ring = tensor->name = emit_new_name(w, stem, body->owner, body->end);
-        emit_ndarray(w, emit_format(w, "%s = ", tensor->name), id, "");
+        if (!tensor->name)
+            emit_name_tensor(w, id, body->owner, MAX(body->end, tensor->last_use + 1));
+        emit_make_tensor(w, id);
         return;
     }
     const char *wanted = emit_format(w, "%.*s_buffers", (int)strcspn(stem, "."), stem);
     tensor->ring = emit_new_name(w, wanted, body->owner, body->end);
-    emit_line(w, "%s = []", tensor->ring);
-    emit_line(w, "for _ in range(%d):", tile->buffers);
-    w->indent++;
-    emit_ndarray(w, emit_format(w, "%s.append(", tensor->ring), id, ")");
-    w->indent--;
+    emit_list_of(w, tensor->ring, id, tile->buffers);
 }
 
 void emit_rings(emit_writer *w, const bir_block *body) {
@@ -80,7 +78,7 @@ void emit_rings(emit_writer *w, const bir_block *body) {
         if (instr->opcode != BIR_OP_DECLARE)
             continue;
         uint32_t id = bir_outs(w->program, instr)->tensor;
-        if (!states_count(w, id) || w->tensors[id].ring ||
+        if (!states_count(w, id) || at < w->tensors[id].ring_end ||
             !turn_text(w, instr->block, w->program->tensors.items[id].buffers))
             continue;
         if (!has_room && !(has_room = rings_fit(w, body)))

@@ -52,14 +52,28 @@ static cut_list possible_cuts(emit_writer *w, const emit_tensor *tile) {
         const bir_pattern *pattern = bir_pattern_of(w->program, use->operand);
         for (int d = 1; d < pattern->rank; d++)
             add_cut(&cuts, pattern->dims[d].step);
-        const linear *offset = emit_value(w, pattern->offset_expr);
+        const linear *offset = emit_offset_of(w, use, NULL);
         LINEAR_FOREACH (term, offset)
             add_cut(&cuts, term->factor);
     }
     return cuts;
 }
 
-void emit_choose_shape(emit_writer *w, emit_tensor *tile) {
+/* Whether the tile's own shape, which a rewrite may have left behind, still has its size. */
+static bool authors_shape(const emit_writer *w, const emit_tensor *tile, emit_shape *shape) {
+    size_t rank;
+    const int64_t *sizes =
+        bir_list(w->program, w->program->tensors.items[tile - w->tensors].shape, &rank);
+    if (rank <= 2 || rank > MAX_TILE_RANK + 1 || sizes[0] != tile->shape.sizes[0])
+        return false;
+    *shape = (emit_shape){(int)rank, {sizes[0]}};
+    int64_t elements = 1;
+    for (size_t d = 1; d < rank; d++)
+        elements *= shape->sizes[d] = sizes[d];
+    return elements == tile->shape.sizes[1];
+}
+
+static void cut_for_plainness(emit_writer *w, emit_tensor *tile) {
     cut_list cuts = possible_cuts(w, tile);
     size_t least = cuts.count ? clutter(w, tile, &tile->shape) : 0;
     for (int rank = tile->shape.rank; rank == tile->shape.rank && rank < MAX_TILE_RANK; rank++) {
@@ -74,4 +88,12 @@ void emit_choose_shape(emit_writer *w, emit_tensor *tile) {
             }
         }
     }
+}
+
+void emit_choose_shape(emit_writer *w, emit_tensor *tile) {
+    emit_shape own;
+    bool has_own = authors_shape(w, tile, &own);
+    cut_for_plainness(w, tile);
+    if (has_own && clutter(w, tile, &own) <= clutter(w, tile, &tile->shape))
+        tile->shape = own;
 }

@@ -17,17 +17,35 @@ static void survey_loops(emit_writer *w) {
     }
 }
 
+/* The `and` and `or` of a predicate are no sizes. */
+static void survey_predicate(emit_writer *w, bir_expr predicate) {
+    const bir_expr_node *node = bir_expr_at(w->program, predicate);
+    if (node->op == BIR_EXPR_MIN || node->op == BIR_EXPR_MAX) {
+        survey_predicate(w, node->left);
+        survey_predicate(w, node->right);
+    } else {
+        w->expressions[predicate].is_used = true;
+    }
+}
+
+static void survey_declaration(emit_writer *w, emit_tensor *tensor, uint32_t at) {
+    tensor->is_renewed |=
+        tensor->declared_at != BIR_NONE || emit_is_in_loop(w, w->program->instrs.items[at].block);
+    tensor->declared_at = MIN(tensor->declared_at, at);
+}
+
 static void survey_uses(emit_writer *w, uint32_t at) {
     const bir_program *program = w->program;
     const bir_instr *instr = &program->instrs.items[at];
-    w->expressions[instr->predicate].is_used = true;
+    survey_predicate(w, instr->predicate);
+    for (uint32_t i = 0; i < instr->edge_count; i++)
+        w->steps[bir_edges(program, instr)[i].producer].is_awaited = true;
     for (uint32_t i = 0; i < bir_operand_count(instr); i++) {
         const bir_operand *operand = &bir_outs(program, instr)[i];
         if (operand->kind == BIR_EXPRESSION)
             w->expressions[operand->expr].is_used = true;
         if (instr->opcode == BIR_OP_DECLARE)
-            w->tensors[operand->tensor].declared_at =
-                MIN(w->tensors[operand->tensor].declared_at, at);
+            survey_declaration(w, &w->tensors[operand->tensor], at);
         if (operand->kind != BIR_ACCESS || instr->opcode == BIR_OP_DECLARE)
             continue;
         const bir_pattern *pattern = bir_pattern_of(program, operand);
@@ -42,7 +60,10 @@ static void survey_uses(emit_writer *w, uint32_t at) {
         }
         *use = (emit_use){instr, operand, tensor->uses};
         tensor->uses = use;
-        tensor->last_use = at;
+        bool is_loop = bir_class_of(instr) == BIR_IS_LOOP; /* it reads its bounds to its end */
+        uint32_t last =
+            is_loop ? program->blocks.items[bir_attrs_of(program, instr)->body].end - 1 : at;
+        tensor->last_use = MAX(tensor->last_use, MAX(last, at));
     }
 }
 
@@ -77,9 +98,8 @@ static void extend_last_use(const bir_program *program, emit_tensor *tensor) {
 }
 
 static void survey_tensor(emit_writer *w, const bir_tensor *from, emit_tensor *tensor) {
-    if (from->space == BIR_REGISTER || from->blocks > 1 || from->pinned)
-        emit_fail(w, "'%s' is a register, has blocks or is placed by hand",
-                  bir_string(w->program, from->name));
+    if (tensor->uses)
+        extend_last_use(w->program, tensor);
     int64_t pitch = (int64_t)(from->partition_bytes / bir_dtypes[from->dtype].bytes);
     if (from->space == BIR_DRAM) {
         size_t rank;
@@ -98,10 +118,8 @@ static void survey_tensor(emit_writer *w, const bir_tensor *from, emit_tensor *t
     tensor->shape.rank = 2;
     tensor->shape.sizes[0] = from->partitions;
     tensor->shape.sizes[1] = pitch;
-    if (tensor->uses) {
-        extend_last_use(w->program, tensor);
+    if (tensor->uses && from->space != BIR_REGISTER)
         emit_choose_shape(w, tensor);
-    }
 }
 
 void emit_survey(emit_writer *w) {
@@ -110,7 +128,8 @@ void emit_survey(emit_writer *w) {
     w->loops = ARENA_NEW(&w->memory, emit_loop, program->blocks.count);
     w->expressions = ARENA_NEW(&w->memory, emit_expression, intern_count(&program->exprs));
     w->is_mentioned = ARENA_NEW(&w->memory, bool, intern_count(&program->strings));
-    if (!w->is_mentioned || !w->tensors || !w->loops || !w->expressions) {
+    w->steps = ARENA_NEW(&w->memory, emit_step, program->instrs.count);
+    if (!w->steps || !w->is_mentioned || !w->tensors || !w->loops || !w->expressions) {
         emit_fail(w, "out of memory");
         return;
     }

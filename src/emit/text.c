@@ -17,7 +17,6 @@ void emit_fail(emit_writer *w, const char *format, ...) {
     va_start(arguments, format);
     error_format_list(w->error, TRN_FAILED, format, arguments);
     va_end(arguments);
-    error_format_prefix(w->error, "cannot write the program as NKI");
     w->failed = true;
 }
 
@@ -50,7 +49,7 @@ const char *emit_number(emit_writer *w, double value, bir_dtype dtype) {
         return isnan(value) ? "float(\"nan\")" : value > 0 ? "float(\"inf\")" : "float(\"-inf\")";
     if (bir_dtype_is_integer(dtype))
         return emit_format(w, "%.0f", value);
-    if (value == floor(value) && fabs(value) < 1e9)
+    if (value == floor(value) && fabs(value) < 1e10)
         return emit_format(w, "%.0f.0", value);
     locale_t before = decimal_enter_c_locale();
     char text[32];
@@ -79,6 +78,7 @@ bir_dtype emit_narrowed(bir_dtype dtype) {
 const char *emit_dtype(emit_writer *w, bir_dtype dtype) {
     const char *name = dtype == BIR_FLOAT8_E4   ? "float8_e4m3"
                        : dtype == BIR_FLOAT8_E5 ? "float8_e5m2"
+                       : dtype == BIR_FLOAT8_E3 ? "float8_e3m4"
                        : dtype == BIR_FLOAT32R  ? "tfloat32"
                                                 : bir_dtypes[emit_narrowed(dtype)].name;
     return emit_format(w, "nl.%s", name);
@@ -133,12 +133,22 @@ static bool is_reserved(const char *name) {
     return false;
 }
 
+bool emit_is_taken(const emit_writer *w, const char *name, uint32_t at) {
+    uint32_t id = intern_find(&w->names, name, strlen(name));
+    return id < w->name_taken_until.count && w->name_taken_until.items[id] > at;
+}
+
 const char *emit_new_name(emit_writer *w, const char *wanted, uint32_t from, uint32_t until) {
     char stem[64], name[80];
+    for (const char *dot; (dot = strchr(wanted, '.')) && isalpha((unsigned char)dot[1]);)
+        wanted = dot + 1; /* an attribute, as in `self.tile` */
     snprintf(stem, sizeof stem, "%s%.*s", isalpha((unsigned char)*wanted) ? "" : "t",
              (int)strcspn(wanted, "."), wanted);
     for (char *c = stem; *c; c++)
         *c = (unsigned char)*c < 128 && isalnum((unsigned char)*c) ? *c : '_';
+    size_t length = strlen(stem);
+    while (length > 1 && stem[length - 1] == '_' && strchr(wanted, '['))
+        stem[--length] = '\0';
     for (int number = 1;; number++) {
         snprintf(name, sizeof name, number > 1 ? "%s_%d" : "%s", stem, number);
         if (is_reserved(name))

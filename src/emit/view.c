@@ -36,7 +36,7 @@ bool emit_cut(emit_shape *shape, int first, int64_t stride) {
 
 /* Where a dim ends and the next begins matters to these instructions. */
 static bool needs_exact_dims(const bir_program *program, const bir_instr *instr) {
-    return instr->opcode == BIR_OP_MATMULT || instr->opcode == BIR_OP_TENSOR_REDUCE ||
+    return bir_class_of(instr) == BIR_IS_MATMUL || instr->opcode == BIR_OP_TENSOR_REDUCE ||
            bir_attrs_of(program, instr)->dma_mode == BIR_DMA_TRANSPOSE ||
            bir_class_of(instr) == BIR_IS_COLLECTIVE;
 }
@@ -89,7 +89,7 @@ const linear *emit_last_index(emit_writer *w, const emit_subscript *part) {
 
 /* The index of a loop that runs once is left out, or it might land in any dimension. */
 static const linear *moving_offset(emit_writer *w, const emit_use *use) {
-    const linear *all = emit_offset_of(w, use->operand), *offset = all;
+    const linear *all = emit_offset_of(w, use, NULL), *offset = all;
     LINEAR_FOREACH (part, all) {
         const linear *term = linear_term(&w->working, part->factor, part->atom);
         if (linear_greatest(&w->working, term) == 0 && linear_least(&w->working, term) == 0)
@@ -104,8 +104,9 @@ static bool place(slicing *s, const emit_use *use) {
     split_offset(s, moving_offset(s->w, use));
     for (int d = 0; d < s->view->shape.rank; d++) {
         const emit_subscript *part = &s->view->parts[d];
-        if (!linear_is_at_least(memory, part->start, 0) ||
-            !linear_is_at_most(memory, emit_last_index(s->w, part), s->view->shape.sizes[d] - 1))
+        const linear *room = linear_times(memory, emit_last_index(s->w, part), -1);
+        if (!emit_is_within(s->w, use->instr, part->start, 0, INT64_MAX) ||
+            !emit_is_within(s->w, use->instr, room, 1 - s->view->shape.sizes[d], INT64_MAX))
             return false;
     }
     return true;

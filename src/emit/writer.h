@@ -4,6 +4,7 @@
 #define TRNTUNE_EMIT_WRITER_H
 
 #include "base/buffer.h"
+#include "emit/prepare.h"
 #include "loop/expressions.h"
 
 enum { EMIT_COLUMNS = 100, EMIT_MAX_ARGUMENTS = 16 };
@@ -27,9 +28,11 @@ typedef struct emit_alias {
 
 typedef struct emit_tensor {
     const char *name;
-    const char *ring; /* the name of its buffers, if they are made before its loops */
-    emit_shape shape; /* as the kernel declares it */
-    bool is_paired;   /* its 64-bit integers are two words each, along one more dimension */
+    const char *ring;  /* the name of its buffers, if they are made before its loops */
+    uint32_t ring_end; /* the instruction after those loops */
+    emit_shape shape;  /* as the kernel declares it */
+    bool is_paired;    /* its 64-bit integers are two words each, along one more dimension */
+    bool is_renewed;   /* it is declared more than once, or in a loop */
     emit_alias *aliases;
     emit_use *uses;
     uint32_t declared_at; /* an instruction, or BIR_NONE */
@@ -47,6 +50,13 @@ typedef struct emit_loop {
     const linear_scope *scope; /* of its body; NULL for a function's */
     bir_expr first_named;      /* of the expressions that get a variable at the top of its body */
 } emit_loop;
+
+/* What is known of an instruction. */
+typedef struct emit_step {
+    const char *name; /* of one that is awaited, once it is written */
+    bool is_awaited;  /* an edge starts at it */
+    bool is_written;  /* of a declaration */
+} emit_step;
 
 typedef struct emit_expression {
     const linear *value; /* once it is asked for */
@@ -68,7 +78,9 @@ typedef struct emit_writer {
     bool failed;
     arena memory;
     scratch_arena lasting, working; /* for indices; `working` is cleared between statements */
-    int indent;
+    int indent, depth;              /* of the text, and of the loops */
+    bool keeps_order;               /* it is inside a `no_reorder` */
+    emit_step *steps;               /* by instruction */
     emit_tensor *tensors;
     emit_loop *loops; /* by block */
     emit_expression *expressions;
@@ -78,6 +90,12 @@ typedef struct emit_writer {
     intern_table names;
     VEC(uint32_t) name_taken_until; /* by name: an instruction */
 } emit_writer;
+
+/* Whether the block is the body of a loop that repeats, as that over the cores does not. */
+static inline bool emit_is_in_loop(const emit_writer *w, uint32_t block) {
+    uint32_t owner = w->program->blocks.items[block].owner;
+    return owner != BIR_NONE && !emit_is_core_loop(w->program, &w->program->instrs.items[owner]);
+}
 
 /* text.c */
 void emit_fail(emit_writer *w, const char *format, ...) PRINTF_LIKE(2);
@@ -101,13 +119,22 @@ void emit_wrapped(emit_writer *w, const char *open, const char *const *items, si
 /* A Python name like `wanted`, less any serial number after a dot, that nothing else has from
  * instruction `from` to `until`. */
 const char *emit_new_name(emit_writer *w, const char *wanted, uint32_t from, uint32_t until);
+bool emit_is_taken(const emit_writer *w, const char *name, uint32_t at);
 
 /* index.c */
 const linear *emit_value(emit_writer *w, bir_expr expr);
 const linear *emit_count_of(emit_writer *w, const bir_dim *dim);
-const linear *emit_offset_of(emit_writer *w, const bir_operand *access);
+/* Whether `x` lies from `least` to `most` wherever the instruction runs. */
+bool emit_is_within(emit_writer *w, const bir_instr *instr, const linear *x, int64_t least,
+                    int64_t most);
+/* Within its block, if the tensor has blocks. `block` may be NULL. */
+const linear *emit_offset_of(emit_writer *w, const emit_use *use, const linear **block);
 const char *emit_index_text(emit_writer *w, const linear *x);
 const char *emit_expression_text(emit_writer *w, bir_expr expr);
+
+/* condition.c: "" if the instruction always runs; whether just one of two always does. */
+const char *emit_condition(emit_writer *w, const bir_instr *instr);
+bool emit_are_opposite(emit_writer *w, const bir_instr *one, const bir_instr *other);
 
 /* survey.c: fills in the tensors, loops and expressions. */
 void emit_survey(emit_writer *w);
@@ -130,13 +157,14 @@ const char *emit_bias_operand(emit_writer *w, const bir_instr *activation);
 
 /* tensor.c */
 void emit_name_tensor(emit_writer *w, uint32_t tensor, uint32_t from, uint32_t until);
-/* The call that makes the tensor, between `before` and `after`. */
-void emit_ndarray(emit_writer *w, const char *before, uint32_t id, const char *after);
+void emit_make_tensor(emit_writer *w, uint32_t id);
+/* A list of `count` tiles like that one. */
+void emit_list_of(emit_writer *w, const char *name, uint32_t id, uint32_t count);
 
 /* body.c */
 void emit_block(emit_writer *w, uint32_t block);
 
 /* instruction.c */
-void emit_instruction(emit_writer *w, const bir_instr *instr);
+void emit_instruction(emit_writer *w, uint32_t at);
 
 #endif

@@ -23,9 +23,9 @@ static uint32_t root_of(finder *f, uint32_t tensor) {
 /* A tensor that both cores use has the first one's scope. */
 static const roll_iteration *common_iteration(const roll_iteration *a, const roll_iteration *b) {
     while (a != b && (a->outer || b->outer)) {
-        if (a->body->depth >= b->body->depth)
+        if (a->outer && a->body->depth >= b->body->depth)
             a = a->outer;
-        else
+        else if (b->outer)
             b = b->outer;
     }
     return a;
@@ -33,9 +33,9 @@ static const roll_iteration *common_iteration(const roll_iteration *a, const rol
 
 static const roll_body *common_body(const roll_body *a, const roll_body *b) {
     while (a != b && (a->outer || b->outer)) {
-        if (a->depth >= b->depth)
+        if (a->outer && a->depth >= b->depth)
             a = a->outer;
-        else
+        else if (b->outer)
             b = b->outer;
     }
     return a;

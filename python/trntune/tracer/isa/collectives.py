@@ -7,13 +7,16 @@ from dataclasses import dataclass
 from typing import Any
 
 from trntune.tracer.isa.constants import alu
-from trntune.tracer.isa.control import VirtualRegister, register_alloc
+from trntune.tracer.isa.control import VirtualRegister
 from trntune.tracer.isa.rules import require
 from trntune.tracer.recording.compound import compound
 from trntune.tracer.recording.instruction import Instruction, instruction
+from trntune.tracer.recording.recorder import recorder
 from trntune.tracer.values.tile import Tile
 
 Tiles = Sequence[Tile]
+
+_RANK_OWN, _RANK_IN_RING = 1, 2  # of src/bir/ranks.h
 
 
 @dataclass
@@ -27,6 +30,10 @@ def _groups(replica_group: Any) -> list[list[int]]:
     ]
 
 
+def _listed(groups: list[list[int]]) -> list[int]:
+    return [rank for group in groups for rank in (*group, -1)]
+
+
 @instruction
 def _collective(
     kind: str, groups: list[list[int]], op: Any, dim: int, dst: Tile, *srcs: Tile
@@ -34,7 +41,7 @@ def _collective(
     ranks, size = len(groups[0]), srcs[0].size
     wanted = {"AllGather": size * ranks, "ReduceScatter": size / ranks}.get(kind, size)
     require(dst.size == wanted, f"with {ranks} ranks, {srcs[0]!r} cannot give {dst!r}")
-    listed = [rank for group in groups for rank in (*group, -1)]
+    listed = _listed(groups)
     return Instruction(
         "CollectiveCompute", [dst], srcs, collective=kind, op0=alu(op), list=listed, number=int(dim)
     )
@@ -111,6 +118,24 @@ def collective_permute(
     _each("Permute", srcs, dsts, source_target_pairs)
 
 
+def _ring(channel_ids: Sequence[int], position: int) -> int:
+    """As src/bir/ranks.h says."""
+    return 1 + (channel_ids[position] if position < len(channel_ids) else position)
+
+
+@instruction
+def _move_rank(dst: Tile, rank: int, kind: int, *facts: int) -> Instruction:
+    return Instruction("RegisterMove", [dst], [rank], engine="SP", number=kind, list=list(facts))
+
+
+def _rank(rank: int, kind: int, *facts: int) -> VirtualRegister:
+    register = VirtualRegister()
+    _move_rank(register, rank, kind, *facts)
+    if not recorder().settings.marks_loops:  # a printed loop must not take its length from it
+        register.known = rank
+    return register
+
+
 @compound
 def collective_permute_implicit(
     srcs_by_channel: Sequence[Tiles],
@@ -121,8 +146,8 @@ def collective_permute_implicit(
     **__: Any,
 ) -> None:
     """CollectiveCompute."""
-    for srcs, dsts in zip(srcs_by_channel, dsts_by_channel, strict=True):
-        _each("Permute", srcs, dsts, replica_group)
+    for at, (srcs, dsts) in enumerate(zip(srcs_by_channel, dsts_by_channel, strict=True)):
+        _each("Permute", srcs, dsts, replica_group, dim=_ring(channel_ids, at))
 
 
 @compound
@@ -137,9 +162,10 @@ def collective_permute_implicit_reduce(
     **__: Any,
 ) -> None:
     """CollectiveCompute."""
-    for channel in zip(dsts_by_channel, srcs0_by_channel, srcs1_by_channel, strict=True):
+    channels = zip(dsts_by_channel, srcs0_by_channel, srcs1_by_channel, strict=True)
+    for at, channel in enumerate(channels):
         for tiles in zip(*channel, strict=True):
-            _collective("Permute", _groups(replica_group), op, 0, *tiles)
+            _collective("Permute", _groups(replica_group), op, _ring(channel_ids, at), *tiles)
 
 
 @compound
@@ -147,11 +173,12 @@ def collective_permute_implicit_current_processing_rank_id(
     iteration_id: int, replica_group: Any, channel_id: int = 0, *_: Any, **__: Any
 ) -> VirtualRegister:
     """RegisterMove: the ring is taken to follow the order of the group."""
-    ring = _groups(replica_group)[0]
-    return register_alloc(ring[-iteration_id % len(ring)])
+    groups = _groups(replica_group)
+    rank = groups[0][-iteration_id % len(groups[0])]
+    return _rank(rank, _RANK_IN_RING, iteration_id, channel_id, *_listed(groups))
 
 
 @compound
 def rank_id(name: object = None) -> VirtualRegister:
     """RegisterMove of 0."""
-    return register_alloc(0)
+    return _rank(0, _RANK_OWN)

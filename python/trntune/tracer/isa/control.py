@@ -58,9 +58,12 @@ class VirtualRegister(Tile):
 
 
 @instruction
-def branch() -> Instruction:
-    """The engines meet before they branch, so nothing overlaps across it."""
-    return Instruction("AllEngineBarrier", [], engine="ALL")
+def branch(*facts: int) -> Instruction:
+    """The engines meet before they branch, so nothing overlaps across it.
+
+    `facts` tell src/emit/prepare/run_time_loops.c what range an iteration belongs to.
+    """
+    return Instruction("AllEngineBarrier", [], engine="ALL", list=list(map(int, facts)))
 
 
 @instruction

@@ -36,7 +36,8 @@ def dynamic_range(start: Any, stop: Any = None, step: int = 1) -> Iterator[int]:
     if step < 1:
         recorder().note("runtime_loop_form", f"a run-time loop cannot step by {step}")
     first, last = map(_known, (0, start) if stop is None else (start, stop))
-    if isinstance(first, Tile) or isinstance(last, Tile):
+    are_registers = isinstance(first, Tile), isinstance(last, Tile)
+    if any(are_registers):
         loop = RunTimeLoop.enter()
         if isinstance(first, Tile):
             first = branch_on_bound(first, loop, loop.lower_bound(last, step))
@@ -45,10 +46,11 @@ def dynamic_range(start: Any, stop: Any = None, step: int = 1) -> Iterator[int]:
     else:
         branch()
     active, indices = recorder(), range(first, last, step)
+    facts = (indices.start, indices.step, *are_registers) if active.settings.marks_loops else ()
     for index in indices:
         before = active.tape.instructions
         yield index
-        branch()
+        branch(*facts)
         check_length((active.tape.instructions - before) * len(indices))
 
 
