@@ -114,7 +114,7 @@ static bool check_meaning(meaning *m, check_request request, bool takes_any_inpu
                           check_problems *problems, check_outcome *outcome, trn_error *error) {
     check_parameters parameters = {0};
     bool ok = check_parameters_of(request.program, &parameters, error) && add_variances(m, error);
-    for (size_t i = 0; ok && i < parameters.count; i++)
+    for (size_t i = 0; ok && i < MIN(parameters.count, m->given.count); i++)
         bound(&m->g->nodes[m->given.items[i].node], &parameters.items[i]);
     request.parameters = &parameters;
     request.reference = &(check_reference){.name = "the graph",

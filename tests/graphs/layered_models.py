@@ -1,5 +1,5 @@
-"""Small models with layers, loops and donated arguments. `python layered_models.py FOLDER` saves
-them as dump_jax.py does."""
+"""Small models with layers, loops and donated arguments. `python layered_models.py FOLDER
+[MODEL...]` saves them as dump_jax.py does."""
 
 import sys
 from pathlib import Path
@@ -91,7 +91,7 @@ def momentum_step(loss, state):
 
 
 def mlp_state():
-    return [{"up": stacked(WIDTH, 160), "down": stacked(160, WIDTH)} for _ in "wm"]
+    return [{"up": stacked(WIDTH, 48), "down": stacked(48, WIDTH)} for _ in "wm"]
 
 
 def training(layer):
@@ -130,5 +130,5 @@ def generate(x, w, count):
 
 if __name__ == "__main__":
     jax.config.update("jax_hlo_source_file_canonicalization_regex", ".*/")
-    for name, (function, arguments, donated) in MODELS.items():
-        dump(Path(sys.argv[1], name), function, arguments, donated)
+    for name in sys.argv[2:] or MODELS:
+        dump(Path(sys.argv[1], name), *MODELS[name])

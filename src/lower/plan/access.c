@@ -35,11 +35,14 @@ part_accesses part_accesses_of(const planner *p, const part *which, scratch_aren
         if (load->kind != TERM_LOAD)
             continue;
         all.items[all.count++] = anywhere_in(p, load->buffer, false);
+        all.items[all.count - 1].term = i;
         if (!load->arg[0])
             narrow(&all.items[all.count - 1], f, load->index, load->axes);
     }
+    int evaluated = 0;
     for (const formula_store *store = f->stores; store < f->stores + f->store_count; store++) {
         all.items[all.count++] = anywhere_in(p, store->buffer, true);
+        all.items[all.count - 1].term = evaluated = MAX(evaluated, store->value->id);
         if (!store->offset)
             narrow(&all.items[all.count - 1], f, &store->index, affine_axes(&store->index));
     }
@@ -60,12 +63,12 @@ const term *part_copied(const part *which) {
     return copies ? load : NULL;
 }
 
-/* A nest loads a block once and keeps it for all its stores, unless a term ranges over the block's
- * axes, or the stores want it in different tiles. */
+/* A nest loads a block for the first store that needs it and keeps it for the others, unless a term
+ * ranges over the block's axes, or the stores want it in different tiles. */
 bool part_may_overwrite(const part *which, const part_access *read, const part_access *write) {
     const formula *f = which->formula;
     if (!read->index || !write->index || !has_same_steps(read->index, write->index) ||
-        read->axes != f->outputs || write->axes != f->outputs)
+        read->axes != f->outputs || write->axes != f->outputs || read->term > write->term)
         return false;
     for (int i = 0; i < f->term_count; i++) {
         const term *t = f->terms[i];
