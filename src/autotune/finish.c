@@ -2,8 +2,11 @@
 #include "autotune/finish.h"
 
 #include "autotune/judge.h"
+#include "base/json_build.h"
 #include "check/settings.h"
 #include "driver/compilation.h"
+#include "driver/compile.h"
+#include "driver/options.h"
 #include "driver/predict.h"
 #include "driver/report.h"
 #include "tune/jobs/compile_command.h"
@@ -25,8 +28,8 @@ static bool explain_winner(const char *folder, input_kind kind, const trn_option
     return ok;
 }
 
-bool tune_finish_input(const tune_setup *setup, const trn_program *baseline,
-                       const tune_result *result, trn_error *error) {
+bool tune_finish_input(const tune_setup *setup, compile_settings settings,
+                       const trn_program *baseline, const tune_result *result, trn_error *error) {
     const trn_tune_request *request = setup->request;
     log_message(setup->options, TRN_LOG_PROGRESS, "Compiling the winner");
     input_kind kind = baseline->kind;
@@ -36,23 +39,21 @@ bool tune_finish_input(const tune_setup *setup, const trn_program *baseline,
                     "that it came from",
                     request->input);
     bool is_tuned = json_array_size(json_object_get(result->design, "design")) > 0;
-    trn_options *options = options_copy(setup->options, error);
-    if (options)
-        options_remove(options, "param"); /* the design holds one value of each list */
+    settings.kernel.parameters = (words){0}; /* the design holds one value of each list */
+    settings.design_file = result->design_path.text;
     char *summary = NULL;
     bool ok =
-        options && options_replace(options, "design", result->design_path.text, error) &&
-        (summary = trn_compile(request->input, request->folder, options, error)) &&
+
+        (summary = compile_into(request->input, request->folder, &settings, error)) &&
         explain_winner(request->folder, kind, setup->options, is_tuned ? baseline : NULL, error);
     free(summary);
-    trn_options_free(options);
     return ok;
 }
 
 /* The logged flags are the command line's to parse, so the last compile is a child too. */
 bool tune_finish_logged(const tune_setup *setup, const char *program, tune_result *result,
                         trn_error *error) {
-    const char *log = option_text(setup->options, "from-log"), *folder = setup->request->folder;
+    const char *log = setup->subject, *folder = setup->request->folder;
     tune_compile_command command;
     words argv = {0};
     process_result ran = {0};
@@ -75,12 +76,15 @@ bool tune_finish_logged(const tune_setup *setup, const char *program, tune_resul
     json_decref(summary);
 
     /* The trace is made by the model that scored the designs. */
-    trn_options *options = ok ? options_copy(setup->options, error) : NULL;
-    for (const char *const *name = predict_option_names; options && ok && *name; name++) {
+    json_t *logged = json_object();
+    for (const char *const *name = driver_timing_options; ok && *name; name++) {
         const char *value = tune_compile_command_flag(&command, *name);
-        ok = !value || options_replace(options, *name, value, error);
+        if (value)
+            json_put(&logged, *name, json_text(value));
     }
-    ok = options && ok &&
+    trn_options *options = ok ? driver_restore_timing_options(logged, setup->options, error) : NULL;
+    json_decref(logged);
+    ok = options &&
          explain_winner(folder, compilation_kind_of(command.input.text), options, NULL, error);
     trn_options_free(options);
     process_result_free(&ran);

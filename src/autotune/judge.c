@@ -7,24 +7,27 @@
 
 #include <string.h>
 
-static trn_program *load_kernel(const tune_setup *setup, json_t *parameters, trn_error *error) {
-    trn_options *options = kernel_with_parameters(setup->options, parameters, error);
-    trn_program *program = options ? trn_program_load(setup->request->input, options, error) : NULL;
-    trn_options_free(options);
+trn_program *autotune_load_kernel(const char *reference, compile_settings settings,
+                                  json_t *parameters, trn_error *error) {
+    kernel_settings given = settings.kernel;
+    settings.design_file = NULL;
+    trn_program *program = kernel_with_parameters(&given, parameters, &settings.kernel, error)
+                               ? program_load(reference, &settings, error)
+                               : NULL;
+    kernel_settings_free(&settings.kernel);
     return program;
 }
 
-static trn_program *load_graph(const tune_setup *setup, const json_t *design, trn_error *error) {
+static trn_program *load_graph(const char *input, compile_settings settings, const json_t *design,
+                               trn_error *error) {
     path_buffer folder, path;
     if (!folder_make_temporary(&folder, NULL, error))
         return NULL;
-    trn_options *options = options_copy(setup->options, error);
+    settings.design_file = path.text;
     trn_program *program = NULL;
-    if (options && path_join(&path, folder.text, "design.json", error) &&
-        json_file_write(path.text, design, error) &&
-        options_replace(options, "design", path.text, error))
-        program = trn_program_load(setup->request->input, options, error);
-    trn_options_free(options);
+    if (path_join(&path, folder.text, "design.json", error) &&
+        json_file_write(path.text, design, error))
+        program = program_load(input, &settings, error);
     (void)folder_remove(folder.text, NULL);
     return program;
 }
@@ -36,12 +39,14 @@ static char *key_of(const json_t *design) {
 static bool vet(void *context, json_t *design, trn_error *error) {
     autotune_judge *judge = context;
     const tune_setup *setup = judge->setup;
+    const char *input = setup->request->input;
     char *key = key_of(design), *how = NULL;
     bool ok = key || error_no_memory(error);
     if (ok && !json_object_get(judge->passed, key)) {
         json_t *parameters = json_object_get(design, "params");
         trn_program *program =
-            parameters ? load_kernel(setup, parameters, error) : load_graph(setup, design, error);
+            parameters ? autotune_load_kernel(input, judge->settings->compile, parameters, error)
+                       : load_graph(input, judge->settings->compile, design, error);
         ok = program && (how = trn_check_winner(program, judge->baseline, setup->options, error)) &&
              (json_object_set_new(judge->passed, key, json_text(how)) == 0 ||
               error_no_memory(error));
@@ -54,26 +59,24 @@ static bool vet(void *context, json_t *design, trn_error *error) {
 
 bool autotune_judge_open(autotune_judge *judge, tune_setup *setup, trn_program *baseline,
                          words *child_flags, trn_error *error) {
-    *judge = (autotune_judge){setup, baseline, json_object()};
+    *judge = (autotune_judge){judge->settings, setup, baseline, json_object()};
     if (baseline->kind == INPUT_BIR)
         return true;
-    check_settings settings;
+    const check_settings *settings = &judge->settings->check;
     char *screen = NULL;
-    bool ok = check_settings_read(setup->options, &settings, error) &&
-              (!settings.allows_different_results || !baseline->graph ||
+    bool ok = (!settings->allows_different_results || !baseline->graph ||
                error_usage(error, "--allow-different-results is for a kernel's parameters")) &&
               (trn_check_baseline(baseline, setup->options, error) ||
                error_prefix(error, "the baseline")) &&
-              (screen = winner_screen_of(baseline, &settings, error));
+              (screen = winner_screen_of(baseline, settings, error));
     if (ok)
         words_format(child_flags, "--" CHECK_SCREEN_OPTION "=%s", screen);
     setup->vet = vet;
     setup->vet_context = judge;
     /* A graph's designs are all meant to be right, and its search is a fast one. */
     setup->vets_each_leader =
-        !baseline->graph && !settings.allows_different_results && winner_check_is_cheap(baseline);
+        !baseline->graph && !settings->allows_different_results && winner_check_is_cheap(baseline);
     free(screen);
-    check_settings_free(&settings);
     return ok;
 }
 

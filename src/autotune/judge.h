@@ -2,14 +2,20 @@
 #ifndef TRNTUNE_AUTOTUNE_JUDGE_H
 #define TRNTUNE_AUTOTUNE_JUDGE_H
 
+#include "autotune/settings.h"
 #include "driver/program.h"
 #include "tune/job.h"
 
 typedef struct autotune_judge {
+    const autotune_settings *settings; /* set before it is opened */
     const tune_setup *setup;
     trn_program *baseline;
     json_t *passed; /* for each design that did, by its text: how it was checked */
 } autotune_judge;
+
+/* The kernel, with these values for its parameters. */
+trn_program *autotune_load_kernel(const char *reference, compile_settings settings,
+                                  json_t *parameters, trn_error *error);
 
 /* Takes `baseline` over, makes the judge vet the setup's designs, and appends the flag by which
  * children screen themselves. */

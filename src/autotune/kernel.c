@@ -58,14 +58,13 @@ static bool add_parameter(tune_space *space, const char *setting, trn_error *err
     return ok;
 }
 
-static bool make_space(tune_space *space, const trn_options *options, trn_error *error) {
+static bool make_space(tune_space *space, const words *parameters, trn_error *error) {
     if (!tune_space_init(space, error))
         return false;
-    if (!option_given(options, "param"))
+    if (!parameters->count)
         return error_usage(error, "say what to tune in the kernel with --param NAME=V1,V2,...");
-    const char *setting;
-    for (size_t i = 0; (setting = option_text_at(options, "param", i)); i++)
-        if (!add_parameter(space, setting, error))
+    VEC_FOREACH (setting, parameters)
+        if (!add_parameter(space, *setting, error))
             return false;
     return tune_flat_finish(space, error);
 }
@@ -90,68 +89,51 @@ static void anchor_variable(words *environment, const char *name, bool is_list) 
     buffer_free(&setting);
 }
 
-static bool make_command(tune_setup *setup, words *argv, trn_error *error) {
-    trn_options *fixed = options_copy(setup->options, error);
-    const char *model = option_text(setup->options, "ml-model-directory");
-    path_buffer program, reference, path;
-    bool ok = fixed && own_command_find_program(fixed, setup->request->program, &program, error) &&
-              path_absolute(&reference, setup->request->input, error) &&
-              (!model || (path_absolute(&path, model, error) &&
-                          options_replace(fixed, "ml-model-directory", path.text, error)));
-    if (ok) {
-        options_remove(fixed, "param");
-        words_add_all(argv, (const char *[]){program.text, "compile", reference.text, "--output=.",
-                                             "--internal-autotune-subprocess", NULL});
-        ok = driver_option_flags(fixed, "compile", argv) || error_no_memory(error);
-    }
-    if (model)
-        setup->fingerprint = tune_fingerprint_path(setup->fingerprint, model);
-    trn_options_free(fixed);
-    return ok;
+static bool make_command(tune_setup *setup, const compile_settings *settings, words *argv,
+                         trn_error *error) {
+    path_buffer program, reference;
+    if (!own_command_find_program(settings, setup->request->program, &program, error) ||
+        !path_absolute(&reference, setup->request->input, error))
+        return false;
+    if (settings->cost.bundle)
+        setup->fingerprint = tune_fingerprint_path(setup->fingerprint, settings->cost.bundle);
+    words_add_all(argv, (const char *[]){program.text, "compile", reference.text, "--output=.",
+                                         "--internal-autotune-subprocess", NULL});
+    return driver_option_flags(settings->options, "compile", "param", argv) ||
+           error_no_memory(error);
 }
 
-static trn_program *load_with(const tune_setup *setup, json_t *parameters, trn_error *error) {
-    trn_options *options = kernel_with_parameters(setup->options, parameters, error);
-    trn_program *program = options ? trn_program_load(setup->request->input, options, error) : NULL;
-    trn_options_free(options);
-    return program;
-}
-
-static trn_program *load_first_values(const tune_setup *setup, const tune_space *space,
-                                      trn_error *error) {
+static json_t *first_values(const tune_space *space) {
     buffer text = {0};
     tune_space_write_named(space, tune_space_design(space, space->flat->baseline),
                            space->flat->shape, &text);
     json_t *parameters = json_loads(buffer_text(&text), 0, NULL);
-    trn_program *program = load_with(setup, parameters, error);
-    json_decref(parameters);
     buffer_free(&text);
-    return program;
+    return parameters;
 }
 
 /* An imported file counts even if only another choice than the baseline uses it. */
-static trn_program *load_noting_imports(tune_setup *setup, const tune_space *space,
-                                        trn_error *error) {
+static trn_program *load_noting_imports(tune_setup *setup, compile_settings settings,
+                                        const tune_space *space, trn_error *error) {
     path_buffer folder, digest;
     if (!folder_make_temporary(&folder, NULL, error))
         return NULL;
-    tune_setup own = *setup;
-    trn_options *options = options_copy(setup->options, error);
-    own.options = options;
+    settings.kernel.imports_digest_file = digest.text;
+    json_t *parameters = first_values(space);
     trn_program *program = NULL;
-    if (options && path_join(&digest, folder.text, "digest", error) &&
-        options_replace(options, KERNEL_IMPORTS_DIGEST, digest.text, error) &&
-        (program = load_first_values(&own, space, error)))
+    if (path_join(&digest, folder.text, "digest", error) &&
+        (program = autotune_load_kernel(setup->request->input, settings, parameters, error)))
         setup->fingerprint = tune_fingerprint_path(setup->fingerprint, digest.text);
-    trn_options_free(options);
+    json_decref(parameters);
     (void)folder_remove(folder.text, NULL);
     return program;
 }
 
 /* Compiling the baseline here finds a bad kernel before anything is written. Its program also
  * shows a change in anything else that the kernel reads. */
-static trn_program *load_baseline(tune_setup *setup, const tune_space *space, trn_error *error) {
-    trn_program *program = load_noting_imports(setup, space, error);
+static trn_program *load_baseline(tune_setup *setup, const compile_settings *settings,
+                                  const tune_space *space, trn_error *error) {
+    trn_program *program = load_noting_imports(setup, *settings, space, error);
     if (!program) {
         error_prefix(error, "the baseline, which takes the first values");
         return NULL;
@@ -164,18 +146,18 @@ static trn_program *load_baseline(tune_setup *setup, const tune_space *space, tr
 }
 
 bool tune_kernel(tune_setup *setup, autotune_judge *judge, tune_result *result, trn_error *error) {
+    const compile_settings *settings = &judge->settings->compile;
     tune_space space;
     words argv = {0}, environment = {0};
     trn_program *baseline = NULL;
-    bool ok =
-        make_space(&space, setup->options, error) &&
-        kernel_fingerprint_call(setup->request->input, setup->options, &setup->fingerprint, error);
+    bool ok = make_space(&space, &settings->kernel.parameters, error) &&
+              kernel_fingerprint_call(setup->request->input, settings, &setup->fingerprint, error);
     json_t *call = tune_fingerprint_json(setup->fingerprint);
     setup->input_fingerprint = json_string_value(call);
     anchor_variable(&environment, "PYTHONPATH", true);
     anchor_variable(&environment, "TRNTUNE_PYTHON", false);
-    ok = ok && make_command(setup, &argv, error) &&
-         (baseline = load_baseline(setup, &space, error)) &&
+    ok = ok && make_command(setup, settings, &argv, error) &&
+         (baseline = load_baseline(setup, settings, &space, error)) &&
          autotune_judge_open(judge, setup, baseline, &argv, error) &&
          (!argv.failed || error_no_memory(error)) &&
          tune_run_command(setup,

@@ -10,7 +10,8 @@
 #include <string.h>
 #include <unicode/ucsdet.h>
 
-enum { WELL_FORMED = 80 }; /* the confidence that ICU gives a form with no invalid sequence */
+/* ICU gives less than this to a form in which the text has invalid sequences, or shows nothing. */
+enum { WELL_FORMED = 30 };
 
 void encoding_of(const char *bytes, size_t size, char name[ENCODING_NAME_SIZE]) {
     UErrorCode status = U_ZERO_ERROR;

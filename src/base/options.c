@@ -88,6 +88,12 @@ const char *option_text_at(const trn_options *options, const char *name, size_t 
     return NULL;
 }
 
+void option_list(const trn_options *options, const char *name, words *values) {
+    const char *value;
+    for (size_t i = 0; (value = option_text_at(options, name, i)); i++)
+        words_add(values, value);
+}
+
 bool option_given(const trn_options *options, const char *name) {
     return option_text(options, name) != NULL;
 }
@@ -141,8 +147,12 @@ bool option_choice(const trn_options *options, const char *name, const char *con
     return false;
 }
 
+bool log_wants_detail(const trn_options *options) {
+    return option_given(options, "verbose");
+}
+
 void log_message(const trn_options *options, trn_log_level level, const char *format, ...) {
-    if (!options || !options->log || (level == TRN_LOG_DETAIL && !option_given(options, "verbose")))
+    if (!options || !options->log || (level == TRN_LOG_DETAIL && !log_wants_detail(options)))
         return;
     buffer message = {0};
     va_list arguments;

@@ -1,6 +1,7 @@
 /* Reading a trn_options, and logging through it. Every reader accepts NULL options.
  *
- * A module declares the options that it reads in a table that ends with {0}:
+ * Only the edge reads options: a module's settings.c turns them into a struct, and the rest of the
+ * module is given that. The same file declares them, in a table that ends with {0}:
  *
  *     const option_spec cost_options[] = {
  *         {.name = "model", .value = "vendor|silicon", .commands = "sim tune", .help = "..."},
@@ -12,6 +13,7 @@
 
 #include "base/error.h"
 #include "base/vec.h"
+#include "base/words.h"
 #include "trntune/options.h"
 
 typedef trn_option_info option_spec;
@@ -38,6 +40,7 @@ const char *option_text(const trn_options *options, const char *name);
 
 /* Value number `index` of a repeated option, or NULL past the last. */
 const char *option_text_at(const trn_options *options, const char *name, size_t index);
+void option_list(const trn_options *options, const char *name, words *values); /* appends all */
 bool option_given(const trn_options *options, const char *name);
 
 /* These leave `*value`, the default, alone if the option was not given. A bad value is a usage
@@ -49,6 +52,7 @@ bool option_number(const trn_options *options, const char *name, double least, d
 bool option_choice(const trn_options *options, const char *name, const char *const *choices,
                    int *value, trn_error *error);
 
+bool log_wants_detail(const trn_options *options);
 void log_message(const trn_options *options, trn_log_level level, const char *format, ...)
     PRINTF_LIKE(3);
 

@@ -31,6 +31,13 @@ void words_format(words *list, const char *format, ...) {
     buffer_free(&word);
 }
 
+words words_copy(const words *list) {
+    words copy = {.failed = list->failed};
+    for (size_t i = 0; i < list->count; i++)
+        words_add(&copy, list->items[i]);
+    return copy;
+}
+
 void words_free(words *list) {
     VEC_FREE(list);
     arena_free(&list->memory);

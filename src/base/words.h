@@ -17,6 +17,7 @@ typedef struct words {
 void words_add(words *list, const char *word);
 void words_add_all(words *list, const char *const *more);
 void words_format(words *list, const char *format, ...) PRINTF_LIKE(2);
+words words_copy(const words *list);
 void words_free(words *list);
 
 /* Appends the words of `text`, undoing quotes and backslashes. */

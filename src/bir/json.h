@@ -14,7 +14,8 @@
 #include "bir/program.h"
 
 /* Consumes `in`, which may have been peeked at. Warnings go to the log of `options`. */
-bir_program *bir_json_read(input *in, const trn_options *options, trn_error *error);
+bir_program *bir_json_read(input *in, const target *chosen, const trn_options *options,
+                           trn_error *error);
 bir_program *bir_json_read_file(const char *path, const trn_options *options, trn_error *error);
 
 /* Whole or not at all. Reading it back gives a program with the same time and values. */

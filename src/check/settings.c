@@ -40,15 +40,15 @@ const option_spec check_options[] = {
     {0},
 };
 
-bool check_settings_read(const trn_options *options, check_settings *settings, trn_error *error) {
+bool check_settings_read(check_settings *settings, const trn_options *options, trn_error *error) {
     *settings = (check_settings){.reference = option_text(options, "reference"),
                                  .against = option_text(options, "against"),
+                                 .against_grid = option_text(options, "against-grid"),
                                  .tolerance = -1,
                                  .allows_different_results =
                                      option_given(options, "allow-different-results")};
-    const char *path;
-    for (size_t i = 0; (path = option_text_at(options, "input", i)); i++)
-        words_add(&settings->inputs, path);
+    option_list(options, "input", &settings->inputs);
+    option_list(options, "against-param", &settings->against_parameters);
     int64_t seed = 0;
     if (!option_integer(options, "seed", 0, INT64_MAX, &seed, error) ||
         !option_number(options, "tolerance", 0, 1e9, &settings->tolerance, error))
@@ -56,9 +56,11 @@ bool check_settings_read(const trn_options *options, check_settings *settings, t
     settings->seed = (uint64_t)seed;
     if (settings->reference && settings->against)
         return error_usage(error, "give --reference or --against, and not both");
-    return !settings->inputs.failed || error_no_memory(error);
+    return (!settings->inputs.failed && !settings->against_parameters.failed) ||
+           error_no_memory(error);
 }
 
 void check_settings_free(check_settings *settings) {
     words_free(&settings->inputs);
+    words_free(&settings->against_parameters);
 }

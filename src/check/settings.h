@@ -15,14 +15,16 @@ extern const option_spec check_options[];
 
 typedef struct check_settings {
     const char *reference, *against; /* may be NULL */
-    words inputs;                    /* .npy files; none to generate them */
+    const char *against_grid;        /* the same */
+    words against_parameters;
+    words inputs; /* .npy files; none to generate them */
     uint64_t seed;
     double tolerance; /* negative if it was not given */
     bool allows_different_results;
 } check_settings;
 
 /* Free them also after a failure. */
-bool check_settings_read(const trn_options *options, check_settings *settings, trn_error *error);
+bool check_settings_read(check_settings *settings, const trn_options *options, trn_error *error);
 void check_settings_free(check_settings *settings);
 
 #endif

@@ -4,25 +4,10 @@
 #include "cost/learned/bundle.h"
 #include "cost/silicon/price.h"
 
-const option_spec cost_options[] = {
-    {.name = "model",
-     .value = "vendor|silicon",
-     .commands = "sim compile run check tune diff fit",
-     .help = "the cost model: the vendor compiler's, or one fitted to real chips (default)"},
-    {.name = "ml-model-directory",
-     .value = "DIR",
-     .commands = "sim compile run check tune diff fit report",
-     .help = "a bundle from `trntune fit`, whose costs replace the model's"},
-    {0},
-};
-
-enum { MODEL_VENDOR, MODEL_SILICON };
-static const char *const model_names[] = {"vendor", "silicon", NULL};
-
 cost_oracle cost_oracle_of(const silicon_model *model) {
     return (cost_oracle){
         .target = model->chip,
-        .name = model_names[MODEL_SILICON],
+        .name = "silicon",
         .rules = silicon_rules(model),
         .guesses = vendor_default_guesses,
         .silicon = *model,
@@ -32,22 +17,20 @@ cost_oracle cost_oracle_of(const silicon_model *model) {
 cost_oracle cost_vendor_oracle(const target *chip) {
     silicon_model constants = silicon_model_of(chip);
     cost_oracle oracle = cost_oracle_of(&constants);
-    oracle.name = model_names[MODEL_VENDOR];
+    oracle.name = "vendor";
     oracle.rules = (cost_rules){.vendor = true, .shared_ports = chip->shared_ports};
     return oracle;
 }
 
-cost_oracle *cost_oracle_open(const trn_options *options, const target *chip, trn_error *error) {
-    int model = MODEL_SILICON;
-    if (!option_choice(options, "model", model_names, &model, error))
-        return NULL;
+cost_oracle *cost_oracle_open(const cost_settings *settings, const target *chip, trn_error *error) {
+    settings = settings ? settings : &(cost_settings){0};
     silicon_model constants = silicon_model_of(chip);
     learned_model learned = {0};
-    const char *folder = option_text(options, "ml-model-directory");
+    const char *folder = settings->bundle;
     if (folder && !bundle_read(folder, &constants, &learned, error))
         return NULL;
-    if (folder && model == MODEL_VENDOR && !learned.count)
-        log_message(options, TRN_LOG_WARNING,
+    if (folder && settings->is_vendor && !learned.count)
+        log_message(settings->log, TRN_LOG_WARNING,
                     "the bundle in %s holds only constants of the silicon model, which --model "
                     "vendor does not use",
                     folder);
@@ -57,7 +40,7 @@ cost_oracle *cost_oracle_open(const trn_options *options, const target *chip, tr
         error_no_memory(error);
         return NULL;
     }
-    *oracle = model == MODEL_VENDOR ? cost_vendor_oracle(chip) : cost_oracle_of(&constants);
+    *oracle = settings->is_vendor ? cost_vendor_oracle(chip) : cost_oracle_of(&constants);
     oracle->learned = learned;
     return oracle;
 }

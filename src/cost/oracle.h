@@ -8,6 +8,7 @@
 #include "cost/record.h"
 #include "cost/silicon/constants.h"
 #include "cost/vendor.h"
+#include "cost/settings.h"
 
 typedef struct cost_oracle {
     const target *target;
@@ -18,10 +19,8 @@ typedef struct cost_oracle {
     learned_model learned; /* empty without a bundle */
 } cost_oracle;
 
-extern const option_spec cost_options[];
-
-/* The oracle that --model and --ml-model-directory ask for. NULL on failure. */
-cost_oracle *cost_oracle_open(const trn_options *options, const target *chip, trn_error *error);
+/* `settings` may be NULL. Returns NULL on failure. */
+cost_oracle *cost_oracle_open(const cost_settings *settings, const target *chip, trn_error *error);
 void cost_oracle_close(cost_oracle *oracle);
 
 /* Oracles with no bundle, which need no closing. */

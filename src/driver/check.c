@@ -70,7 +70,7 @@ static char *check(const trn_check_request *request, const check_settings *setti
 char *trn_check_program(const trn_check_request *request, const trn_options *options,
                         trn_error *error) {
     check_settings settings;
-    bool ok = check_settings_read(options, &settings, error) &&
+    bool ok = check_settings_read(&settings, options, error) &&
               (!request->against || !request->reference ||
                error_usage(error, "give a reference or another program, and not both"));
     char *text = ok ? check(request, &settings, error) : NULL;
@@ -86,44 +86,35 @@ static bool is_same_input(const char *a, const char *b) {
 
 /* The other input is compiled without the design. It is offered each --param, unless it is the
  * same kernel, which would then be compared with itself. */
-static trn_program *load_other(const char *input, const char *other, const trn_options *options,
-                               trn_error *error) {
-    trn_options *own = trn_options_new();
-    bool ok = own || error_no_memory(error);
-    bool is_kernel = kernel_is_reference(other), shares = is_kernel && !is_same_input(input, other);
-    for (size_t i = 0; ok && i < options->settings.count; i++) {
-        const option_setting *setting = &options->settings.items[i];
-        const char *name = setting->name;
-        if (strcmp(name, "param") == 0)
-            name = shares ? KERNEL_OFFERED_PARAM : NULL;
-        else if (strcmp(name, "design") == 0 ||
-                 (strcmp(name, "grid") == 0 &&
-                  (!is_kernel || option_given(options, "against-grid"))))
-            name = NULL;
-        else if (strncmp(name, "against-", strlen("against-")) == 0)
-            name += strlen("against-");
-        ok = !name || options_add(own, name, setting->value, error);
-    }
-    if (ok)
-        trn_options_set_log(own, options->log, options->log_context);
-    trn_program *program = ok ? trn_program_load(other, own, error) : NULL;
-    trn_options_free(own);
-    return program;
+static trn_program *load_other(const trn_program *program, const check_settings *checking,
+                               compile_settings settings, trn_error *error) {
+    const char *other = checking->against;
+    words grid = {0};
+    if (checking->against_grid)
+        words_add(&grid, checking->against_grid);
+    if (checking->against_grid || !kernel_is_reference(other))
+        settings.kernel.grid = grid;
+    if (!is_same_input(program->input, other))
+        settings.kernel.offered_parameters = settings.kernel.parameters;
+    settings.kernel.parameters = checking->against_parameters;
+    settings.design_file = NULL;
+    trn_program *loaded = program_load(other, &settings, error);
+    words_free(&grid);
+    return loaded;
 }
 
 /* A kernel that a rule refuses has no program, and that one problem. */
-static char *describe_refusal(const trn_options *options, trn_error *error) {
+static char *describe_refusal(const target *chip, trn_error *error) {
     trn_error refusal = *error;
     char *end = strstr(refusal.message, ": ");
     while (end && end > refusal.message && !isdigit((unsigned char)end[-1]))
         end = strstr(end + 1, ": ");
     if (end)
         *end = '\0';
-    const target *chip = target_from_options(options, NULL, error);
     verdict v = {.program = &(bir_program){.target = chip}};
     check_add(&v.problems, CHECK_RULE, NULL, end ? refusal.message : "", "%s",
               end ? end + strlen(": ") : refusal.message);
-    char *text = chip ? json_result(describe(&v, false), error) : NULL;
+    char *text = json_result(describe(&v, false), error);
     check_problems_free(&v.problems);
     return text;
 }
@@ -134,21 +125,24 @@ static bool call_python(void *call, const char *folder, trn_error *error) {
 
 char *trn_check(const char *input, const trn_options *options, trn_error *error) {
     check_settings settings;
+    compile_settings compiling = {0};
     trn_program *program = NULL, *other = NULL;
     char *text = NULL;
-    if (check_settings_read(options, &settings, error) &&
-        (program = trn_program_load(input, options, error)) &&
-        (!settings.against || (other = load_other(input, settings.against, options, error)))) {
+    if (check_settings_read(&settings, options, error) &&
+        compile_settings_read(&compiling, options, error) &&
+        (program = program_load(input, &compiling, error)) &&
+        (!settings.against || (other = load_other(program, &settings, compiling, error)))) {
         kernel_reference call = {settings.reference, program->kind == INPUT_KERNEL ? input : NULL,
-                                 options};
+                                 &program->call};
         text = check(
             &(trn_check_request){program, other, settings.reference ? call_python : NULL, &call},
             &settings, error);
     } else if (!program && error && error->status == TRN_BROKEN_RULE) {
-        text = describe_refusal(options, error);
+        text = describe_refusal(compile_settings_chip(&compiling, NULL), error);
     }
     trn_program_free(other);
     trn_program_free(program);
+    compile_settings_free(&compiling);
     check_settings_free(&settings);
     return text;
 }

@@ -17,8 +17,8 @@ const char *const input_kind_names[INPUT_KINDS] = {
     [INPUT_GRAPH] = "graph", [INPUT_KERNEL] = "kernel", [INPUT_BIR] = "bir"};
 
 static bool choose_chip(compilation *job, const target *named, trn_error *error) {
-    return (job->chip = target_from_options(job->options, named, error)) &&
-           (job->oracle = cost_oracle_open(job->options, job->chip, error));
+    job->chip = compile_settings_chip(job->settings, named);
+    return (job->oracle = cost_oracle_open(&job->settings->cost, job->chip, error));
 }
 
 /* Binary HLO can open with "\n{" too, as the length of a name of 123 bytes, but no quote follows.
@@ -45,7 +45,7 @@ input_kind compilation_kind_of(const char *reference) {
 
 static bool read_bir(compilation *job, input *in, trn_error *error) {
     job->kind = INPUT_BIR;
-    if (!(job->bir = bir_json_read(in, job->options, error)) ||
+    if (!(job->bir = bir_json_read(in, job->settings->chip, job->settings->options, error)) ||
         !choose_chip(job, job->bir->target, error))
         return false;
     job->bir->target = job->chip;
@@ -56,21 +56,17 @@ static bool read_bir(compilation *job, input *in, trn_error *error) {
 static bool read_graph(compilation *job, input *in, trn_error *error) {
     job->kind = INPUT_GRAPH;
     buffer contents = {0};
-    graph_settings settings;
-    if (choose_chip(job, NULL, error) && graph_settings_read(&settings, job->options, error) &&
+    if (choose_chip(job, NULL, error) &&
         (in ? input_read_rest(in, &contents, error)
-            : framework_translate(job->input, &contents, error))) {
-        settings.arguments = job->arguments;
-        settings.argument_count = job->argument_count;
-        job->graph = graph_read(job->input, contents.data, contents.size, settings, error);
-    }
+            : framework_translate(job->input, &contents, error)))
+        job->graph = graph_read(job->input, contents.data, contents.size, job->settings->graph, error);
     buffer_free(&contents);
     if (job->graph && job->graph->assumes_trips && job->wants_kernel_source)
-        log_message(job->options, TRN_LOG_WARNING,
+        log_message(job->settings->options, TRN_LOG_WARNING,
                     "%s is compiled only for data that make its loops run --trip-count times",
                     job->input);
     if (job->graph && job->graph->elided_constant_count)
-        log_message(job->options, TRN_LOG_WARNING,
+        log_message(job->settings->options, TRN_LOG_WARNING,
                     "%s leaves out the values of %u constants; they become its last parameters",
                     job->input, job->graph->elided_constant_count);
     return job->graph != NULL;
@@ -95,11 +91,9 @@ static bool read_file(compilation *job, trn_error *error) {
 
 static bool read_kernel(compilation *job, trn_error *error) {
     job->kind = INPUT_KERNEL;
-    if (!(job->own_options = kernel_design_options(job->input, job->options, error)))
-        return false;
-    job->options = job->own_options;
     return choose_chip(job, NULL, error) &&
-           (job->bir = kernel_trace(job->input, job->options, job->chip, error));
+           kernel_design_apply(job->input, job->settings, &job->call, error) &&
+           (job->bir = kernel_trace(job->input, &job->call, job->chip, error));
 }
 
 bool compilation_read(compilation *job, trn_error *error) {
@@ -115,7 +109,7 @@ bool compilation_adopt(compilation *job, bir_program *loops, trn_error *error) {
     job->kind = INPUT_KERNEL;
     job->bir = loops;
     job->chip = loops->target;
-    return (job->oracle = cost_oracle_open(job->options, job->chip, error));
+    return (job->oracle = cost_oracle_open(&job->settings->cost, job->chip, error));
 }
 
 void compilation_free(compilation *job) {
@@ -126,5 +120,5 @@ void compilation_free(compilation *job) {
     buffer_free(&job->kernel_source);
     check_problems_free(&job->problems);
     check_coverage_free(&job->coverage);
-    trn_options_free(job->own_options);
+    kernel_settings_free(&job->call);
 }

@@ -5,9 +5,8 @@
 #include "base/buffer.h"
 #include "check/check.h"
 #include "cost/oracle.h"
+#include "driver/settings.h"
 #include "graph/graph.h"
-#include "graph/settings.h"
-#include "lower/settings.h"
 #include "trntune/tuner.h"
 
 typedef enum input_kind { INPUT_GRAPH, INPUT_KERNEL, INPUT_BIR, INPUT_KINDS } input_kind;
@@ -17,17 +16,14 @@ extern const char *const input_kind_names[INPUT_KINDS];
 typedef struct compilation {
     /* Set by the caller; the rest starts zeroed. */
     const char *input;
-    const trn_options *options;
+    const compile_settings *settings;
     bool wants_kernel_source;
-    const graph_argument *arguments; /* that a graph's run-time loops are to follow, or NULL */
-    size_t argument_count;
 
     input_kind kind;
-    trn_options *own_options; /* a kernel's, with its design turned into parameters */
+    kernel_settings call; /* of a kernel, with the parameters of its design */
     const target *chip;
     cost_oracle *oracle;
     trn_tuner *tuner; /* lent to each pass that offers plans */
-    lower_stage printed_stage;
     graph *graph;
     bir_program *bir;
     buffer kernel_source;

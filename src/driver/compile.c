@@ -1,4 +1,6 @@
 /* The `compile` command, for a user and as a tuner's child. */
+#include "driver/compile.h"
+
 #include "base/json.h"
 #include "base/ledger.h"
 #include "base/output.h"
@@ -22,24 +24,23 @@ static const char program_file[] = "bir.json";
 static const char kernel_file[] = "kernel.py";
 
 /* A tuner's child writes only what its reward needs. */
-static bool is_score_only(const trn_options *options) {
-    return option_given(options, "internal-autotune-subprocess") &&
-           !option_given(options, "internal-save-all") && !neff_is_requested(options);
+static bool is_score_only(const compile_settings *settings) {
+    return settings->is_child && !settings->saves_all && !neff_is_requested(settings);
 }
 
 /* A kernel's own file is often called kernel.py, and must stay where it is. */
 static bool wants_kernel_source(const char *reference, const char *folder,
-                                const trn_options *options) {
+                                const compile_settings *settings) {
     if (!kernel_is_reference(reference))
-        return !is_score_only(options);
+        return !is_score_only(settings);
     ledger_entry there;
-    if (option_given(options, "internal-autotune-subprocess") ||
+    if (settings->is_child ||
         !ledger_find_result(&there, folder, kernel_file, NULL))
         return false;
     if (there.owner == LEDGER_NOBODY ||
         (there.owner == LEDGER_OURS && !path_refers_to(reference, there.path.text)))
         return true;
-    log_message(options, TRN_LOG_WARNING, "%s is yours, so the kernel is not written out again",
+    log_message(settings->options, TRN_LOG_WARNING, "%s is yours, so the kernel is not written out again",
                 there.path.text);
     return false;
 }
@@ -78,22 +79,22 @@ static bool write_program(const compilation *job, const staging *stage, trn_erro
 
 static bool write_files(const compilation *job, const simulation *sim, const char *folder,
                         trn_error *error) {
-    if (is_score_only(job->options))
+    if (is_score_only(job->settings))
         return folder_make(folder, error) &&
-               sim_write_metric_store(sim, folder, job->options, error);
-    staging stage = {folder, job->options,
+               sim_write_metric_store(sim, folder, job->settings->options, error);
+    staging stage = {folder, job->settings->options,
                      .superseded = (const char *[]){kernel_file, "trace.json", "report.html",
                                                     "predictions.json", NULL},
                      .inputs = (const char *[]){job->input, NULL}};
     if (!staging_open(&stage, error))
         return false;
     bool written = write_program(job, &stage, error) &&
-                   sim_write_metric_store(sim, stage.hidden.text, job->options, error);
+                   sim_write_metric_store(sim, stage.hidden.text, job->settings->options, error);
     return staging_close(&stage, written, error);
 }
 
 static json_t *summarize(const compilation *job, const simulation *sim, const char *folder) {
-    const char *names[] = {is_score_only(job->options) ? NULL : program_file,
+    const char *names[] = {is_score_only(job->settings) ? NULL : program_file,
                            TUNE_METRIC_STORE_FILE, job->kernel_source.size ? kernel_file : NULL};
     json_t *files = json_array();
     for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
@@ -109,11 +110,10 @@ static json_t *summarize(const compilation *job, const simulation *sim, const ch
 /* A tuner's child screens its candidate, and the compile that applies a winner checks its values.
  */
 static bool vet(const compilation *job, buffer *checked, trn_error *error) {
-    const char *baseline = option_text(job->options, CHECK_SCREEN_OPTION);
+    const char *baseline = job->settings->screen;
     if (baseline)
         return check_screen(baseline, &job->problems, &job->coverage, error);
-    bool is_winner = trn_tuner_role(job->tuner) == TRN_ROLE_MAIN ||
-                     option_given(job->options, CHECK_WINNER_OPTION);
+    bool is_winner = trn_tuner_role(job->tuner) == TRN_ROLE_MAIN || job->settings->checks_winner;
     if (!job->graph || !is_winner)
         return true;
     verdict v = {.program = job->bir, .meaning = job->graph, .work = VERDICT_WINNER_WORK};
@@ -129,14 +129,14 @@ static json_t *compile(compilation *job, const words *remaining, const char *fol
                        trn_error *error) {
     if (!(remaining->count ? resume(job, remaining, error) : passes_run(job, 0, error)))
         return NULL;
-    cost_log_learned(job->oracle, job->bir, job->options);
+    cost_log_learned(job->oracle, job->bir, job->settings->options);
     simulation sim = {0};
     json_t *summary = NULL;
     buffer checked = {0};
     if (vet(job, &checked, error) &&
-        sim_run(&sim, job->bir, job->oracle, job->options, SIM_LATENCY, error) &&
+        sim_run(&sim, job->bir, job->oracle, &job->settings->sim, SIM_LATENCY, error) &&
         write_files(job, &sim, folder, error) &&
-        (!neff_is_requested(job->options) || neff_build(job, error)) &&
+        (!neff_is_requested(job->settings) || neff_build(job, error)) &&
         trn_tuner_report(job->tuner, (double)sim.latency_ns, error) &&
         !(summary = summarize(job, &sim, folder)))
         error_no_memory(error);
@@ -147,21 +147,30 @@ static json_t *compile(compilation *job, const words *remaining, const char *fol
     return summary;
 }
 
-char *trn_compile(const char *reference, const char *folder, const trn_options *options,
-                  trn_error *error) {
-    compilation job = {.input = reference,
-                       .options = options,
-                       .wants_kernel_source = wants_kernel_source(reference, folder, options)};
+char *compile_into(const char *reference, const char *folder, const compile_settings *settings,
+                   trn_error *error) {
+    compilation job = {
+        .input = reference, .settings = settings, .wants_kernel_source = wants_kernel_source(reference, folder, settings)};
     tune_replay_request replay;
     json_t *summary = NULL;
-    if (tune_replay_request_read(&replay, options, error)) {
+    if (tune_replay_request_read(&replay, &settings->replay_flags, error)) {
         if (replay.others.count)
-            log_message(options, TRN_LOG_WARNING, "ignoring %zu of the --tensorizer-options",
-                        replay.others.count);
+            log_message(settings->options, TRN_LOG_WARNING,
+                        "ignoring %zu of the --tensorizer-options", replay.others.count);
         summary = replay.dump_and_exit ? save_checkpoint(&job, error)
                                        : compile(&job, &replay.passes, folder, error);
     }
     tune_replay_request_free(&replay);
     compilation_free(&job);
     return summary ? json_result(summary, error) : NULL;
+}
+
+char *trn_compile(const char *reference, const char *folder, const trn_options *options,
+                  trn_error *error) {
+    compile_settings settings;
+    char *summary = compile_settings_read(&settings, options, error)
+                        ? compile_into(reference, folder, &settings, error)
+                        : NULL;
+    compile_settings_free(&settings);
+    return summary;
 }

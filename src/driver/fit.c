@@ -11,7 +11,7 @@
 #include <math.h>
 
 typedef struct fit_job {
-    const trn_options *options;
+    compile_settings settings;
     evidence evidence;
     cost_oracle *oracle; /* the start; its constants and learned model become the result */
     silicon_model start;
@@ -25,15 +25,14 @@ static bool load(fit_job *job, size_t index, trn_error *error) {
     if (job->loaded && job->loaded_index == index)
         return true;
     const measurement *kernel = &job->evidence.kernels.items[index];
-    log_message(job->options, TRN_LOG_PROGRESS, "timing program %zu of %zu", index + 1,
+    log_message(job->settings.options, TRN_LOG_PROGRESS, "timing program %zu of %zu", index + 1,
                 job->evidence.kernels.count);
     trn_program_free(job->loaded);
     job->loaded = NULL;
     job->loaded_index = index;
-    trn_options *options = options_copy(job->options, error);
-    if (options && options_replace(options, "target", kernel->chip->name, error))
-        job->loaded = trn_program_load(kernel->program, options, error);
-    trn_options_free(options);
+    compile_settings settings = job->settings;
+    settings.chip = kernel->chip;
+    job->loaded = program_load(kernel->program, &settings, error);
     return job->loaded != NULL;
 }
 
@@ -144,15 +143,15 @@ static bool calibrate_if_better(fit_job *job, silicon_model *constants, trn_erro
     if (calibration_is_worse(job)) {
         *constants = before;
         log_message(
-            job->options, TRN_LOG_WARNING,
+            job->settings.options, TRN_LOG_WARNING,
             "the calibrated constants did worse on the kernels left out, so the old ones stay");
     }
     return true;
 }
 
 static bool fit(fit_job *job, const char *samples, trn_error *error) {
-    if (!evidence_read(samples, job->options, &job->evidence, error) ||
-        !(job->oracle = cost_oracle_open(job->options, job->evidence.chip, error)))
+    if (!evidence_read(samples, job->settings.chip, job->settings.options, &job->evidence, error) ||
+        !(job->oracle = cost_oracle_open(&job->settings.cost, job->evidence.chip, error)))
         return false;
     if (job->oracle->rules.vendor && job->evidence.kernels.count)
         return error_usage(error, "whole-kernel timings calibrate the silicon model, not vendor");
@@ -165,10 +164,11 @@ static bool fit(fit_job *job, const char *samples, trn_error *error) {
 
 char *trn_fit(const char *samples, const char *folder, const trn_options *options,
               trn_error *error) {
-    fit_job job = {.options = options};
+    fit_job job = {0};
     json_t *report = NULL;
     char *text = NULL;
-    if (fit(&job, samples, error) && ((report = report_json(&job)) || error_no_memory(error)) &&
+    if (compile_settings_read(&job.settings, options, error) && fit(&job, samples, error) &&
+        ((report = report_json(&job)) || error_no_memory(error)) &&
         bundle_write(folder, &job.oracle->silicon, &job.oracle->learned, report, options, error)) {
         json_object_set_new(report, "bundle", json_text(folder));
         if (!(text = json_dumps(report, JSON_INDENT(2) | JSON_REAL_PRECISION(10))))
@@ -180,5 +180,6 @@ char *trn_fit(const char *samples, const char *folder, const trn_options *option
     VEC_FREE(&job.training.errors);
     cost_oracle_close(job.oracle);
     evidence_free(&job.evidence);
+    compile_settings_free(&job.settings);
     return text;
 }

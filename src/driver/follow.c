@@ -23,12 +23,17 @@ static trn_program *load_with_file(const trn_program *program, const char *path,
     output *out = output_open(path, error);
     if (out)
         output_add(out, observations);
-    trn_options *options =
-        out && output_commit(out, error) ? options_copy(program->options, error) : NULL;
-    trn_program *again = options && options_replace(options, KERNEL_OBSERVATIONS, path, error)
-                             ? trn_program_load(program->input, options, error)
-                             : NULL;
-    trn_options_free(options);
+    compile_settings read = {0};
+    trn_program *again = NULL;
+    if (out && output_commit(out, error) && compile_settings_read(&read, program->options, error)) {
+        compile_settings settings = read;
+        settings.chip = program->bir->target;
+        settings.design_file = NULL;
+        settings.kernel = program->call;
+        settings.kernel.observations_file = path;
+        again = program_load(program->input, &settings, error);
+    }
+    compile_settings_free(&read);
     return again;
 }
 

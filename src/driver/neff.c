@@ -13,9 +13,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-bool neff_is_requested(const trn_options *options) {
-    return option_given(options, "internal-autotune-subprocess") &&
-           path_exists(TUNE_NEFF_REQUEST_FILE);
+bool neff_is_requested(const compile_settings *settings) {
+    return settings->is_child && path_exists(TUNE_NEFF_REQUEST_FILE);
 }
 
 /* One more than the highest rank that a collective names; 0 without collectives. */
@@ -66,26 +65,27 @@ static json_t *graph_call(const bir_program *program) {
                      "params");
 }
 
-static json_t *kernel_call(const char *reference, const trn_options *options) {
+static json_t *kernel_call(const char *reference, const kernel_settings *call) {
     json_t *arguments = json_array(), *parameters = json_object();
-    const char *text;
-    for (size_t i = 0; (text = option_text_at(options, "arg", i)); i++)
-        json_append(&arguments, json_text(text));
-    for (size_t i = 0; (text = option_text_at(options, "param", i)); i++) {
+    VEC_FOREACH (argument, &call->arguments)
+        json_append(&arguments, json_text(*argument));
+    VEC_FOREACH (parameter, &call->parameters) {
+        const char *text = *parameter;
         size_t length = strcspn(text, "=");
         json_object_setn_new(parameters, text, length, json_text(text + length + 1));
     }
     const char *function = strrchr(reference, ':') + 1;
     return json_pack("{ss% ss so so ss*}", "file", reference,
                      (size_t)(function - reference) - strlen("::"), "function", function, "args",
-                     arguments, "params", parameters, "grid", option_text(options, "grid"));
+                     arguments, "params", parameters, "grid",
+                     call->grid.count ? call->grid.items[0] : NULL);
 }
 
 static bool write_launch(const compilation *job, trn_error *error) {
     if (job->kind != INPUT_KERNEL && job->kernel_source.size == 0)
         return error_set(error, "there is no kernel.py to build a NEFF from");
     json_t *launch =
-        job->kind == INPUT_KERNEL ? kernel_call(job->input, job->options) : graph_call(job->bir);
+        job->kind == INPUT_KERNEL ? kernel_call(job->input, &job->call) : graph_call(job->bir);
     json_put(&launch, "version", json_integer(TUNE_FORMAT_VERSION));
     json_put(&launch, "target", json_string(job->chip->name));
     int64_t ranks = count_ranks(job->bir);

@@ -1,14 +1,17 @@
 /* Gathers every module's options into one list, and checks names against it. */
 #include "driver/options.h"
 
+#include "base/json_build.h"
 #include "base/numeric.h"
+#include "base/path.h"
 #include "base/suggest.h"
 #include "check/rules/release.h"
 #include "check/settings.h"
 #include "cost/oracle.h"
-#include "kernel/trace.h"
+#include "driver/settings.h"
+#include "kernel/settings.h"
 #include "lower/settings.h"
-#include "sim/simulate.h"
+#include "sim/settings.h"
 #include "target/target.h"
 #include "tune/options.h"
 
@@ -31,16 +34,6 @@ static const option_spec common_options[] = {
      .value = "FILE",
      .commands = "compile tune",
      .help = "where the log goes (default: DIR/log-neuron-cc.txt)"},
-    {0},
-};
-
-static const option_spec pass_options[] = {
-    {.name = "print-after",
-     .value = "PASS",
-     .commands = "sim compile run",
-     .help = "print the program to stderr after a pass that --verbose names, formula or nest"},
-    {.name = "tensorizer-options", .value = "FLAGS", .commands = "compile"},
-    {.name = "internal-save-all", .commands = "compile"},
     {0},
 };
 
@@ -111,12 +104,51 @@ static bool shapes_result(const char *name, const char *command) {
     return false;
 }
 
-bool driver_option_flags(const trn_options *options, const char *command, words *flags) {
+/* Children, and a later `report`, run in other folders. */
+static const char *portable_value(const char *name, const char *value, path_buffer *path) {
+    bool is_path = strcmp(name, "ml-model-directory") == 0;
+    return is_path && path_absolute(path, value, NULL) ? path->text : value;
+}
+
+bool driver_option_flags(const trn_options *options, const char *command, const char *except,
+                         words *flags) {
+    path_buffer path;
     for (size_t i = 0; options && i < options->settings.count; i++) {
         const option_setting *setting = &options->settings.items[i];
-        if (shapes_result(setting->name, command))
-            words_format(flags, "--%s%s%s", setting->name, setting->value[0] ? "=" : "",
-                         setting->value);
+        if (!shapes_result(setting->name, command) ||
+            (except && strcmp(setting->name, except) == 0))
+            continue;
+        const char *value = portable_value(setting->name, setting->value, &path);
+        words_format(flags, "--%s%s%s", setting->name, value[0] ? "=" : "", value);
     }
     return !flags->failed;
+}
+
+const char *const driver_timing_options[] = {
+    "model",      "ml-model-directory", "modular-flow-runs",
+    "trip-count", "stream-shares",      "collective-reflow",
+    NULL};
+
+json_t *driver_save_timing_options(const trn_options *options) {
+    json_t *object = json_object();
+    for (const char *const *name = driver_timing_options; *name; name++) {
+        const char *value = option_text(options, *name);
+        path_buffer path;
+        if (value)
+            json_put(&object, *name, json_text(portable_value(*name, value, &path)));
+    }
+    return object;
+}
+
+trn_options *driver_restore_timing_options(const json_t *saved, const trn_options *given,
+                                           trn_error *error) {
+    trn_options *options = options_copy(given, error);
+    for (const char *const *name = driver_timing_options; options && *name; name++) {
+        const char *value = json_string_value(json_object_get(saved, *name));
+        if (value && !option_given(given, *name) && !options_add(options, *name, value, error)) {
+            trn_options_free(options);
+            return NULL;
+        }
+    }
+    return options;
 }

@@ -7,10 +7,9 @@
 #include <dlfcn.h>
 #include <string.h>
 
-bool own_command_find_program(const trn_options *options, const char *given, path_buffer *program,
-                              trn_error *error) {
-    const char *chosen =
-        option_given(options, "compiler") ? option_text(options, "compiler") : given;
+bool own_command_find_program(const compile_settings *settings, const char *given,
+                              path_buffer *program, trn_error *error) {
+    const char *chosen = settings->compiler ? settings->compiler : given;
     if (chosen)
         return process_find_program(program, chosen, error);
     /* A build tree, a wheel, lib/ and lib/<triplet>/. */
@@ -30,22 +29,23 @@ bool own_command_find_program(const trn_options *options, const char *given, pat
     return process_find_program(program, "trntune", error);
 }
 
-bool own_command_make(const char *given, const char *input, const trn_options *options,
+bool own_command_make(const char *given, const char *input, const compile_settings *settings,
                       words *command, trn_error *error) {
     path_buffer program, path;
-    if (!own_command_find_program(options, given, &program, error) ||
+    if (!own_command_find_program(settings, given, &program, error) ||
         !path_absolute(&path, input, error))
         return false;
     words_add_all(command, (const char *[]){program.text, path.text, NULL});
-    return driver_option_flags(options, "compile", command) || error_no_memory(error);
+    return driver_option_flags(settings->options, "compile", NULL, command) ||
+           error_no_memory(error);
 }
 
-bool own_command_lend(trn_tuner *tuner, const char *input, const trn_options *options,
+bool own_command_lend(trn_tuner *tuner, const char *input, const compile_settings *settings,
                       trn_error *error) {
     if (trn_tuner_role(tuner) != TRN_ROLE_MAIN)
         return true;
     words command = {0};
-    bool ok = own_command_make(NULL, input, options, &command, error) &&
+    bool ok = own_command_make(NULL, input, settings, &command, error) &&
               tune_set_compile_command(tuner, command.items, error);
     words_free(&command);
     return ok;

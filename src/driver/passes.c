@@ -19,11 +19,7 @@
 #include <string.h>
 
 static bool lower(compilation *job, trn_error *error) {
-    lower_settings settings;
-    if (!lower_settings_read(&settings, job->options, error))
-        return false;
-    settings.printed = job->printed_stage;
-    job->bir = lower_graph(job->graph, job->oracle, job->tuner, &settings, error);
+    job->bir = lower_graph(job->graph, job->oracle, job->tuner, &job->settings->lower, error);
     return job->bir != NULL;
 }
 
@@ -32,14 +28,15 @@ static bool emit(compilation *job, trn_error *error) {
     if (job->wants_kernel_source &&
         !(job->graph ? emit_nki(job->bir, job->graph->file, &job->kernel_source, error)
                      : reprint_kernel(job, error))) {
-        log_message(job->options, TRN_LOG_WARNING, "no kernel.py: %s", error->message);
+        log_message(job->settings->options, TRN_LOG_WARNING, "no kernel.py: %s", error->message);
         buffer_free(&job->kernel_source);
     }
     return true;
 }
 
 static bool find_broken_rules(compilation *job, trn_error *error) {
-    return check_rules(job->bir, job->options, &job->problems, error);
+    return check_rules(job->bir, job->settings->release, job->settings->options, &job->problems,
+                       error);
 }
 
 static bool find_problems(compilation *job, trn_error *error) {
@@ -47,7 +44,8 @@ static bool find_problems(compilation *job, trn_error *error) {
 }
 
 static bool verify(compilation *job, trn_error *error) {
-    return bir_verify(job->bir, error) && check_chip_can_run(job->bir, job->options, error);
+    return bir_verify(job->bir, error) &&
+           check_chip_can_run(job->bir, job->settings->release, error);
 }
 
 static bool unroll(compilation *job, trn_error *error) {
@@ -92,13 +90,6 @@ const char *const pass_names[] = {
 #undef PASS
     NULL};
 
-/* What --print-after takes: the passes, and then each lower_stage. */
-static const char *const printed_names[] = {
-#define PASS(name, ...) name,
-#include "driver/passes.def"
-#undef PASS
-    "formula", "nest", NULL};
-
 size_t passes_first_tuned(void) {
     size_t first = 0;
     while (!passes[first].offers_plans)
@@ -113,7 +104,8 @@ static bool print_state(const compilation *job, trn_error *error) {
         bir_print_program(&text, job->bir);
     else if (!(graph_text = graph_to_text(job->graph, error)))
         return false;
-    log_message(job->options, TRN_LOG_DUMP, "%s", graph_text ? graph_text : buffer_text(&text));
+    log_message(job->settings->options, TRN_LOG_DUMP, "%s",
+                graph_text ? graph_text : buffer_text(&text));
     bool ok = !text.failed || error_no_memory(error);
     free(graph_text);
     buffer_free(&text);
@@ -122,13 +114,14 @@ static bool print_state(const compilation *job, trn_error *error) {
 
 /* A design belongs to one graph and one chip. */
 static bool open_tuner(compilation *job, trn_error *error) {
-    if (!(job->tuner = trn_tuner_new(job->options, error)))
+    if (!(job->tuner = tune_tuner_with_design(
+              job->settings->options, job->graph ? job->settings->design_file : NULL, error)))
         return false;
     if (job->graph)
         trn_tuner_add_input(job->tuner, &job->graph->fingerprint, sizeof job->graph->fingerprint);
     trn_tuner_add_input(job->tuner, job->chip->codename, strlen(job->chip->codename));
     tune_set_source(job->tuner, job->input, job->chip->name);
-    return own_command_lend(job->tuner, job->input, job->options, error);
+    return own_command_lend(job->tuner, job->input, job->settings, error);
 }
 
 static bool is_last_tuned(size_t index) {
@@ -146,7 +139,7 @@ static bool perform(compilation *job, const pass *step, trn_error *error) {
         return loop_rewrite_everywhere(job->bir, step->rewrite, error);
     backend_pass *chosen =
         step->legacy && sets_of(job) & LEGACY_KERNELS ? step->legacy : step->backend;
-    return chosen(&job->bir, &(backend_context){job->oracle, job->options}, error);
+    return chosen(&job->bir, &(backend_context){job->oracle, job->settings->options}, error);
 }
 
 static bool run_pass(compilation *job, size_t index, trn_error *error) {
@@ -156,23 +149,20 @@ static bool run_pass(compilation *job, size_t index, trn_error *error) {
     double start = clock_seconds();
     if (!perform(job, step, error))
         return false;
-    log_message(job->options, TRN_LOG_DETAIL, "Pass %s took %.1f ms and left %zu instructions",
-                pass_names[index], (clock_seconds() - start) * 1000,
-                job->bir ? job->bir->instrs.count : 0);
+    log_message(job->settings->options, TRN_LOG_DETAIL,
+                "Pass %s took %.1f ms and left %zu instructions", pass_names[index],
+                (clock_seconds() - start) * 1000, job->bir ? job->bir->instrs.count : 0);
     return true;
 }
 
 bool passes_run(compilation *job, size_t first, trn_error *error) {
-    int printed = -1;
-    if (!option_choice(job->options, "print-after", printed_names, &printed, error))
-        return false;
-    job->printed_stage = (lower_stage)MAX(printed + 1 - (int)COUNT_OF(passes), LOWER_NO_STAGE);
+    const char *printed = job->settings->printed_pass;
     for (size_t index = first; index < COUNT_OF(passes); index++) {
         bool applies = index == 0 || passes[index].programs & sets_of(job);
         if ((index == passes_first_tuned() && !open_tuner(job, error)) ||
             (applies && !run_pass(job, index, error)) ||
             (is_last_tuned(index) && !trn_tuner_release(job->tuner, error)) ||
-            ((int)index == printed && !print_state(job, error)))
+            (printed && strcmp(printed, pass_names[index]) == 0 && !print_state(job, error)))
             return false;
     }
     return true;

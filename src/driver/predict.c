@@ -7,14 +7,10 @@
 #include "sim/result.h"
 #include "sim/trace.h"
 
-const char *const predict_option_names[] = {"model",      "ml-model-directory", "modular-flow-runs",
-                                            "trip-count", "stream-shares",      "collective-reflow",
-                                            NULL};
-
-static cost_oracle *open_oracle(const trn_program *program, const trn_options *options,
+static cost_oracle *open_oracle(const trn_program *program, const compile_settings *settings,
                                 trn_error *error) {
-    const target *chip = target_from_options(options, program->bir->target, error);
-    return chip ? cost_oracle_open(options, chip, error) : NULL;
+    return cost_oracle_open(&settings->cost, compile_settings_chip(settings, program->bir->target),
+                            error);
 }
 
 /* A bad option has nothing to do with the input. */
@@ -22,20 +18,21 @@ static bool blame_input(const trn_program *program, trn_error *error) {
     return error && error->status == TRN_FAILED && error_prefix(error, "%s", program->input);
 }
 
-static bool predict(trn_prediction *prediction, const trn_options *options, trn_error *error) {
+static bool predict(trn_prediction *prediction, const compile_settings *settings,
+                    trn_error *error) {
     const trn_program *program = prediction->program;
-    if (!(prediction->oracle = open_oracle(program, options, error)))
+    if (!(prediction->oracle = open_oracle(program, settings, error)))
         return false;
-    if (!sim_run(&prediction->sim, program->bir, prediction->oracle, options, SIM_EXPLAINABLE,
-                 error))
+    if (!sim_run(&prediction->sim, program->bir, prediction->oracle, &settings->sim,
+                 SIM_EXPLAINABLE, error))
         return blame_input(program, error);
     prediction->sim.is_compiled = program->kind != INPUT_BIR;
     if (!sim_explain(&prediction->sim, &prediction->why, error))
         return blame_input(program, error);
-    cost_log_learned(prediction->oracle, program->bir, options);
+    cost_log_learned(prediction->oracle, program->bir, settings->options);
     prediction->result = sim_result_json(&prediction->sim, &prediction->why, program->input,
                                          input_kind_names[program->kind]);
-    const char *bundle = option_text(options, "ml-model-directory");
+    const char *bundle = settings->cost.bundle;
     json_put(&prediction->result, "bundle", bundle ? json_text(bundle) : json_null());
     json_put(&prediction->result, "problems", check_problems_json(&program->problems));
     prediction->result_text = json_result(json_incref(prediction->result), error);
@@ -52,7 +49,11 @@ trn_prediction *trn_predict(const trn_program *program, const trn_options *optio
     prediction->program = program;
     if (options)
         trn_options_set_log(&prediction->log, options->log, options->log_context);
-    if (predict(prediction, options, error))
+    compile_settings settings;
+    bool ok =
+        compile_settings_read(&settings, options, error) && predict(prediction, &settings, error);
+    compile_settings_free(&settings);
+    if (ok)
         return prediction;
     trn_prediction_free(prediction);
     return NULL;
@@ -72,12 +73,14 @@ void trn_prediction_free(trn_prediction *prediction) {
 
 bool trn_predict_latency(const trn_program *program, const trn_options *options,
                          uint64_t *latency_ns, trn_error *error) {
-    cost_oracle *oracle = open_oracle(program, options, error);
-    if (!oracle)
-        return false;
-    bool ok = sim_latency(program->bir, oracle, options, latency_ns, error) ||
-              blame_input(program, error);
+    compile_settings settings;
+    cost_oracle *oracle = NULL;
+    bool ok = compile_settings_read(&settings, options, error) &&
+              (oracle = open_oracle(program, &settings, error)) &&
+              (sim_latency(program->bir, oracle, &settings.sim, latency_ns, error) ||
+               blame_input(program, error));
     cost_oracle_close(oracle);
+    compile_settings_free(&settings);
     return ok;
 }
 

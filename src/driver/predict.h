@@ -22,7 +22,4 @@ struct trn_prediction {
 /* Writes the trace as one of the results in an output folder. */
 bool predict_write_trace_in(const trn_prediction *prediction, const char *folder, trn_error *error);
 
-/* The options that change how a compiled program is timed. Ends with NULL. */
-extern const char *const predict_option_names[];
-
 #endif

@@ -34,6 +34,9 @@ static trn_program *finish(compilation *job, bool compiled, trn_error *error) {
         job->graph = NULL;
         program->problems = job->problems;
         program->coverage = job->coverage;
+        program->call = job->call;
+        program->call.observations_file = program->call.imports_digest_file = NULL;
+        job->call = (kernel_settings){0};
         job->problems = (check_problems){0};
         job->coverage = (check_coverage){0};
     }
@@ -41,36 +44,55 @@ static trn_program *finish(compilation *job, bool compiled, trn_error *error) {
     return program;
 }
 
-trn_program *program_compile_loops(bir_program *bir, const char *name, const trn_options *options,
-                                   trn_error *error) {
-    compilation job = {.input = name, .options = options};
+trn_program *program_compile_loops(bir_program *bir, const char *name,
+                                   const compile_settings *settings, trn_error *error) {
+    compilation job = {.input = name, .settings = settings};
     return finish(&job, compilation_adopt(&job, bir, error) && passes_run(&job, 1, error), error);
 }
 
 trn_program *trn_builder_finish(trn_builder *builder, const trn_options *options,
                                 trn_error *error) {
-    bir_program *loops = builder_take_loops(builder, error);
-    return loops ? program_compile_loops(loops, builder->name, options, error) : NULL;
+    compile_settings settings;
+    bir_program *loops = compile_settings_read(&settings, options, error)
+                             ? builder_take_loops(builder, error)
+                             : NULL;
+    trn_program *program =
+        loops ? program_compile_loops(loops, builder->name, &settings, error) : NULL;
+    compile_settings_free(&settings);
+    return program;
 }
 
-trn_program *trn_program_load(const char *reference, const trn_options *options, trn_error *error) {
-    compilation job = {.input = reference, .options = options};
+trn_program *program_load(const char *reference, const compile_settings *settings,
+                          trn_error *error) {
+    compilation job = {.input = reference, .settings = settings};
     trn_program *program = finish(&job, passes_run(&job, 0, error), error);
     bool may_follow_data = program && (program->kind == INPUT_KERNEL ||
                                        (program->graph && program->graph->assumes_trips));
-    if (!may_follow_data || (program->options = options_copy(options, error)))
+    if (!may_follow_data || (program->options = options_copy(settings->options, error)))
         return program;
     trn_program_free(program);
     return NULL;
 }
 
+trn_program *trn_program_load(const char *reference, const trn_options *options, trn_error *error) {
+    compile_settings settings;
+    trn_program *program = compile_settings_read(&settings, options, error)
+                               ? program_load(reference, &settings, error)
+                               : NULL;
+    compile_settings_free(&settings);
+    return program;
+}
+
 trn_program *program_load_for(const trn_program *origin, const graph_argument *arguments,
                               size_t count, trn_error *error) {
-    compilation job = {.input = origin->input,
-                       .options = origin->options,
-                       .arguments = arguments,
-                       .argument_count = count};
-    return finish(&job, passes_run(&job, 0, error), error);
+    compile_settings settings;
+    bool ok = compile_settings_read(&settings, origin->options, error);
+    settings.graph.arguments = arguments;
+    settings.graph.argument_count = count;
+    compilation job = {.input = origin->input, .settings = &settings};
+    trn_program *program = finish(&job, ok && passes_run(&job, 0, error), error);
+    compile_settings_free(&settings);
+    return program;
 }
 
 trn_program *program_load_compiled(const char *folder, input_kind source,
@@ -92,6 +114,7 @@ void trn_program_free(trn_program *program) {
     check_problems_free(&program->problems);
     check_coverage_free(&program->coverage);
     trn_options_free(program->options);
+    kernel_settings_free(&program->call);
     free(program->input);
     free(program);
 }

@@ -16,13 +16,18 @@ struct trn_program {
     trn_retrace_fn *retrace;
     void *retrace_context;
     trn_options *options;
+    kernel_settings call;
 };
 
 /* Both take `bir` over, also when they fail. The first keeps it as written. The second sends a
  * loop program through the backend and the verifier. */
 trn_program *program_wrap(bir_program *bir, const char *input, input_kind kind, trn_error *error);
-trn_program *program_compile_loops(bir_program *bir, const char *input, const trn_options *options,
-                                   trn_error *error);
+trn_program *program_compile_loops(bir_program *bir, const char *input,
+                                   const compile_settings *settings, trn_error *error);
+
+/* trn_program_load, once its options are read. */
+trn_program *program_load(const char *reference, const compile_settings *settings,
+                          trn_error *error);
 
 /* The same graph again, with its run-time loops as long as these arguments make them. */
 trn_program *program_load_for(const trn_program *origin, const graph_argument *arguments,

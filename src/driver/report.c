@@ -4,6 +4,7 @@
 #include "base/json_build.h"
 #include "base/ledger.h"
 #include "base/path.h"
+#include "driver/options.h"
 #include "driver/predict.h"
 #include "report/report.h"
 #include "trntune/trntune.h"
@@ -62,25 +63,12 @@ static bool write_run(const char *folder, const tune_record *record, const json_
     return ok;
 }
 
-static json_t *options_json(const trn_options *options) {
-    json_t *object = json_object();
-    for (const char *const *name = predict_option_names; *name; name++) {
-        const char *value = option_text(options, *name);
-        path_buffer path;
-        if (value && strcmp(*name, "ml-model-directory") == 0 && path_absolute(&path, value, NULL))
-            value = path.text;
-        if (value)
-            json_put(&object, *name, json_text(value));
-    }
-    return object;
-}
-
 /* The run's summary ties the predictions, and bir.json with them, to that run. The sources are kept
  * because the user goes on to edit them. */
 static json_t *predictions_json(const tune_record *record, const trn_options *options,
                                 const trn_prediction *baseline, const trn_prediction *winner) {
     return json_pack("{si sO? so sO? sO so}", "version", TUNE_FORMAT_VERSION, "run",
-                     record->summary, "options", options_json(options), "baseline",
+                     record->summary, "options", driver_save_timing_options(options), "baseline",
                      baseline ? baseline->result : NULL, "winner", winner->result, "sources",
                      sources_of(winner, record->subject));
 }
@@ -100,21 +88,6 @@ bool report_finished_run(const char *folder, const trn_options *options,
     return ok;
 }
 
-/* Those of the run, except where `given` has its own. */
-static trn_options *restore_options(const json_t *saved, const trn_options *given,
-                                    trn_error *error) {
-    trn_options *options = options_copy(given, error);
-    for (const char *const *name = predict_option_names; options && *name; name++) {
-        const char *value =
-            json_string_value(json_object_get(json_object_get(saved, "options"), *name));
-        if (value && !option_given(given, *name) && !options_add(options, *name, value, error)) {
-            trn_options_free(options);
-            return NULL;
-        }
-    }
-    return options;
-}
-
 static input_kind kind_of(const json_t *result) {
     const char *name = json_string_value(json_object_get(result, "input_kind"));
     for (input_kind kind = 0; name && kind < INPUT_KINDS; kind++) {
@@ -128,7 +101,8 @@ static input_kind kind_of(const json_t *result) {
 static bool write_with_winner(const char *folder, const tune_record *record, json_t *saved,
                               const trn_options *given, trn_error *error) {
     const json_t *earlier = json_object_get(saved, "winner");
-    trn_options *options = restore_options(saved, given, error);
+    trn_options *options =
+        driver_restore_timing_options(json_object_get(saved, "options"), given, error);
     trn_program *program =
         options ? program_load_compiled(folder, kind_of(earlier), options, error) : NULL;
     trn_prediction *winner = program ? trn_predict(program, options, error) : NULL;

@@ -8,7 +8,7 @@
 static void tell_of(const compilation *job, const bir_program *loops,
                     const kernel_unrolled_loops *unrolled) {
     VEC_FOREACH (loop, unrolled)
-        log_message(job->options, TRN_LOG_DETAIL, "%s: kernel.py has this loop %s: %s",
+        log_message(job->settings->options, TRN_LOG_DETAIL, "%s: kernel.py has this loop %s: %s",
                     bir_source_place(loops, loop->source).text,
                     loop->is_peeled ? "with an end written apart" : "unrolled", loop->reason);
 }
@@ -22,7 +22,7 @@ static bool do_legacy_rewrites(bir_program *loops, trn_error *error) {
 
 bool reprint_kernel(compilation *job, trn_error *error) {
     kernel_unrolled_loops unrolled = {0};
-    bir_program *loops = kernel_trace_loops(job->input, job->options, job->chip, &unrolled, error);
+    bir_program *loops = kernel_trace_loops(job->input, &job->call, job->chip, &unrolled, error);
     if (loops)
         tell_of(job, loops, &unrolled);
     bool ok = loops && do_legacy_rewrites(loops, error) &&

@@ -3,6 +3,7 @@
 #include "base/staging.h"
 #include "base/words.h"
 #include "bir/ranks.h"
+#include "check/settings.h"
 #include "driver/follow.h"
 
 #include <stdio.h>
@@ -40,8 +41,11 @@ static bool compute(const trn_program *program, const bir_run *run, const trn_op
 static bool compute_from_files(const trn_program *program, const char *const *inputs,
                                size_t input_count, const trn_options *options, bir_results *results,
                                trn_error *error) {
-    int64_t seed = 0;
-    if (!option_integer(options, "seed", 0, INT64_MAX, &seed, error))
+    check_settings settings;
+    bool has_settings = check_settings_read(&settings, options, error);
+    uint64_t seed = settings.seed;
+    check_settings_free(&settings);
+    if (!has_settings)
         return false;
     npy_array *arrays = calloc(input_count + 1, sizeof *arrays);
     if (!arrays)
@@ -49,7 +53,7 @@ static bool compute_from_files(const trn_program *program, const char *const *in
     size_t read = 0;
     while (read < input_count && npy_read(inputs[read], &arrays[read], error))
         read++;
-    bir_run run = {.inputs = arrays, .input_count = input_count, .seed = (uint64_t)seed};
+    bir_run run = {.inputs = arrays, .input_count = input_count, .seed = seed};
     trn_program *followed = NULL;
     bool ok = read == input_count && program_follow_data(program, &run, &followed, error) &&
               compute(followed ? followed : program, &run, options, results, error);

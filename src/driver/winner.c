@@ -36,7 +36,7 @@ static bool can_run(const trn_program *baseline, const check_settings *settings,
 bool trn_check_baseline(const trn_program *baseline, const trn_options *options, trn_error *error) {
     check_settings settings;
     bool ok =
-        check_settings_read(options, &settings, error) &&
+        check_settings_read(&settings, options, error) &&
         (settings.allows_different_results ||
          (check_results_are_sound(&baseline->problems, error) &&
           ((baseline->graph && !settings.inputs.count) || can_run(baseline, &settings, error))));
@@ -47,7 +47,7 @@ bool trn_check_baseline(const trn_program *baseline, const trn_options *options,
 bool trn_check_candidate(const trn_program *candidate, const trn_program *baseline,
                          const trn_options *options, trn_error *error) {
     check_settings settings;
-    char *screen = check_settings_read(options, &settings, error)
+    char *screen = check_settings_read(&settings, options, error)
                        ? winner_screen_of(baseline, &settings, error)
                        : NULL;
     bool ok = screen && check_screen(screen, &candidate->problems, &candidate->coverage, error);
@@ -75,7 +75,7 @@ char *trn_check_winner(const trn_program *winner, const trn_program *baseline,
                        const trn_options *options, trn_error *error) {
     check_settings settings;
     buffer how = {0};
-    bool ok = check_settings_read(options, &settings, error) &&
+    bool ok = check_settings_read(&settings, options, error) &&
               trn_check_candidate(winner, baseline, options, error);
     if (ok && settings.allows_different_results)
         buffer_add(&how, "for problems alone: the results may differ");

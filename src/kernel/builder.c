@@ -8,8 +8,10 @@
 
 trn_builder *trn_builder_new(const char *name, const trn_options *options, trn_error *error) {
     const target *chip = target_from_options(options, NULL, error);
-    if (!chip)
-        return NULL;
+    return chip ? builder_new(name, chip, error) : NULL;
+}
+
+trn_builder *builder_new(const char *name, const target *chip, trn_error *error) {
     json_t *facts = json_pack("{ss si si si si sI}", "name", chip->name, "generation",
                               (int)chip->arch_level / 10, "sbuf_partition_bytes",
                               (int)chip->sbuf_partition_bytes, "matmul_moving_limit",
@@ -46,14 +48,6 @@ void trn_builder_free(trn_builder *builder) {
 
 const char *trn_builder_target(const trn_builder *builder) {
     return builder->target;
-}
-
-const builder_definition *builder_find(const trn_builder *builder, int64_t number,
-                                       builder_kind kind) {
-    if (number < 1 || (uint64_t)number > builder->definitions.count)
-        return NULL;
-    const builder_definition *found = &builder->definitions.items[number - 1];
-    return found->kind == kind ? found : NULL;
 }
 
 static bool is_usable(const trn_builder *builder, trn_error *error) {

@@ -42,12 +42,19 @@ struct trn_builder {
     uint32_t depth, outputs;
 };
 
+trn_builder *builder_new(const char *name, const target *chip, trn_error *error);
+
 /* The loop program, which the caller then owns. */
 bir_program *builder_take_loops(trn_builder *builder, trn_error *error);
 
 /* NULL unless that definition exists and is of that kind. */
-const builder_definition *builder_find(const trn_builder *builder, int64_t number,
-                                       builder_kind kind);
+static inline const builder_definition *builder_find(const trn_builder *builder, int64_t number,
+                                                     builder_kind kind) {
+    if (number < 1 || (uint64_t)number > builder->definitions.count)
+        return NULL;
+    const builder_definition *found = &builder->definitions.items[number - 1];
+    return found->kind == kind ? found : NULL;
+}
 
 /* A missing `key` leaves `*value` or `*source` alone. */
 bool builder_read_integer(const json_t *object, const char *key, int64_t least, int64_t most,

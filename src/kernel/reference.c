@@ -2,7 +2,6 @@
 
 #include "base/path.h"
 #include "kernel/child.h"
-#include "kernel/trace.h"
 
 bool kernel_reference_run(const kernel_reference *call, const char *folder, trn_error *error) {
     path_buffer answer;
@@ -11,7 +10,7 @@ bool kernel_reference_run(const kernel_reference *call, const char *folder, trn_
     if (ok) {
         words_add_all(&arguments, (const char *[]){"reference", answer.text, call->function,
                                                    call->kernel ? call->kernel : "", NULL});
-        kernel_add_options(&arguments, call->options);
+        kernel_settings_write(call->settings, &arguments);
         ok = kernel_child_run(&arguments, error);
     }
     words_free(&arguments);

@@ -2,12 +2,12 @@
 #ifndef TRNTUNE_KERNEL_REFERENCE_H
 #define TRNTUNE_KERNEL_REFERENCE_H
 
-#include "base/options.h"
+#include "kernel/settings.h"
 
 typedef struct kernel_reference {
     const char *function; /* "FILE.py::FUNCTION" */
     const char *kernel;   /* the same; NULL if the arrays are all the arguments */
-    const trn_options *options;
+    const kernel_settings *settings;
 } kernel_reference;
 
 /* `folder` is as for a trn_reference_fn. */

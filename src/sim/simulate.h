@@ -1,7 +1,7 @@
 /* Times a program as it is written.
  *
  *     simulation sim;
- *     bool ok = sim_run(&sim, program, oracle, options, SIM_LATENCY, error);
+ *     bool ok = sim_run(&sim, program, oracle, settings, SIM_LATENCY, error);
  *     ... sim.latency_ns ...
  *     sim_free(&sim);
  *
@@ -10,21 +10,20 @@
 #define TRNTUNE_SIM_SIMULATE_H
 
 #include "sim/simulation.h"
+#include "sim/settings.h"
 
 typedef enum sim_depth {
     SIM_LATENCY,    /* the cheapest: instructions are priced as they are placed */
     SIM_EXPLAINABLE /* keeps `costs`, which sim/explain.h and further walks need */
 } sim_depth;
 
-extern const option_spec sim_options[];
-
-/* Warnings also go to the log. Call sim_free even after a failure. */
+/* `settings` may be NULL. Warnings also go to the log. Call sim_free even after a failure. */
 bool sim_run(simulation *sim, const bir_program *program, const cost_oracle *oracle,
-             const trn_options *options, sim_depth depth, trn_error *error);
+             const sim_settings *settings, sim_depth depth, trn_error *error);
 void sim_free(simulation *sim);
 
 /* sim_run for the latency alone. */
-bool sim_latency(const bir_program *program, const cost_oracle *oracle, const trn_options *options,
+bool sim_latency(const bir_program *program, const cost_oracle *oracle, const sim_settings *settings,
                  uint64_t *latency_ns, trn_error *error);
 
 /* Of an unknown opcode too. */

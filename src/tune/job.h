@@ -59,6 +59,10 @@ typedef struct tune_compiler {
 bool tune_run_compiler(const tune_setup *setup, const tune_compiler *compiler, tune_result *result,
                        trn_error *error);
 
+/* As trn_tuner_new, but with this design, or none, whatever "design" says. */
+trn_tuner *tune_tuner_with_design(const trn_options *options, const char *design_path,
+                                  trn_error *error);
+
 /* Gives the main role a compile command: the program, and the words after "compile". */
 bool tune_set_compile_command(trn_tuner *tuner, const char *const *argv, trn_error *error);
 
@@ -78,10 +82,15 @@ typedef struct tune_command {
 bool tune_run_command(const tune_setup *setup, const tune_command *command, tune_result *result,
                       trn_error *error);
 
+/* The column that the user named, by one of the two; or neither. */
+typedef struct tune_objective {
+    const char *minimize, *maximize;
+} tune_objective;
+
 /* These read the file, and run the above or replay the table. */
 bool tune_run_space_file(const tune_setup *setup, const char *path, const char *const *argv,
                          tune_result *result, trn_error *error);
-bool tune_run_table(const tune_setup *setup, const char *path, tune_result *result,
-                    trn_error *error);
+bool tune_run_table(const tune_setup *setup, const char *path, tune_objective objective,
+                    tune_result *result, trn_error *error);
 
 #endif

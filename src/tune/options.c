@@ -97,6 +97,10 @@ const option_spec tune_options[] = {
     {.name = "internal-autotune-extraction", .commands = "compile"},
     {0}};
 
+const char *tune_design_option(const trn_options *options) {
+    return option_text(options, "design");
+}
+
 const option_spec *tune_option_find(const char *name) {
     size_t length = strcspn(name, "=");
     for (const option_spec *spec = tune_options; spec->name; spec++)

@@ -18,15 +18,13 @@ static bool read_passes(words *passes, const char *path, trn_error *error) {
     return ok || error_set(error, "%s: expected a list of pass names", path);
 }
 
-bool tune_replay_request_read(tune_replay_request *request, const trn_options *options,
-                              trn_error *error) {
+bool tune_replay_request_read(tune_replay_request *request, const words *given, trn_error *error) {
     static const char list_flag[] = "--run-pass-list=";
     *request = (tune_replay_request){0};
     words inner = {0};
     bool ok = true;
-    const char *text;
-    for (size_t i = 0; ok && (text = option_text_at(options, "tensorizer-options", i)); i++)
-        ok = words_split(&inner, text, strlen(text), error) ||
+    for (size_t i = 0; ok && i < given->count; i++)
+        ok = words_split(&inner, given->items[i], strlen(given->items[i]), error) ||
              error_prefix(error, "--tensorizer-options");
     for (size_t i = 0; ok && i < inner.count; i++) {
         const char *word = inner.items[i];

@@ -17,8 +17,7 @@ typedef struct tune_replay_request {
 } tune_replay_request;
 
 /* Free the request even if this fails. */
-bool tune_replay_request_read(tune_replay_request *request, const trn_options *options,
-                              trn_error *error);
+bool tune_replay_request_read(tune_replay_request *request, const words *given, trn_error *error);
 void tune_replay_request_free(tune_replay_request *request);
 
 /* Writes dump_passes.json and compilation_info.json in the current folder. `passes` ends with

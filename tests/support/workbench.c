@@ -109,7 +109,8 @@ bool workbench_unroll(bir_program **program, const backend_context *context, trn
 }
 
 bool workbench_compile(bir_program **program, const backend_context *context, trn_error *error) {
-    compilation job = {.kind = INPUT_KERNEL,
+    compilation job = {.settings = &(compile_settings){0},
+                       .kind = INPUT_KERNEL,
                        .chip = (*program)->target,
                        .oracle = (cost_oracle *)context->oracle,
                        .bir = *program};

@@ -72,8 +72,7 @@ static bool close_module(reader *state, const node *record) {
         return error_set(state->error, "this is not a BIR program: it has no 'functions'");
     if (program->instrs.count == 0)
         warn_once(state, "there are no instructions under any function's 'blocks'");
-    if (arch && !(program->target = target_find(text_of(state, arch))) &&
-        !option_given(state->options, "target"))
+    if (arch && !(program->target = target_find(text_of(state, arch))) && !state->chosen_chip)
         return error_set(state->error,
                          "there is no model of the arch '%.80s'; --target times it on another chip",
                          text_of(state, arch));
@@ -118,10 +117,12 @@ static void free_tables(reader *state) {
     VEC_FREE(&state->numbers);
 }
 
-bir_program *bir_json_read(input *in, const trn_options *options, trn_error *error) {
+bir_program *bir_json_read(input *in, const target *chosen, const trn_options *options,
+                           trn_error *error) {
     reader state = {
         .program = bir_program_new(NULL),
         .path = input_path(in),
+        .chosen_chip = chosen,
         .options = options,
         .error = error,
         .open_instr = BIR_NONE,
@@ -144,7 +145,7 @@ bir_program *bir_json_read_file(const char *path, const trn_options *options, tr
     input *in = input_open(path, error);
     if (!in)
         return NULL;
-    bir_program *program = bir_json_read(in, options, error);
+    bir_program *program = bir_json_read(in, NULL, options, error);
     input_close(in);
     return program;
 }

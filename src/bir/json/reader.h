@@ -29,6 +29,7 @@ typedef struct name_link {
 typedef struct reader {
     bir_program *program;
     const char *path;
+    const target *chosen_chip; /* with one, the file may name an arch that we do not know */
     const trn_options *options;
     trn_error *error;
     const char *text; /* of the record at hand */

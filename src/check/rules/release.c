@@ -25,12 +25,11 @@ static long parse_release(const char *text) {
     return is_nki ? NKI_LAST_LEGACY + minor : minor;
 }
 
-bool release_from_options(const trn_options *options, bool is_legacy, nki_release *release,
-                          trn_error *error) {
+bool release_read(nki_release *release, const trn_options *options, trn_error *error) {
     const char *text = option_text(options, "nki");
-    long number = text ? parse_release(text) : is_legacy ? NKI_LAST_LEGACY : NKI_NEWEST;
+    long number = text ? parse_release(text) : NKI_UNSTATED;
     *release = (nki_release)number;
-    return (number >= NKI_FIRST && number <= NKI_NEWEST_KNOWN) ||
+    return !text || (number >= NKI_FIRST && number <= NKI_NEWEST_KNOWN) ||
            error_usage(error,
                        "--nki takes a release of NKI from 0.1 to 0.7, or of Neuron from 2.20 to "
                        "2.33, not '%s'",

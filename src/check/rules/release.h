@@ -6,6 +6,7 @@
 
 /* Each is the N of the Neuron 2.N that it came with. */
 typedef enum nki_release {
+    NKI_UNSTATED, /* the newest of a kernel's generation */
     NKI_FIRST = 20,
     NKI_LAST_LEGACY = 26,
     NKI_0_1,
@@ -21,8 +22,6 @@ typedef enum nki_release {
 
 extern const option_spec release_options[];
 
-/* That of --nki; else the newest of the generation. `options` may be NULL. */
-bool release_from_options(const trn_options *options, bool is_legacy, nki_release *release,
-                          trn_error *error);
+bool release_read(nki_release *release, const trn_options *options, trn_error *error);
 
 #endif

@@ -126,19 +126,17 @@ static void judge_length(rule_judge *judge) {
                     count);
 }
 
-static bool open_judge(rule_judge *judge, const bir_program *program, const trn_options *options,
-                       trn_error *error) {
-    *judge = (rule_judge){.program = program,
-                          .chip = program->target ? program->target : target_default(),
-                          .error = error};
-    return release_from_options(options, program->is_legacy_kernel, &judge->release, error);
+static rule_judge judge_of(const bir_program *program, nki_release release, trn_error *error) {
+    nki_release newest = program->is_legacy_kernel ? NKI_LAST_LEGACY : NKI_NEWEST;
+    return (rule_judge){.program = program,
+                        .chip = program->target ? program->target : target_default(),
+                        .release = release == NKI_UNSTATED ? newest : release,
+                        .error = error};
 }
 
-bool check_rules(const bir_program *program, const trn_options *options, check_problems *problems,
-                 trn_error *error) {
-    rule_judge judge;
-    if (!open_judge(&judge, program, options, error))
-        return false;
+bool check_rules(const bir_program *program, nki_release release, const trn_options *log,
+                 check_problems *problems, trn_error *error) {
+    rule_judge judge = judge_of(program, release, error);
     judge.problems = problems;
     rule_span *preset = calloc(program->tensors.count + 1, sizeof *preset);
     bool ok = (preset || error_no_memory(error)) && judge_noted_breaches(&judge);
@@ -147,17 +145,15 @@ bool check_rules(const bir_program *program, const trn_options *options, check_p
         judge_length(&judge);
     }
     VEC_FOREACH (warning, &judge.warnings.list)
-        log_message(options, TRN_LOG_WARNING, "%s%s%s", warning->where, *warning->where ? ": " : "",
+        log_message(log, TRN_LOG_WARNING, "%s%s%s", warning->where, *warning->where ? ": " : "",
                     warning->message);
     check_problems_free(&judge.warnings);
     free(preset);
     return ok && !judge.is_refused && (!problems->failed || error_no_memory(error));
 }
 
-bool check_chip_can_run(const bir_program *program, const trn_options *options, trn_error *error) {
-    rule_judge judge;
-    if (!open_judge(&judge, program, options, error))
-        return false;
+bool check_chip_can_run(const bir_program *program, nki_release release, trn_error *error) {
+    rule_judge judge = judge_of(program, release, error);
     judge_instructions(&judge, NULL);
     return !judge.is_refused;
 }

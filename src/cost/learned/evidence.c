@@ -117,7 +117,7 @@ static void keep_one_chip(evidence *found) {
     found->kernels.count = kernels;
 }
 
-bool evidence_read(const char *path, const trn_options *options, evidence *found,
+bool evidence_read(const char *path, const target *chosen, const trn_options *options, evidence *found,
                    trn_error *error) {
     *found = (evidence){0};
     if (path_is_folder(path) ? !read_folder(path, options, found, error)
@@ -125,11 +125,8 @@ bool evidence_read(const char *path, const trn_options *options, evidence *found
         return false;
     if (found->instructions.list.count + found->kernels.count == 0)
         return error_set(error, "%s holds no timing of a known instruction or of a kernel", path);
-    const target *named = commonest_chip(found);
-    if (!named && !option_given(options, "target"))
+    if (!(found->chip = chosen ? chosen : commonest_chip(found)))
         return error_usage(error, "%s does not say which chip it is from; give --target", path);
-    if (!(found->chip = target_from_options(options, named, error)))
-        return false;
     keep_one_chip(found);
     if (found->instructions.list.count + found->kernels.count == 0)
         return error_set(error, "%s holds no timing from %s", path, found->chip->name);

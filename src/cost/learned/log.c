@@ -41,7 +41,7 @@ static void log_tally(const bir_program *program, const trn_options *options, bi
 
 void cost_log_learned(const cost_oracle *oracle, const bir_program *program,
                       const trn_options *options) {
-    if (!oracle->learned.count || !option_given(options, "verbose"))
+    if (!oracle->learned.count || !log_wants_detail(options))
         return;
     cost_oracle formula = *oracle;
     formula.learned = (learned_model){0};

@@ -3,11 +3,7 @@
 #define TRNTUNE_TUNE_JOBS_COLUMNS_H
 
 #include "base/csv.h"
-
-/* The column that the user named, by one of the two; or neither. */
-typedef struct tune_objective {
-    const char *minimize, *maximize;
-} tune_objective;
+#include "tune/job.h"
 
 typedef struct tune_columns {
     int value;

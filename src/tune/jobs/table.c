@@ -177,12 +177,10 @@ static uint64_t fingerprint(const tune_table *table) {
     return hash;
 }
 
-bool tune_run_table(const tune_setup *setup, const char *path, tune_result *result,
-                    trn_error *error) {
+bool tune_run_table(const tune_setup *setup, const char *path, tune_objective objective,
+                    tune_result *result, trn_error *error) {
     table_client client = {
         .base = {.space = &client.table.space, .unit = client.table.unit, .look_up = look_up}};
-    tune_objective objective = {option_text(setup->options, "minimize"),
-                                option_text(setup->options, "maximize")};
     bool ok = tune_table_read(&client.table, path, objective, error);
     client.base.fingerprint = ok && setup->request->folder ? fingerprint(&client.table) : 0;
     ok = ok && tune_session_run(setup, &client.base, result, error);

@@ -4,6 +4,8 @@
 #include "base/process.h"
 #include "tune/config.h"
 #include "tune/design_file.h"
+#include "tune/job.h"
+#include "tune/options.h"
 #include "tune/protocol.h"
 #include "tune/roles/tuner.h"
 
@@ -108,11 +110,17 @@ static void free_tuner(trn_tuner *tuner) {
     tune_saved_free(&tuner->saved);
     words_free(&tuner->command);
     free(tuner->pass);
+    free(tuner->design_path);
     trn_options_free(tuner->options);
     free(tuner);
 }
 
 trn_tuner *trn_tuner_new(const trn_options *options, trn_error *error) {
+    return tune_tuner_with_design(options, tune_design_option(options), error);
+}
+
+trn_tuner *tune_tuner_with_design(const trn_options *options, const char *design_path,
+                                  trn_error *error) {
     trn_tuner *tuner = calloc(1, sizeof *tuner);
     if (!tuner) {
         error_no_memory(error);
@@ -125,9 +133,11 @@ trn_tuner *trn_tuner_new(const trn_options *options, trn_error *error) {
                          .dumps = json_array(),
                          .name_uses = json_object()};
     tune_config config = {0};
-    bool ok = tuner->options && tune_config_read(&config, options, error) &&
-              tune_role_settings_read(&tuner->settings, tuner->options, error) &&
-              take_role(tuner, &config, error);
+    bool ok =
+        tuner->options && tune_config_read(&config, options, error) &&
+        (!design_path || (tuner->design_path = strdup(design_path)) || error_no_memory(error)) &&
+        tune_role_settings_read(&tuner->settings, tuner->options, tuner->design_path, error) &&
+        take_role(tuner, &config, error);
     tune_config_free(&config);
     if (ok)
         return tuner;

@@ -8,7 +8,7 @@ static bool read_folder(path_buffer *folder, const char *output, trn_error *erro
 }
 
 bool tune_role_settings_read(tune_role_settings *settings, const trn_options *options,
-                             trn_error *error) {
+                             const char *design_path, trn_error *error) {
     *settings =
         (tune_role_settings){.lists_designs = option_given(options, "internal-autotune-extraction"),
                              .searches = (option_given(options, "autotune") ||
@@ -16,7 +16,7 @@ bool tune_role_settings_read(tune_role_settings *settings, const trn_options *op
                                          !option_given(options, "no-internal-autotune"),
                              .samples = option_given(options, "random-design"),
                              .child_ids = option_text(options, "internal-autotune-subprocess"),
-                             .design_path = option_text(options, "design"),
+                             .design_path = design_path,
                              .log_path = option_text(options, "logfile"),
                              .compiler = option_text(options, "compiler")};
     settings->is_child = settings->child_ids || settings->lists_designs;

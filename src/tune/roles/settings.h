@@ -16,6 +16,6 @@ typedef struct tune_role_settings {
 } tune_role_settings;
 
 bool tune_role_settings_read(tune_role_settings *settings, const trn_options *options,
-                             trn_error *error);
+                             const char *design_path, trn_error *error);
 
 #endif

@@ -15,6 +15,7 @@
 
 struct trn_tuner {
     trn_options *options;
+    char *design_path;
     tune_role_settings settings;
     trn_role role;
     bool released;

@@ -1,0 +1,64 @@
+#include "driver/settings.h"
+
+#include "base/numeric.h"
+#include "check/settings.h"
+#include "tune/options.h"
+
+const option_spec pass_options[] = {
+    {.name = "print-after",
+     .value = "PASS",
+     .commands = "sim compile run",
+     .help = "print the program to stderr after a pass that --verbose names, formula or nest"},
+    {.name = "tensorizer-options", .value = "FLAGS", .commands = "compile"},
+    {.name = "internal-save-all", .commands = "compile"},
+    {0},
+};
+
+static bool read_printed(const trn_options *options, compile_settings *settings, trn_error *error) {
+    static const char *const names[] = {
+#define PASS(name, ...) name,
+#include "driver/passes.def"
+#undef PASS
+        "formula", "nest", NULL};
+    enum { NEST = COUNT_OF(names) - 2, FORMULA = NEST - 1 };
+    int printed = -1;
+    if (!option_choice(options, "print-after", names, &printed, error))
+        return false;
+    if (printed >= FORMULA)
+        settings->lower.printed = printed == NEST ? LOWER_NEST : LOWER_FORMULA;
+    else if (printed >= 0)
+        settings->printed_pass = names[printed];
+    return true;
+}
+
+bool compile_settings_read(compile_settings *settings, const trn_options *options,
+                           trn_error *error) {
+    *settings =
+        (compile_settings){.options = options,
+                           .design_file = tune_design_option(options),
+                           .is_child = option_given(options, "internal-autotune-subprocess"),
+                           .saves_all = option_given(options, "internal-save-all"),
+                           .checks_winner = option_given(options, CHECK_WINNER_OPTION),
+                           .screen = option_text(options, CHECK_SCREEN_OPTION),
+                           .compiler = option_text(options, "compiler")};
+    option_list(options, "tensorizer-options", &settings->replay_flags);
+    return (!settings->replay_flags.failed || error_no_memory(error)) &&
+           (!option_given(options, "target") ||
+            (settings->chip = target_from_options(options, NULL, error))) &&
+           cost_settings_read(&settings->cost, options, error) &&
+           sim_settings_read(&settings->sim, options, error) &&
+           kernel_settings_read(&settings->kernel, options, error) &&
+           graph_settings_read(&settings->graph, options, error) &&
+           lower_settings_read(&settings->lower, options, error) &&
+           release_read(&settings->release, options, error) &&
+           read_printed(options, settings, error);
+}
+
+void compile_settings_free(compile_settings *settings) {
+    kernel_settings_free(&settings->kernel);
+    words_free(&settings->replay_flags);
+}
+
+const target *compile_settings_chip(const compile_settings *settings, const target *named) {
+    return settings->chip ? settings->chip : named ? named : target_default();
+}
