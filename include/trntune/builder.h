@@ -19,7 +19,9 @@
  *                     its place among the parameters from 1; `shared` between cores; `address`,
  *                     [partition, byte] to place it by hand; `blocks`, to stand for that many
  *                     tiles end to end. `data` holds a constant's bytes. A tile that is added
- *                     inside a loop is a new one in each iteration.
+ *                     inside a loop is a new one in each iteration. The tiles of one definition
+ *                     take turns in a ring of buffers, with those of any others that give
+ *                     the number of the same earlier definition as their `site`.
  *   opcode            With `engine`, `outs`, `ins`, `indices` and fields, as in docs/kernels.md.
  *                     An operand is a number, "inf", "-inf", "nan" or an access: `dtype` and
  *                     `ap`, [step, count] pairs. An access with `index` moves by `index_step`

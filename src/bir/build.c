@@ -10,19 +10,8 @@ enum { MOST_PATTERNS = 1 << 24 };
 
 static const char no_memory[] = "out of memory";
 
-uint32_t bir_fail(bir_program *program, const char *cause) {
-    if (!program->failure)
-        program->failure = cause;
-    return 0;
-}
-
 bool bir_built(const bir_program *program, trn_error *error) {
     return !program->failure || error_set(error, "%s", program->failure);
-}
-
-uint32_t bir_intern(bir_program *program, intern_table *table, const void *bytes, size_t size) {
-    uint32_t id = intern_add(table, bytes, size);
-    return id == INTERN_NONE ? bir_fail(program, no_memory) : id;
 }
 
 uint32_t bir_add_string(bir_program *program, const char *string) {
@@ -75,6 +64,7 @@ uint32_t bir_add_pattern(bir_program *program, const bir_dim *dims, size_t rank,
 }
 
 uint32_t bir_add_tensor(bir_program *program, bir_tensor tensor) {
+    tensor.site = tensor.site ? tensor.site : bir_new_site(program);
     if (program->tensors.count >= BIR_NONE || !VEC_PUSH(&program->tensors, tensor))
         return bir_fail(program, no_memory);
     return (uint32_t)program->tensors.count - 1;

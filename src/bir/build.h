@@ -17,10 +17,6 @@
 
 bool bir_built(const bir_program *program, trn_error *error);
 
-/* Notes a failure, unless there is an earlier one, and returns 0. `cause` is not copied. */
-uint32_t bir_fail(bir_program *program, const char *cause);
-
-uint32_t bir_intern(bir_program *program, intern_table *table, const void *bytes, size_t size);
 uint32_t bir_add_string(bir_program *program, const char *string);
 uint32_t bir_add_list(bir_program *program, const int64_t *values, size_t count);
 uint32_t bir_add_attrs(bir_program *program, const bir_attrs *attrs);
@@ -30,6 +26,12 @@ uint32_t bir_add_source(bir_program *program, bir_source source);
 uint32_t bir_add_pattern(bir_program *program, const bir_dim *dims, size_t rank,
                          const bir_pattern *extras);
 
+/* A site stands for a place in the source that declares tiles, whatever they are called. */
+static inline uint32_t bir_new_site(bir_program *program) {
+    return ++program->site_count;
+}
+
+/* A tensor whose site is 0 gets one of its own. So a copy of a tensor shares the original's. */
 uint32_t bir_add_tensor(bir_program *program, bir_tensor tensor);
 
 /* A tile of `elements` in each partition, and a row-major tensor in DRAM, in the last function. */

@@ -1,8 +1,6 @@
 /* Builds, folds and evaluates expressions. */
 #include "bir/expr.h"
 
-#include "bir/build.h"
-
 enum { MOST_OPERATORS = 4096 };
 
 static bir_expr add_node(bir_program *program, bir_expr_node node) {

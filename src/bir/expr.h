@@ -18,13 +18,6 @@ typedef enum bir_expr_op {
     BIR_EXPR_MAX
 } bir_expr_op;
 
-typedef struct bir_expr_node {
-    int64_t value;
-    bir_expr left, right; /* both have lower ids than this node */
-    uint32_t op;          /* bir_expr_op */
-    uint32_t size;        /* operators in the whole tree, which bounds the cost of walking it */
-} bir_expr_node;
-
 static inline const bir_expr_node *bir_expr_at(const bir_program *program, bir_expr expr) {
     return intern_bytes(&program->exprs, expr);
 }

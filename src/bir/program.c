@@ -1,8 +1,6 @@
 /* Makes, copies and frees programs. */
 #include "bir/program.h"
 
-#include "bir/expr.h"
-
 /* So that no array is ever NULL, and index 0 is safe to touch after a failed append. */
 static bool reserve_arrays(bir_program *program) {
     return VEC_RESERVE(&program->functions, 1) && VEC_RESERVE(&program->blocks, 1) &&
@@ -43,6 +41,7 @@ bir_program *bir_program_derive(const bir_program *origin) {
     if (program) {
         program->is_legacy_kernel = origin->is_legacy_kernel;
         program->skips_middle_end = origin->skips_middle_end;
+        program->site_count = origin->site_count;
     }
     return keep_if(program && intern_copy(&program->strings, &origin->strings) &&
                        intern_copy(&program->data, &origin->data) &&
@@ -85,4 +84,15 @@ void bir_program_free(bir_program *program) {
     intern_free(&program->breaches);
     intern_free(&program->warnings);
     free(program);
+}
+
+uint32_t bir_fail(bir_program *program, const char *cause) {
+    if (!program->failure)
+        program->failure = cause;
+    return 0;
+}
+
+uint32_t bir_intern(bir_program *program, intern_table *table, const void *bytes, size_t size) {
+    uint32_t id = intern_add(table, bytes, size);
+    return id == INTERN_NONE ? bir_fail(program, "out of memory") : id;
 }

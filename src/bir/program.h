@@ -36,6 +36,14 @@ typedef enum bir_space { BIR_DRAM, BIR_SBUF, BIR_PSUM, BIR_REGISTER, BIR_SPACE_C
  * element k lies in partition base_partition + k / pitch, at byte address + k % pitch * size.
  * PSUM bytes count from the start of `bank`. In DRAM the tensor is partitions * partition_bytes
  * bytes in a row. */
+/* An entry of `exprs`; see bir/expr.h. */
+typedef struct bir_expr_node {
+    int64_t value;
+    bir_expr left, right; /* both have lower ids than this node */
+    uint32_t op;          /* bir_expr_op */
+    uint32_t size;        /* operators in the whole tree, which bounds the cost of walking it */
+} bir_expr_node;
+
 typedef struct bir_tensor {
     uint64_t partition_bytes;
     uint64_t address;
@@ -43,6 +51,7 @@ typedef struct bir_tensor {
     uint32_t name;   /* a string; it need not be unique */
     uint32_t shape;  /* a list; it may be empty for a tile */
     uint32_t source; /* where it was declared */
+    uint32_t site; /* tiles of one site and size share a ring; see bir_add_tensor */
     union {
         uint32_t contents; /* the bytes of a DRAM constant, in `data` */
         uint32_t places;   /* a list: of a pinned tile with blocks, each one's bir_place_of */
@@ -182,7 +191,8 @@ typedef struct bir_program {
     intern_table breaches; /* bir_breach */
     intern_table warnings; /* texts: what its reader skipped or guessed */
     uint32_t open_block;   /* where bir_add_instr appends */
-    const char *failure;   /* the first thing that went wrong in building it */
+    uint32_t site_count;
+    const char *failure; /* the first thing that went wrong in building it */
 } bir_program;
 
 /* These return NULL when memory runs out. A derived program has the target and interned tables of
@@ -191,6 +201,11 @@ bir_program *bir_program_new(const target *chip);
 bir_program *bir_program_derive(const bir_program *origin);
 bir_program *bir_program_clone(const bir_program *origin);
 void bir_program_free(bir_program *program);
+
+/* Notes a failure, unless there is an earlier one, and returns 0. `cause` is not copied. */
+uint32_t bir_fail(bir_program *program, const char *cause);
+
+uint32_t bir_intern(bir_program *program, intern_table *table, const void *bytes, size_t size);
 
 static inline const char *bir_string(const bir_program *program, uint32_t id) {
     return intern_bytes(&program->strings, id);

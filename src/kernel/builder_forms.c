@@ -114,11 +114,13 @@ bool builder_read_tensor(trn_builder *builder, const json_t *object, bir_tensor 
     const char *name = json_string_value(json_object_get(object, "tensor"));
     bir_dtype dtype;
     int64_t elements, input = 0, blocks = 1;
+    int64_t own_number = (int64_t)builder->definitions.count + 1, site = own_number;
     if (!read_name(object, "space", bir_space_names, BIR_SPACE_COUNT, &tensor->space, error) ||
         !builder_read_dtype(object, &dtype, error) ||
         !builder_read_shape(builder, object, tensor, &elements, error) ||
         !builder_read_integer(object, "input", 0, UINT16_MAX, &input, error) ||
         !builder_read_integer(object, "blocks", 1, 1 << 24, &blocks, error) ||
+        !builder_read_integer(object, "site", 1, own_number, &site, error) ||
         !builder_read_source(builder, object, "source", &tensor->source, error))
         return false;
 
@@ -131,6 +133,8 @@ bool builder_read_tensor(trn_builder *builder, const json_t *object, bir_tensor 
     if (in_dram ? blocks > 1 : input > 0 || elements > INT32_MAX)
         return error_set(error, "only a tile can have blocks, and only DRAM a parameter's data");
     tensor->name = bir_add_string(builder->program, name ? name : "");
+    tensor->site = (uint32_t)site;
+    builder->program->site_count = (uint32_t)own_number;
     tensor->dtype = dtype;
     tensor->partitions = (uint32_t)partitions;
     tensor->partition_bytes = (uint64_t)(elements / partitions) * bir_dtypes[dtype].bytes;

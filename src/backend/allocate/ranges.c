@@ -10,7 +10,8 @@ enum { SBUF_ALIGNMENT = 8 };
 
 typedef struct site_key {
     uint64_t partition_bytes;
-    uint32_t name, source, partitions, buffers;
+    uint64_t site;
+    uint32_t partitions, buffers;
 } site_key;
 
 static bool refuse_size(const allocation *self, const bir_tensor *tile, uint32_t instr) {
@@ -30,8 +31,7 @@ static bool refuse_size(const allocation *self, const bir_tensor *tile, uint32_t
 
 static bool find_site(allocation *self, intern_table *keys, const bir_tensor *tile,
                       uint32_t *site) {
-    site_key key = {tile->partition_bytes, tile->name, tile->source, tile->partitions,
-                    tile->buffers};
+    site_key key = {tile->partition_bytes, tile->site, tile->partitions, tile->buffers};
     *site = intern_add(keys, &key, sizeof key);
     if (*site != self->sites.count)
         return *site != INTERN_NONE;

@@ -15,6 +15,9 @@ typedef struct spiller {
     uint32_t attrs; /* of a transfer */
 } spiller;
 
+/* The homes in SBUF of one site's PSUM tiles make a site too. */
+#define SPILLED_SITE (UINT32_C(1) << 31)
+
 static void set_address(const allocation *memory, uint32_t tensor, uint32_t address) {
     bir_tensor *tile = &memory->program->tensors.items[tensor];
     bool is_psum = memory->space == BIR_PSUM;
@@ -34,6 +37,7 @@ static uint32_t add_home(const allocation *memory, uint32_t tile) {
         .partitions = spilled->partitions,
         .name = bir_add_string(program, name),
         .source = spilled->source,
+        .site = spilled->site | SPILLED_SITE,
         .function = spilled->function,
         .space = memory->space == BIR_PSUM ? BIR_SBUF : BIR_DRAM,
         .dtype = spilled->dtype,

@@ -208,7 +208,7 @@ static void insert_site(stager *self, loop *body, const tile_range *range) {
         place = MIN(place, place_of(self, next));
     for (uint32_t other = 0; other < body->site_count; other++) {
         const bir_tensor *known = &tiles[body->firsts[other]->tile];
-        if (known->source == tile->source && known->name == tile->name)
+        if (known->site == tile->site)
             place = other + 1;
     }
     for (uint32_t later = body->site_count++; later > place; later--) {

@@ -1,4 +1,6 @@
 /* Sends an instruction to the formula for its class, and prices the tensor engine. */
+#include "cost/silicon/price.h"
+
 #include "cost/silicon/pricing.h"
 
 cost_rules silicon_rules(const silicon_model *model) {

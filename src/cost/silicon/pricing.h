@@ -2,7 +2,9 @@
 #ifndef TRNTUNE_COST_SILICON_PRICING_H
 #define TRNTUNE_COST_SILICON_PRICING_H
 
-#include "cost/silicon/price.h"
+#include "bir/program.h"
+#include "cost/record.h"
+#include "cost/silicon/constants.h"
 
 #include <math.h>
 

@@ -16,29 +16,13 @@ typedef struct writer {
     bir_program *program;
     const formula *formula;
     uint16_t buffers;
-    size_t first_tensor; /* of the nest */
 } writer;
-
-/* The backend takes tiles of one name and source for one site, but each is its own in kernel.py. */
-static void tell_apart(const writer *w, char *name, uint32_t source) {
-    size_t length = strlen(name);
-    uint32_t namesakes = 0;
-    for (size_t id = w->first_tensor; id < w->program->tensors.count; id++) {
-        const bir_tensor *other = &w->program->tensors.items[id];
-        const char *theirs = bir_string(w->program, other->name);
-        namesakes += other->source == source && strcspn(theirs, ".") == length &&
-                     strncmp(theirs, name, length) == 0;
-    }
-    if (namesakes)
-        snprintf(name + length, NEST_NAME_SIZE - length, ".%u", namesakes);
-}
 
 static void declare(const writer *w, nest_tile *tile, uint32_t source) {
     const graph *g = w->to->kept->graph;
     char name[NEST_NAME_SIZE];
     nest_name(g, tile->is_loaded ? storage_buffer_node(g, tile->buffer) : tile->node, tile->role,
               name);
-    tell_apart(w, name, source);
     tile->exported = bir_add_tile(w->program, name, tile->space, tile->dtype,
                                   (uint32_t)tile->partitions, tile->pitch);
     if (w->program->failure)
@@ -157,5 +141,5 @@ static void write_block(const writer *w, const nest_block *block, const open_loo
 }
 
 void nest_export(nest_exporter *to, const formula *f, const nest_block *nest, uint16_t buffers) {
-    write_block(&(writer){to, to->program, f, buffers, to->program->tensors.count}, nest, NULL);
+    write_block(&(writer){to, to->program, f, buffers}, nest, NULL);
 }

@@ -56,6 +56,7 @@ class Tensors:
             "blocks": prod(whole.shape[: whole.blocks]),
             "shared": whole.memory is SHARED_HBM,
             "source": site,
+            "site": site,
             **extras,
         }
         if address is not None:
