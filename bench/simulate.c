@@ -4,6 +4,7 @@
 #include "sim/explain.h"
 
 #include <stdio.h>
+#include <string.h>
 #include <time.h>
 
 enum { ROUNDS = 5 };
@@ -35,11 +36,8 @@ static bool time_job(const bir_program *program, const cost_oracle *oracle, job 
 }
 
 static bool time_model(const bir_program *program, const char *model, trn_error *error) {
-    trn_options *options = trn_options_new();
-    cost_oracle *oracle = options && trn_options_set(options, "model", model, error)
-                              ? cost_oracle_open(options, program->target, error)
-                              : NULL;
-    trn_options_free(options);
+    cost_settings settings = {.is_vendor = strcmp(model, "vendor") == 0};
+    cost_oracle *oracle = cost_oracle_open(&settings, program->target, error);
     if (!oracle)
         return false;
     double seconds[JOB_COUNT];

@@ -3,6 +3,7 @@
 
 #include "base/buffer.h"
 #include "base/decimal.h"
+#include "base/words.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -13,10 +13,10 @@
 
 #include "base/error.h"
 #include "base/vec.h"
-#include "base/words.h"
 #include "trntune/options.h"
 
 typedef trn_option_info option_spec;
+struct words;
 
 typedef struct option_setting {
     char *name;
@@ -40,7 +40,7 @@ const char *option_text(const trn_options *options, const char *name);
 
 /* Value number `index` of a repeated option, or NULL past the last. */
 const char *option_text_at(const trn_options *options, const char *name, size_t index);
-void option_list(const trn_options *options, const char *name, words *values); /* appends all */
+void option_list(const trn_options *options, const char *name, struct words *values);
 bool option_given(const trn_options *options, const char *name);
 
 /* These leave `*value`, the default, alone if the option was not given. A bad value is a usage

@@ -51,7 +51,7 @@ typedef struct bir_tensor {
     uint32_t name;   /* a string; it need not be unique */
     uint32_t shape;  /* a list; it may be empty for a tile */
     uint32_t source; /* where it was declared */
-    uint32_t site; /* tiles of one site and size share a ring; see bir_add_tensor */
+    uint32_t site;   /* tiles of one site and size share a ring; see bir_add_tensor */
     union {
         uint32_t contents; /* the bytes of a DRAM constant, in `data` */
         uint32_t places;   /* a list: of a pinned tile with blocks, each one's bir_place_of */

@@ -6,9 +6,9 @@
 #include "bir/program.h"
 #include "cost/learned/model.h"
 #include "cost/record.h"
+#include "cost/settings.h"
 #include "cost/silicon/constants.h"
 #include "cost/vendor.h"
-#include "cost/settings.h"
 
 typedef struct cost_oracle {
     const target *target;

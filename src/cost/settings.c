@@ -18,6 +18,7 @@ bool cost_settings_read(cost_settings *settings, const trn_options *options, trn
     int model = SILICON;
     if (!option_choice(options, "model", names, &model, error))
         return false;
-    *settings = (cost_settings){model == VENDOR, option_text(options, "ml-model-directory"), options};
+    *settings =
+        (cost_settings){model == VENDOR, option_text(options, "ml-model-directory"), options};
     return true;
 }

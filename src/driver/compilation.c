@@ -56,10 +56,10 @@ static bool read_bir(compilation *job, input *in, trn_error *error) {
 static bool read_graph(compilation *job, input *in, trn_error *error) {
     job->kind = INPUT_GRAPH;
     buffer contents = {0};
-    if (choose_chip(job, NULL, error) &&
-        (in ? input_read_rest(in, &contents, error)
-            : framework_translate(job->input, &contents, error)))
-        job->graph = graph_read(job->input, contents.data, contents.size, job->settings->graph, error);
+    if (choose_chip(job, NULL, error) && (in ? input_read_rest(in, &contents, error)
+                                             : framework_translate(job->input, &contents, error)))
+        job->graph =
+            graph_read(job->input, contents.data, contents.size, job->settings->graph, error);
     buffer_free(&contents);
     if (job->graph && job->graph->assumes_trips && job->wants_kernel_source)
         log_message(job->settings->options, TRN_LOG_WARNING,

@@ -34,14 +34,13 @@ static bool wants_kernel_source(const char *reference, const char *folder,
     if (!kernel_is_reference(reference))
         return !is_score_only(settings);
     ledger_entry there;
-    if (settings->is_child ||
-        !ledger_find_result(&there, folder, kernel_file, NULL))
+    if (settings->is_child || !ledger_find_result(&there, folder, kernel_file, NULL))
         return false;
     if (there.owner == LEDGER_NOBODY ||
         (there.owner == LEDGER_OURS && !path_refers_to(reference, there.path.text)))
         return true;
-    log_message(settings->options, TRN_LOG_WARNING, "%s is yours, so the kernel is not written out again",
-                there.path.text);
+    log_message(settings->options, TRN_LOG_WARNING,
+                "%s is yours, so the kernel is not written out again", there.path.text);
     return false;
 }
 
@@ -149,8 +148,9 @@ static json_t *compile(compilation *job, const words *remaining, const char *fol
 
 char *compile_into(const char *reference, const char *folder, const compile_settings *settings,
                    trn_error *error) {
-    compilation job = {
-        .input = reference, .settings = settings, .wants_kernel_source = wants_kernel_source(reference, folder, settings)};
+    compilation job = {.input = reference,
+                       .settings = settings,
+                       .wants_kernel_source = wants_kernel_source(reference, folder, settings)};
     tune_replay_request replay;
     json_t *summary = NULL;
     if (tune_replay_request_read(&replay, &settings->replay_flags, error)) {

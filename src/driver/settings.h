@@ -4,11 +4,11 @@
 
 #include "check/rules/release.h"
 #include "cost/settings.h"
+#include "graph/settings.h"
 #include "kernel/settings.h"
 #include "lower/settings.h"
 #include "sim/settings.h"
 #include "target/target.h"
-#include "graph/settings.h"
 
 /* To compile a variant, make a copy by `=`, which borrows the lists, and change its fields. */
 typedef struct compile_settings {

@@ -53,8 +53,8 @@ static bool replay(const char *path, trn_builder *builder, trn_error *error) {
                   error_set(error, "%s: Python ended before the kernel was traced", builder->name));
 }
 
-static bool run_tracer(const trn_builder *builder, const kernel_settings *settings, const char *record,
-                       bool marks_loops, trn_error *error) {
+static bool run_tracer(const trn_builder *builder, const kernel_settings *settings,
+                       const char *record, bool marks_loops, trn_error *error) {
     words arguments = {0};
     words_add_all(&arguments,
                   (const char *[]){"trace", record, builder->target, builder->name, NULL});
@@ -66,8 +66,8 @@ static bool run_tracer(const trn_builder *builder, const kernel_settings *settin
     return ok;
 }
 
-static bir_program *trace_into(trn_builder *builder, const kernel_settings *settings, bool marks_loops,
-                               trn_error *error) {
+static bir_program *trace_into(trn_builder *builder, const kernel_settings *settings,
+                               bool marks_loops, trn_error *error) {
     path_buffer folder, record;
     if (!folder_make_temporary(&folder, NULL, error))
         return NULL;
@@ -78,16 +78,16 @@ static bir_program *trace_into(trn_builder *builder, const kernel_settings *sett
     return ok ? builder_take_loops(builder, error) : NULL;
 }
 
-static bir_program *trace(const char *reference, const kernel_settings *settings, const target *chip,
-                          bool marks_loops, trn_error *error) {
+static bir_program *trace(const char *reference, const kernel_settings *settings,
+                          const target *chip, bool marks_loops, trn_error *error) {
     trn_builder *builder = builder_new(reference, chip, error);
     bir_program *program = builder ? trace_into(builder, settings, marks_loops, error) : NULL;
     trn_builder_free(builder);
     return program;
 }
 
-bir_program *kernel_trace(const char *reference, const kernel_settings *settings, const target *chip,
-                          trn_error *error) {
+bir_program *kernel_trace(const char *reference, const kernel_settings *settings,
+                          const target *chip, trn_error *error) {
     return trace(reference, settings, chip, false, error);
 }
 

@@ -11,7 +11,8 @@
 
 enum { MOST_NAMED_OPCODES = 16 };
 
-static bool warn(simulation *sim, const sim_settings *settings, const char *text, trn_error *error) {
+static bool warn(simulation *sim, const sim_settings *settings, const char *text,
+                 trn_error *error) {
     char *copy = strdup(text);
     if (!copy || !VEC_PUSH(&sim->warnings, copy)) {
         free(copy);
@@ -112,8 +113,8 @@ void sim_free(simulation *sim) {
     *sim = (simulation){0};
 }
 
-bool sim_latency(const bir_program *program, const cost_oracle *oracle, const sim_settings *settings,
-                 uint64_t *latency_ns, trn_error *error) {
+bool sim_latency(const bir_program *program, const cost_oracle *oracle,
+                 const sim_settings *settings, uint64_t *latency_ns, trn_error *error) {
     simulation sim;
     bool ok = sim_run(&sim, program, oracle, settings, SIM_LATENCY, error);
     *latency_ns = sim.latency_ns;

@@ -9,8 +9,8 @@
 #ifndef TRNTUNE_SIM_SIMULATE_H
 #define TRNTUNE_SIM_SIMULATE_H
 
-#include "sim/simulation.h"
 #include "sim/settings.h"
+#include "sim/simulation.h"
 
 typedef enum sim_depth {
     SIM_LATENCY,    /* the cheapest: instructions are priced as they are placed */
@@ -23,8 +23,8 @@ bool sim_run(simulation *sim, const bir_program *program, const cost_oracle *ora
 void sim_free(simulation *sim);
 
 /* sim_run for the latency alone. */
-bool sim_latency(const bir_program *program, const cost_oracle *oracle, const sim_settings *settings,
-                 uint64_t *latency_ns, trn_error *error);
+bool sim_latency(const bir_program *program, const cost_oracle *oracle,
+                 const sim_settings *settings, uint64_t *latency_ns, trn_error *error);
 
 /* Of an unknown opcode too. */
 const char *sim_opcode_name(const bir_program *program, const bir_instr *instr);

@@ -167,8 +167,10 @@ static bool compile(const trn_options *options, const json_t *input, trn_error *
 static bool run(const trn_options *options, const char *path, trn_error *error) {
     tune_replay_request replay;
     json_t *input = NULL;
+    words flags = {0};
+    option_list(options, "tensorizer-options", &flags);
     bool ok =
-        tune_replay_request_read(&replay, options, error) && (input = json_file_read(path, error));
+        tune_replay_request_read(&replay, &flags, error) && (input = json_file_read(path, error));
     if (ok && replay.passes.count == 0)
         trace(input, "frontend");
     if (ok && replay.dump_and_exit)
@@ -179,6 +181,7 @@ static bool run(const trn_options *options, const char *path, trn_error *error) 
         ok = ok && compile(options, input, error);
     json_decref(input);
     tune_replay_request_free(&replay);
+    words_free(&flags);
     return ok;
 }
 

@@ -117,8 +117,8 @@ static void keep_one_chip(evidence *found) {
     found->kernels.count = kernels;
 }
 
-bool evidence_read(const char *path, const target *chosen, const trn_options *options, evidence *found,
-                   trn_error *error) {
+bool evidence_read(const char *path, const target *chosen, const trn_options *options,
+                   evidence *found, trn_error *error) {
     *found = (evidence){0};
     if (path_is_folder(path) ? !read_folder(path, options, found, error)
                              : !read_file(path, options, found, error))

@@ -15,7 +15,8 @@ typedef struct evidence {
 
 /* The chip is that of --target, or else the one with the most timings. Finding none is an error.
  * Call evidence_free even after a failure. */
-bool evidence_read(const char *path, const target *chosen, const trn_options *options, evidence *found, trn_error *error);
+bool evidence_read(const char *path, const target *chosen, const trn_options *options,
+                   evidence *found, trn_error *error);
 void evidence_free(evidence *found);
 
 #endif

@@ -83,7 +83,8 @@ static int count_wrong_runs(const bir_program *program) {
 
 static void assert_rejected(const bir_program *program, const char *place, const char *cause) {
     trn_error error;
-    assert_fails(check_chip_can_run(program, NULL, &error) && bir_verify(program, &error), cause);
+    assert_fails(check_chip_can_run(program, NKI_UNSTATED, &error) && bir_verify(program, &error),
+                 cause);
     assert_contains(error.message, place);
 }
 

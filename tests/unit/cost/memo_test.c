@@ -27,8 +27,7 @@ static void agrees_on_scheduled_programs(void **state) {
     trn_error error;
     for (uint64_t seed = 0; seed < 8; seed++) {
         bir_program *loops = random_loops(target_at(seed % 4), seed, false);
-        trn_program *program = program_compile_loops(
-            loops, "test", &(compile_settings){0}, &error);
+        trn_program *program = program_compile_loops(loops, "test", &(compile_settings){0}, &error);
         assert_ok(program);
         check_both_models(program->bir);
         trn_program_free(program);

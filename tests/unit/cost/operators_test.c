@@ -88,7 +88,8 @@ static bool is_accepted(bir_program *program) {
     for (int legacy = 0; legacy < 2; legacy++) {
         check_problems problems = {0};
         program->is_legacy_kernel = legacy;
-        accepted |= check_rules(program, NULL, &problems, NULL) && problems.list.count == 0;
+        accepted |=
+            check_rules(program, NKI_UNSTATED, NULL, &problems, NULL) && problems.list.count == 0;
         check_problems_free(&problems);
     }
     return accepted;

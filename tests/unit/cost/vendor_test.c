@@ -4,6 +4,8 @@
 #include "cost/oracle.h"
 #include "support/check.h"
 
+#include <string.h>
+
 #define SB(type, count) ((cost_shape){BIR_SBUF, BIR_##type, 128, count, 0})
 #define PSUM(count) ((cost_shape){BIR_PSUM, BIR_FLOAT32, 128, count, 0})
 
@@ -11,10 +13,8 @@ static const char *const chips[] = {"trn1", "trn2", "trn3"};
 
 static cost_oracle *open_model(const char *model, const char *chip) {
     trn_error error;
-    trn_options *options = trn_options_new();
-    assert_ok(trn_options_set(options, "model", model, &error));
-    cost_oracle *oracle = cost_oracle_open(options, target_find(chip), &error);
-    trn_options_free(options);
+    cost_settings settings = {.is_vendor = strcmp(model, "vendor") == 0};
+    cost_oracle *oracle = cost_oracle_open(&settings, target_find(chip), &error);
     assert_ok(oracle);
     return oracle;
 }
