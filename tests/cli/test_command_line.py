@@ -65,7 +65,7 @@ def test_help_man_page_and_completion_list_the_same_flags(trntune, tmp_path):
         command = ["bash", "-c", script, "-", word, previous]
         return subprocess.check_output(command, cwd=tmp_path, text=True).split()
 
-    assert complete("--max", "tune") == ["--max-evals"]
+    assert complete("--max", "tune") == ["--max-evals", "--maximize"]
     assert complete("tr", "--target") == ["trn1", "trn2", "trn3"]
 
 
