@@ -180,3 +180,25 @@ def test_a_reference_that_does_not_fit_is_explained(check, trntune):
     both = ["--reference=ref.py::product", "--against=g.hlo"]
     assert "not both" in trntune.fails("check", "g.hlo", *both, status=2)
     assert "of bf16" in trntune.fails("check", *call("product"), "--against=g.hlo")
+
+
+def test_a_reference_gets_the_parameters_of_a_design(trntune, tmp_path):
+    (tmp_path / "k.py").write_text(
+        "import nki, nki.isa as nisa, nki.language as nl\n"
+        "@nki.jit\n"
+        "def scale(x, FACTOR=2.0):\n"
+        "    tile = nl.load(x)\n"
+        "    for _ in range(int(FACTOR)):\n"
+        "        y = nl.multiply(tile, FACTOR)\n"
+        "        nisa.tensor_copy(dst=tile, src=tile)\n"
+        "    out = nl.ndarray(x.shape, x.dtype, buffer=nl.shared_hbm)\n"
+        "    nl.store(out, y)\n"
+        "    return out\n"
+        "def reference(x, FACTOR=2.0):\n"
+        "    return x * FACTOR\n"
+    )
+    kernel = "k.py::scale", "--arg", "f32[128,2048]"
+    lists = "--param", "FACTOR=9.0,3.0", "--allow-different-results", "--jobs", 1
+    assert trntune.json("tune", *kernel, *lists, "-o", "out")["params"] == {"FACTOR": 3.0}
+    design = "--design", "out/autotune_result_design.json"
+    assert trntune.json("check", *kernel, *design, "--reference", "k.py::reference")["ok"]

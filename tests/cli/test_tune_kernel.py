@@ -51,7 +51,7 @@ def test_a_choice_that_leaves_a_result_unfilled_fails(trntune, kernel):
     result = trntune.json("tune", *kernel, "--param", "TILE=256,400", "-o", "out")
     assert (result["kept"], result["history"][1]) == ("baseline", None)
     assert "k.py:" in result["failures"][0]["cause"]
-    assert "of its result 'out'" in trntune("sim", *kernel, "--param", "TILE=400").stderr
+    assert "of the result 'out'" in trntune("sim", *kernel, "--param", "TILE=400").stdout
 
 
 def test_a_baseline_that_fails_is_named(trntune, kernel):
