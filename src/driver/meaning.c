@@ -23,7 +23,7 @@ typedef struct meaning {
 
 static bir_dtype dtype_of(graph_type type) {
     bir_dtype dtype = BIR_UINT8;
-    bir_dtype_find(graph_type_name(type), &dtype);
+    bir_dtype_find(graph_type_name(graph_type_holder(type)), &dtype);
     return dtype;
 }
 
@@ -90,7 +90,7 @@ static bool add_variances(meaning *m, trn_error *error) {
                      (class == GRAPH_CLASS_INDEXED && node->opcode != GRAPH_SCATTER) ||
                      node->opcode == GRAPH_SELECT || node->opcode == GRAPH_MAXIMUM ||
                      node->opcode == GRAPH_MINIMUM || node->opcode == GRAPH_NEGATE ||
-                     node->opcode == GRAPH_TOP_K_VALUES;
+                     node->opcode == GRAPH_TOP_K_VALUES || node->opcode == GRAPH_BITCAST_CONVERT;
         if (!is_given[id] && !picks && graph_type_is_float(node->shape.type))
             variances[id] += check_rounding_variance(1, dtype_of(node->shape.type));
     }
@@ -103,7 +103,13 @@ static bool add_variances(meaning *m, trn_error *error) {
 
 /* The lowering may rely on what it can prove of a node's values. */
 static void bound(const graph_node *node, check_parameter *parameter) {
-    graph_range any = graph_type_range(node->shape.type);
+    enum { UNIT_SCALE = 127, SCALE_SPREAD = 3 };
+    graph_range any = graph_type_range(graph_type_holder(node->shape.type));
+    if (node->shape.type == GRAPH_F8E8M0FNU) { /* other scales would overflow, or vanish */
+        parameter->least = UNIT_SCALE - SCALE_SPREAD;
+        parameter->most = UNIT_SCALE + SCALE_SPREAD;
+        return;
+    }
     if (node->shape.type == GRAPH_PRED || node->range.low > any.low)
         parameter->least = fmax(parameter->least, node->range.low);
     if (node->shape.type == GRAPH_PRED || node->range.high < any.high)

@@ -5,6 +5,7 @@
 #include "bir/ranks.h"
 #include "check/settings.h"
 #include "driver/follow.h"
+#include "driver/narrow_inputs.h"
 
 #include <stdio.h>
 
@@ -55,7 +56,8 @@ static bool compute_from_files(const trn_program *program, const char *const *in
         read++;
     bir_run run = {.inputs = arrays, .input_count = input_count, .seed = seed};
     trn_program *followed = NULL;
-    bool ok = read == input_count && program_follow_data(program, &run, &followed, error) &&
+    bool ok = read == input_count && narrow_inputs_convert(program->graph, arrays, read, error) &&
+              program_follow_data(program, &run, &followed, error) &&
               compute(followed ? followed : program, &run, options, results, error);
     trn_program_free(followed);
     if (!ok)

@@ -4,10 +4,11 @@
 #include "check/function.h"
 #include "driver/follow.h"
 #include "driver/meaning.h"
+#include "driver/narrow_inputs.h"
 
 #include <math.h>
 
-static bool read_inputs(const bir_program *program, const words *files, check_inputs *inputs,
+static bool read_inputs(const verdict *v, const words *files, check_inputs *inputs,
                         trn_error *error) {
     if (!VEC_RESIZE(inputs, files->count))
         return error_no_memory(error);
@@ -15,7 +16,9 @@ static bool read_inputs(const bir_program *program, const words *files, check_in
         if (!npy_read(files->items[i], &inputs->items[i], error))
             return false;
     }
-    return bir_convert_inputs(program, inputs->items, inputs->count, error);
+    return narrow_inputs_convert(v->origin ? v->origin->graph : v->meaning, inputs->items,
+                                 inputs->count, error) &&
+           bir_convert_inputs(v->program, inputs->items, inputs->count, error);
 }
 
 /* What either program needs of a parameter holds for both. */
@@ -91,7 +94,7 @@ bool verdict_reach(verdict *v, const check_settings *settings, trn_error *error)
                              .follow_context = &loops};
     bool ok = check_parameters_of(v->program, &parameters, error) &&
               (!v->other || join_parameters(v, &parameters, error)) &&
-              (!request.inputs || read_inputs(v->program, &settings->inputs, &inputs, error)) &&
+              (!request.inputs || read_inputs(v, &settings->inputs, &inputs, error)) &&
               (v->meaning ? meaning_check(v->meaning, &request, &v->problems, &v->outcome, error)
                           : check_values(&request, &v->problems, &v->outcome, error));
     trn_program_free(loops.own);

@@ -31,7 +31,7 @@ enum {
 typedef uint32_t graph_id; /* an index into graph.nodes */
 #define GRAPH_NONE UINT32_MAX
 
-/* XLA's element types. They include 64-bit ones, which no chip has. */
+/* XLA's element types. No chip computes with those of 64 bits, or with the last four. */
 typedef enum {
     GRAPH_PRED,
     GRAPH_S8,
@@ -49,6 +49,10 @@ typedef enum {
     GRAPH_F16,
     GRAPH_F32,
     GRAPH_F64,
+    GRAPH_S4,
+    GRAPH_U4,
+    GRAPH_F4E2M1FN,
+    GRAPH_F8E8M0FNU,
     GRAPH_TYPE_COUNT
 } graph_type;
 
@@ -221,7 +225,11 @@ const char *graph_opcode_name(graph_opcode opcode); /* HLO's: "dynamic-slice" */
 graph_class graph_opcode_class(graph_opcode opcode);
 
 const char *graph_type_name(graph_type type); /* HLO's: "bf16", "s32", "pred" */
-int graph_type_bytes(graph_type type);
+int graph_type_bytes(graph_type type);        /* of an element in memory, which is at least one */
+int graph_type_bits(graph_type type);
+/* The type that its elements have in memory: itself, or for the last four types one of a byte.
+ * That holds the same values, but for f8e8m0fnu, whose bits are a u8. */
+graph_type graph_type_holder(graph_type type);
 bool graph_type_is_float(graph_type type);
 bool graph_type_is_signed(graph_type type); /* a signed integer */
 bool graph_type_is_long(graph_type type);   /* a 64-bit integer */

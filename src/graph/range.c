@@ -80,7 +80,7 @@ static double shifted_right(double x, double count) {
 }
 
 static graph_range shifted(const graph_node *node, graph_range x, graph_range count) {
-    int width = 8 * graph_type_bytes(node->shape.type);
+    int width = graph_type_bits(node->shape.type);
     bool is_left = node->opcode == GRAPH_SHIFT_LEFT, may_clear = count.high >= width;
     if (count.low < 0)
         return ANYTHING;
@@ -197,7 +197,7 @@ static bool sums_a_peak(const graph *g, const graph_node *node) {
 }
 
 static graph_range converted(graph_range x, graph_type from, graph_type to) {
-    if (to == GRAPH_PRED)
+    if (to == GRAPH_PRED || to == GRAPH_F4E2M1FN || to == GRAPH_F8E8M0FNU)
         return ANYTHING;
     if (!graph_type_is_float(from) || graph_type_is_float(to))
         return x;

@@ -5,7 +5,16 @@
 #include <math.h>
 #include <string.h>
 
-typedef enum { BOOLEAN, SIGNED, UNSIGNED, FLOAT, FINITE_FLOAT } type_kind;
+/* A finite float has a NaN but no infinity, and a bounded one neither. A power has no sign or 0. */
+typedef enum {
+    BOOLEAN,
+    SIGNED,
+    UNSIGNED,
+    FLOAT,
+    FINITE_FLOAT,
+    BOUNDED_FLOAT,
+    POWER_OF_TWO
+} type_kind;
 
 static const struct type_row {
     const char *name;
@@ -28,6 +37,10 @@ static const struct type_row {
     [GRAPH_F16] = {"f16", FLOAT, 16, 5},
     [GRAPH_F32] = {"f32", FLOAT, 32, 8},
     [GRAPH_F64] = {"f64", FLOAT, 64, 11},
+    [GRAPH_S4] = {"s4", SIGNED, 4, 0},
+    [GRAPH_U4] = {"u4", UNSIGNED, 4, 0},
+    [GRAPH_F4E2M1FN] = {"f4e2m1fn", BOUNDED_FLOAT, 4, 2},
+    [GRAPH_F8E8M0FNU] = {"f8e8m0fnu", POWER_OF_TWO, 8, 8},
 };
 
 const char *graph_type_name(graph_type type) {
@@ -35,7 +48,17 @@ const char *graph_type_name(graph_type type) {
 }
 
 int graph_type_bytes(graph_type type) {
-    return types[type].bits / 8;
+    return (types[type].bits + 7) / 8;
+}
+
+int graph_type_bits(graph_type type) {
+    return types[type].bits;
+}
+
+graph_type graph_type_holder(graph_type type) {
+    if (type < GRAPH_S4)
+        return type;
+    return type == GRAPH_S4 ? GRAPH_S8 : type == GRAPH_F4E2M1FN ? GRAPH_F8E4M3 : GRAPH_U8;
 }
 
 bool graph_type_is_float(graph_type type) {
@@ -58,7 +81,7 @@ graph_type graph_type_find(const char *name) {
 }
 
 static int mantissa_bits(graph_type type) {
-    return types[type].bits - types[type].exponent_bits - 1;
+    return types[type].bits - types[type].exponent_bits - (types[type].kind != POWER_OF_TWO);
 }
 
 static int exponent_bias(graph_type type) {
@@ -76,12 +99,16 @@ static double highest(graph_type type) {
         return ldexp(1, types[type].bits) - 1;
     case FINITE_FLOAT:
         return ldexp(2 - ldexp(2, -mantissa_bits(type)), exponent_bias(type) + 1);
+    case BOUNDED_FLOAT:
+        return ldexp(2 - ldexp(1, -mantissa_bits(type)), exponent_bias(type) + 1);
     default:
         return ldexp(2 - ldexp(1, -mantissa_bits(type)), exponent_bias(type));
     }
 }
 
 static double lowest(graph_type type) {
+    if (types[type].kind == POWER_OF_TWO)
+        return 1 / highest(type);
     if (graph_type_is_float(type))
         return -highest(type);
     return graph_type_is_signed(type) ? -ldexp(1, types[type].bits - 1) : 0;
@@ -116,14 +143,18 @@ double graph_round(graph_type type, double value) {
         return value != 0;
     if (!graph_type_is_float(type)) /* adding 0 turns -0 into 0 */
         return isnan(value) ? 0 : fmin(fmax(trunc(value), lowest(type)), highest(type)) + 0.0;
+    if (types[type].kind == POWER_OF_TWO && !(value > lowest(type)))
+        return value > 0 ? lowest(type) : NAN;
     if (isnan(value))
-        return copysign(NAN, value);
+        return types[type].kind == BOUNDED_FLOAT ? -0.0 : copysign(NAN, value);
     if (isfinite(value) && value != 0) {
         int exponent = (int)fmax(ilogb(value), 1 - exponent_bias(type)) - mantissa_bits(type);
         value = ldexp(nearbyint(ldexp(value, -exponent)), exponent);
     }
     if (fabs(value) <= highest(type))
         return value;
+    if (types[type].kind == BOUNDED_FLOAT)
+        return copysign(highest(type), value);
     return types[type].kind == FLOAT ? copysign(INFINITY, value) : NAN;
 }
 
@@ -140,6 +171,8 @@ double graph_from_bits(graph_type type, uint64_t bits) {
     if (!graph_type_is_float(type))
         return negative && graph_type_is_signed(type) ? -(double)low_bits(-bits, width)
                                                       : (double)bits;
+    if (types[type].kind == POWER_OF_TWO)
+        return bits == UINT8_MAX ? NAN : ldexp(1, (int)bits - exponent_bias(type));
     int places = mantissa_bits(type);
     double mantissa = (double)low_bits(bits, places);
     int exponent = (int)low_bits(bits >> places, types[type].exponent_bits);
@@ -157,6 +190,8 @@ uint64_t graph_to_bits(graph_type type, double value) {
                    (type == GRAPH_PRED ? 1 : UINT64_MAX);
         return value < 0 ? -(uint64_t)-value : (uint64_t)value;
     }
+    if (types[type].kind == POWER_OF_TWO)
+        return isnan(value) ? UINT8_MAX : (uint64_t)(ilogb(value) + exponent_bias(type));
     int places = mantissa_bits(type);
     uint64_t sign = (uint64_t)(signbit(value) != 0) << (types[type].bits - 1);
     uint64_t infinity = low_bits(UINT64_MAX, types[type].exponent_bits) << places;

@@ -65,3 +65,20 @@ def test_the_top_of_a_row_that_is_searched_in_chunks(trntune, dtype):
     best = np.argsort(~total_order(x), -1, "stable")[:, :5]
     gives_pair(graph, "top", "topk(x), k=5, largest=true", x, best)
     graph.check(trntune)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "shape"), [(np.float32, (17000,)), (np.float32, (3, 2048)), (np.int32, (2, 3000))]
+)
+def test_long_rows_are_sorted_by_a_network(trntune, dtype, shape):
+    x, name = rows_of(dtype, shape), NAMES[np.dtype(dtype)]
+    if dtype == np.float32:
+        x[..., ::2] = np.random.default_rng(1).normal(size=x[..., ::2].shape)
+    kind = ", type=TOTALORDER" if dtype == np.float32 else ""
+    pairs = f"a: {name}[] b: {name}[] i: s32[] j: s32[]"
+    graph = Graph("less " + body(pairs, f"c = pred[] compare(a, b), direction=LT{kind}"), x=x)
+    rising, last = np.argsort(total_order(x), -1, "stable"), x.ndim - 1
+    graph.let(f"places = {shape_of(rising.astype(np.int32))} iota(), iota_dimension={last}")
+    gives_pair(graph, "sorted", f"sort(x, places), dimensions={{{last}}}, to_apply=less", x, rising)
+    graph.check(trntune)
+    assert trntune.json("sim", "graph")["latency_ns"] < 4e6

@@ -201,7 +201,7 @@ graph_id graph_build_bitcast_convert(graph_build *b, graph_id x, graph_type type
     if (from == type)
         return x;
     GRAPH_REQUIRE(b,
-                  graph_type_bytes(from) == graph_type_bytes(type) && from != GRAPH_PRED &&
+                  graph_type_bits(from) == graph_type_bits(type) && from != GRAPH_PRED &&
                       type != GRAPH_PRED,
                   "a bitcast from %s to %s is not supported: the widths differ",
                   graph_type_name(from), graph_type_name(type));

@@ -30,7 +30,9 @@ void evaluate_elementwise(evaluation *e, graph_id id) {
     mapping job = {.node = &e->g->nodes[id], .result = values_allocate(e, id, NULL)};
     for (uint32_t which = 0; which < job.node->operand_count; which++)
         job.operands[which] = values_wanted(e, id, values_of_operand(e, id, which));
-    if (job.node->opcode == GRAPH_BITCAST_CONVERT) /* a number would lose the bits of a NaN */
+    /* A number would lose the bits of a NaN. Types of four bits have none, and are held as others.
+     */
+    if (job.node->opcode == GRAPH_BITCAST_CONVERT && graph_type_bits(job.node->shape.type) > 4)
         view_gather(job.operands, 0, view_count(job.operands), job.result);
     else
         values_in_parallel(e, ceil_div(view_count(job.operands), BLOCK),

@@ -45,8 +45,11 @@ static void reshape(evaluation *e, graph_id id) {
     view grouped = {.data = values_of_operand(e, id, 0)->data, .type = node->shape.type};
     for (reshape_group group = {0};
          reshape_next_group(&node->shape, &graph_operand(e->g, node, 0)->shape, &group);) {
+        view_axis axis = reshaped_axis(e, id, &group);
         if (group.count > 1)
-            grouped.axes[grouped.rank++] = reshaped_axis(e, id, &group);
+            grouped.axes[grouped.rank++] = axis;
+        else /* as a slice of one element leaves it */
+            grouped.data += axis.offsets[0] * graph_type_bytes(grouped.type);
     }
     view_gather(&grouped, 0, view_count(&grouped), values_allocate(e, id, NULL));
 }

@@ -62,6 +62,11 @@ void view_read(const view *v, int64_t first, int64_t count, graph_element *numbe
     }
 }
 
+/* The type whose bits an element has in memory. */
+static graph_type coded_as(graph_type type) {
+    return type == GRAPH_F4E2M1FN ? graph_type_holder(type) : type;
+}
+
 void view_decode(graph_type type, const void *dense, int64_t count, graph_element *numbers) {
     size_t size = (size_t)graph_type_bytes(type);
     if (type == GRAPH_F32) {
@@ -74,7 +79,7 @@ void view_decode(graph_type type, const void *dense, int64_t count, graph_elemen
         for (int64_t i = 0; i < count; i++) {
             uint64_t bits = 0;
             memcpy(&bits, (const char *)dense + i * size, size);
-            numbers[i] = graph_element_from_bits(type, bits);
+            numbers[i] = graph_element_from_bits(coded_as(type), bits);
         }
     }
 }
@@ -89,7 +94,10 @@ void view_encode(graph_type type, const graph_element *numbers, int64_t count, v
             ((uint16_t *)dense)[i] = minifloat_encode(MINIFLOAT_BFLOAT16, (float)numbers[i].real);
     } else {
         for (int64_t i = 0; i < count; i++) {
-            uint64_t bits = graph_element_bits(type, numbers[i]);
+            graph_element x = numbers[i];
+            if (coded_as(type) != type)
+                x.real = graph_round(type, x.real);
+            uint64_t bits = graph_element_bits(coded_as(type), x);
             memcpy((char *)dense + i * size, &bits, size);
         }
     }

@@ -161,6 +161,11 @@ static graph_id dot(hlo_step *step) {
                            hlo_declared(step, 0)->type);
 }
 
+static graph_id recurrence(hlo_step *step) {
+    const graph_id *x = hlo_operands_from(step, 0);
+    return graph_build_recurrence(step->b, x[0], x[1], x[2], hlo_integer(step, "reversed", 0) != 0);
+}
+
 static graph_id convolution(hlo_step *step) {
     graph_build *b = step->b;
     graph_dims in = hlo_dims(step, "input_dims"), weights = hlo_dims(step, "kernel_dims");
@@ -214,6 +219,7 @@ const hlo_rule hlo_array_rules[] = {
     {"gather", 2, .array = gather},
     {"scatter", 3, .array = scatter},
     {"dot", 2, .array = dot},
+    {"recurrence", 3, .array = recurrence},
     {"convolution", 2, .array = convolution},
     {0},
 };

@@ -5,6 +5,8 @@
 
 static graph_type unsigned_type(graph_type type) {
     int bytes = graph_type_bytes(type);
+    if (graph_type_bits(type) == 4)
+        return GRAPH_U4;
     return bytes == 1 ? GRAPH_U8 : bytes == 2 ? GRAPH_U16 : bytes == 4 ? GRAPH_U32 : GRAPH_U64;
 }
 
@@ -26,15 +28,15 @@ static graph_id from_word(graph_build *b, graph_id word, graph_type type) {
 static graph_id split_elements(graph_build *b, graph_id x, const graph_shape *result) {
     graph_shape words = graph_retyped(result, word_type(graph_shape_of(b, x)->type));
     graph_dims outer = graph_dims_others(&(graph_dims){1, {words.rank - 1}}, words.rank);
-    graph_id shifts = WITH(MULTIPLY, graph_build_iota(b, &words, words.rank - 1),
-                           8 * graph_type_bytes(result->type));
+    graph_id shifts =
+        WITH(MULTIPLY, graph_build_iota(b, &words, words.rank - 1), graph_type_bits(result->type));
     graph_id whole = graph_build_broadcast(b, as_word(b, x, words.type), &words, &outer);
     return from_word(b, BINARY(SHIFT_RIGHT_LOGICAL, whole, shifts), result->type);
 }
 
 static graph_id join_elements(graph_build *b, graph_id x, const graph_shape *result) {
     graph_shape parts = *graph_shape_of(b, x);
-    int bytes = graph_type_bytes(parts.type), count = graph_type_bytes(result->type) / bytes;
+    int bits = graph_type_bits(parts.type), count = graph_type_bits(result->type) / bits;
     graph_shape words = graph_retyped(result, word_type(result->type));
     graph_id whole = graph_build_splat(b, &words, 0);
     graph_shape rows = {.rank = 2, .dims = {graph_shape_elements(result), count}};
@@ -42,7 +44,7 @@ static graph_id join_elements(graph_build *b, graph_id x, const graph_shape *res
     for (int i = 0; i < count; i++) {
         graph_slice column = {{2, {0, i}}, {2, {rows.dims[0], i + 1}}, {2, {1, 1}}};
         graph_id part = graph_build_reshape(b, graph_build_slice(b, x, &column), &words);
-        whole = BINARY(OR, whole, WITH(SHIFT_LEFT, part, 8 * bytes * i));
+        whole = BINARY(OR, whole, WITH(SHIFT_LEFT, part, bits * i));
     }
     return from_word(b, whole, result->type);
 }
@@ -51,7 +53,7 @@ static graph_id bitcast_convert(hlo_step *step) {
     graph_build *b = step->b;
     graph_id x = hlo_operand(step, 0);
     const graph_shape *result = hlo_declared(step, 0);
-    int from = graph_type_bytes(graph_shape_of(b, x)->type), to = graph_type_bytes(result->type);
+    int from = graph_type_bits(graph_shape_of(b, x)->type), to = graph_type_bits(result->type);
     if (from == to)
         return graph_build_bitcast_convert(b, x, result->type);
     graph_shape narrow = from < to ? *result : *graph_shape_of(b, x);
@@ -87,7 +89,7 @@ static graph_id population(hlo_step *step) {
 static graph_id leading_zeros(hlo_step *step) {
     graph_build *b = step->b;
     graph_id word = operand_bits(step);
-    int width = 8 * graph_type_bytes(hlo_declared(step, 0)->type);
+    int width = graph_type_bits(hlo_declared(step, 0)->type);
     for (int shift = 1; shift < width; shift *= 2)
         word = BINARY(OR, word, WITH(SHIFT_RIGHT_LOGICAL, word, shift));
     graph_id length = ones_in(b, word);

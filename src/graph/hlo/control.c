@@ -1,6 +1,7 @@
 /* The opcodes that compute nothing: tuples, calls, loops, branches, copies and barriers. */
 #include "base/numeric.h"
 #include "graph/evaluate.h"
+#include "graph/hlo/recurrence.h"
 #include "graph/hlo/step.h"
 
 #include <inttypes.h>
@@ -126,7 +127,10 @@ static bool goes_on(graph_build *b, graph_id condition, int trips) {
 /* HLO carries one value round the loop, usually a tuple; StableHLO carries several. */
 static hlo_value unroll_while(hlo_step *step) {
     graph_build *b = step->b;
-    hlo_value state = hlo_tuple(step, step->operands, step->count);
+    hlo_value state;
+    if (hlo_loop_as_recurrences(step, &state))
+        return state;
+    state = hlo_tuple(step, step->operands, step->count);
     for (int trips = 0;; trips++) {
         graph_id condition = hlo_as_array(step, hlo_call(step, 1, state.elements, state.count));
         if (!goes_on(b, condition, trips))

@@ -93,6 +93,7 @@ const hlo_rule hlo_expansion_rules[] = {
     {"reduce-precision", 1, .array = reduce_precision},
     {"get-dimension-size", 1, .array = dimension_size},
     {"bitcast", 1, .array = bitcast},
+    {"ragged-dot", 3, .array = hlo_ragged_dot},
     {"map", -1, .array = hlo_map},
     {0},
 };

@@ -59,6 +59,9 @@ graph_id hlo_map(hlo_step *step);
 hlo_value hlo_reduce_by_steps(hlo_step *step, const graph_dims *dimensions);
 hlo_value hlo_reduce_window_by_steps(hlo_step *step, const graph_window *window);
 
+/* ragged_dot.c */
+graph_id hlo_ragged_dot(hlo_step *step);
+
 /* resize.c */
 hlo_value hlo_resize(hlo_step *step);
 

@@ -46,7 +46,12 @@ static void read_ranges(graph_context *context, const Hlopb__Instruction *from,
 
 static void read_contraction(graph_context *context, const Hlopb__Instruction *from,
                              hlo_instruction *to) {
-    const Hlopb__Dot *dot = from->dot_dimension_numbers;
+    const Hlopb__RaggedDot *ragged = from->ragged_dot_dimension_numbers;
+    const Hlopb__Dot *dot = ragged ? ragged->dot_dimension_numbers : from->dot_dimension_numbers;
+    if (ragged) {
+        ADD_LIST("lhs_ragged_dims", ragged, lhs_ragged_dimensions);
+        ADD_LIST("rhs_group_dims", ragged, rhs_group_dimensions);
+    }
     if (dot) {
         ADD_LIST("lhs_batch_dims", dot, lhs_batch_dimensions);
         ADD_LIST("rhs_batch_dims", dot, rhs_batch_dimensions);
@@ -198,6 +203,8 @@ static ProtobufCBinaryData stored_elements(const Hlopb__Literal *literal, graph_
         [GRAPH_F16] = literal->f16s,
         [GRAPH_F32] = ARRAY(f32s),
         [GRAPH_F64] = ARRAY(f64s),
+        [GRAPH_S4] = literal->s4s,
+        [GRAPH_U4] = literal->u4s,
     };
 #undef ARRAY
     return fields[type];

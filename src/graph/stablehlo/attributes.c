@@ -35,6 +35,8 @@ static const struct {
     {NULL, "rhs_batching_dimensions", "rhs_batch_dims"},
     {NULL, "lhs_contracting_dimensions", "lhs_contracting_dims"},
     {NULL, "rhs_contracting_dimensions", "rhs_contracting_dims"},
+    {NULL, "lhs_ragged_dimensions", "lhs_ragged_dims"},
+    {NULL, "rhs_group_dimensions", "rhs_group_dims"},
     {NULL, "window_dimensions", "window_size"},
     {NULL, "window_strides", "window_stride"},
     {NULL, "stride", "window_stride"},
@@ -128,7 +130,8 @@ static void members(mlir_reader *r, hlo_instruction *operation, const char *open
 static void dialect_value(mlir_reader *r, hlo_instruction *operation, const char *name) {
     scanner *s = &r->s;
     const char *kind = strchr(scan_word(s, "a dialect's name"), '.');
-    if (kind && (is(kind, ".dot") || is(kind, ".gather") || is(kind, ".scatter"))) {
+    if (kind && (is(kind, ".dot") || is(kind, ".ragged_dot") || is(kind, ".gather") ||
+                 is(kind, ".scatter"))) {
         members(r, operation, "<", ">");
     } else if (kind && is(kind, ".conv")) {
         scan_expect(s, "<");

@@ -35,11 +35,6 @@ static graph_id by_rule(rewrite *r, graph_node node) {
     return made == GRAPH_NONE ? rewrite_keep(r, node) : made;
 }
 
-static void *start(rewrite *r) {
-    (void)r;
-    return NULL;
-}
-
 graph *accelerate_graph(const graph *g, const target *chip, trn_error *error) {
-    return rewrite_graph(g, chip, &(rewrite_pass){.start = start, .node = by_rule}, error);
+    return rewrite_graph(g, chip, &(rewrite_pass){.node = by_rule}, error);
 }

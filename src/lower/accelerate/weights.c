@@ -229,7 +229,8 @@ static bool is_worth_it(graph_build *b, const side *data, const quantised *q) {
 /* The 8-bit floats that `x` was widened from, in its shape; or `x`. */
 static graph_id unwidened(graph_build *b, graph_id x) {
     graph_id codes = codes_under(b, x);
-    return codes != GRAPH_NONE && is_byte_float(type_of(b, codes))
+    return codes != GRAPH_NONE && is_byte_float(type_of(b, codes)) &&
+                   type_of(b, codes) != GRAPH_F8E8M0FNU
                ? graph_build_reshape(b, codes, graph_shape_of(b, x))
                : x;
 }

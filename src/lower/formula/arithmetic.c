@@ -297,6 +297,24 @@ term *term_convert(formula *f, graph_type from, graph_type to, term *x) {
     return wrap(f, dtype, widen(f, x));
 }
 
+/* Whether the exact result of an operator on narrow integers is one of their type. */
+static bool never_wraps(const graph_node *node, graph_range x, graph_range y) {
+    graph_range all = graph_type_range(node->shape.type);
+    switch (node->opcode) {
+    case GRAPH_CONVERT:
+        return graph_range_within(x, all.low, all.high);
+    case GRAPH_ADD:
+        return x.low + y.low >= all.low && x.high + y.high <= all.high;
+    case GRAPH_SUBTRACT:
+        return x.low - y.high >= all.low && x.high - y.low <= all.high;
+    case GRAPH_SHIFT_RIGHT_LOGICAL:
+        return x.low >= 0;
+    default:
+        return node->opcode == GRAPH_AND || node->opcode == GRAPH_OR || node->opcode == GRAPH_XOR ||
+               node->opcode == GRAPH_MAXIMUM || node->opcode == GRAPH_MINIMUM;
+    }
+}
+
 term *term_elementwise(formula *f, const graph *g, const graph_node *node, term *const *args) {
     static const bir_alu comparisons[] = {
         [GRAPH_EQ] = BIR_ALU_EQ, [GRAPH_NE] = BIR_ALU_NE, [GRAPH_LT] = BIR_ALU_LT,
@@ -306,9 +324,11 @@ term *term_elementwise(formula *f, const graph *g, const graph_node *node, term 
     term *x = args[0], *y = args[node->operand_count > 1]; /* x again, if there is one operand */
     graph_range left = graph_operand(g, node, 0)->range;
     graph_range right = graph_operand(g, node, node->operand_count > 1)->range;
+    bool fits = bir_dtype_is_integer(dtype) && !dtype_is_word(dtype) && type != GRAPH_PRED &&
+                !graph_type_is_float(from) && never_wraps(node, left, right);
     switch (node->opcode) {
     case GRAPH_CONVERT:
-        return term_convert(f, from, type, x);
+        return fits ? term_cast(f, dtype, x) : term_convert(f, from, type, x);
     case GRAPH_BITCAST_CONVERT:
         return term_bitcast(f, dtype, term_cast(f, term_dtype_for(from), x));
     case GRAPH_COMPARE:
@@ -326,7 +346,11 @@ term *term_elementwise(formula *f, const graph *g, const graph_node *node, term 
         return float_operator(f, node->opcode, dtype, x, y, left);
     if (type == GRAPH_PRED)
         return boolean_operator(f, node->opcode, x, y);
+    if (fits && (node->opcode == GRAPH_ADD || node->opcode == GRAPH_SUBTRACT))
+        return term_binary(f, dtype, node->opcode == GRAPH_ADD ? BIR_ALU_ADD : BIR_ALU_SUBTRACT, x,
+                           y);
     x = widen(f, x);
     double size = fmax(graph_range_size(left), graph_range_size(right));
-    return wrap(f, dtype, integer_operator(f, node->opcode, dtype, x, widen(f, y), size));
+    term *result = integer_operator(f, node->opcode, dtype, x, widen(f, y), size);
+    return fits ? term_cast(f, dtype, result) : wrap(f, dtype, result);
 }

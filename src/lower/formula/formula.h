@@ -67,6 +67,7 @@ struct term {
     axis_set axes; /* the free ones */
     graph_id node; /* the operator that it came from */
     int id;        /* its place in `terms` */
+    bool is_small; /* 32-bit integers whose range is known to suit an f32 */
 
     /* Set by formula_finish. */
     int uses;
@@ -143,6 +144,11 @@ static inline bool alu_is_bitwise(int op) {
 /* The integers that an f32 does not hold. */
 static inline bool dtype_is_word(bir_dtype dtype) {
     return dtype == BIR_INT32 || dtype == BIR_UINT32;
+}
+
+/* Whether `x` may go through the engines that work in f32. */
+static inline bool term_suits_f32(const term *x) {
+    return !dtype_is_word(x->dtype) || x->is_small;
 }
 
 /* A score this low is out of a softmax: an f32 has no fraction left there, so no real one is near.

@@ -1,5 +1,6 @@
 /* The walk from a node to its operands, and the operators that only move data. */
 #include "base/hash.h"
+#include "graph/range.h"
 #include "lower/formula/reader.h"
 
 enum {
@@ -52,10 +53,15 @@ term *reader_stop_to_store(reader *r, graph_id id) {
     return nothing(r);
 }
 
+static term *with_range(const graph_node *node, term *value) {
+    value->is_small |= dtype_is_word(value->dtype) && graph_range_suits_f32(node->range);
+    return value;
+}
+
 static term *load(reader *r, graph_id id, const affine *address) {
     bir_dtype dtype = term_dtype_for(r->graph->nodes[id].shape.type);
-    return term_intern(r->formula,
-                       (term){.kind = TERM_LOAD, .dtype = dtype, .buffer = id, .index = address});
+    term wanted = {.kind = TERM_LOAD, .dtype = dtype, .buffer = id, .index = address};
+    return with_range(&r->graph->nodes[id], term_intern(r->formula, wanted));
 }
 
 static term *reshape(reader *r, const graph_node *node, const affine *index) {
@@ -247,7 +253,7 @@ term *reader_compute(reader *r, graph_id id, const affine *index) {
     if (!graph_is_view(&r->graph->nodes[id]))
         r->formula->node = id;
     r->depth++;
-    term *value = by_opcode(r, id, index);
+    term *value = with_range(&r->graph->nodes[id], by_opcode(r, id, index));
     r->depth--;
     r->formula->node = outer;
     return value;

@@ -71,16 +71,25 @@ static void *start(rewrite *r) {
     return legal_find_facts(r);
 }
 
-static bool has_long_integers(const graph *g) {
+static bool has_type(const graph *g, bool (*is_wanted)(graph_type)) {
     for (graph_id id = 0; id < g->node_count; id++)
-        if (graph_type_is_long(g->nodes[id].shape.type))
+        if (is_wanted(g->nodes[id].shape.type))
             return true;
     return false;
 }
 
+static bool needs_holder(graph_type type) {
+    return graph_type_holder(type) != type;
+}
+
 graph *legalize_graph(const graph *g, const target *chip, trn_error *error) {
+    graph *held = NULL;
+    if (has_type(g, needs_holder) &&
+        !(g = held = rewrite_graph(g, chip, &legal_holders_pass, error)))
+        return NULL;
     graph *expanded = rewrite_graph(g, chip, &(rewrite_pass){start, by_rule, NULL}, error);
-    if (!expanded || !has_long_integers(expanded))
+    graph_free(held);
+    if (!expanded || !has_type(expanded, graph_type_is_long))
         return expanded;
     graph *paired = rewrite_graph(expanded, chip, &legal_pairs_pass, error);
     graph_free(expanded);

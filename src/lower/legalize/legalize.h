@@ -3,6 +3,7 @@
  *
  * - There are no 64-bit types. Such a parameter or result is a 32-bit array, or has a last
  * dimension for its two words; `source` has the types that were declared.
+ * - Nor are there 4-bit types or f8e8m0fnu: see graph_type_holder().
  * - The operand of a log, sqrt or rsqrt lies where the scalar engine is valid, and that of a sine
  * or cosine is small enough to be reduced in f32.
  * - There is no float remainder and no integer power. A quotient whose last bit counts is exact.

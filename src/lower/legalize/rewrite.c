@@ -70,7 +70,7 @@ static graph *run(graph_context *context, const graph *from, const target *chip,
                  .from = from,
                  .chip = chip,
                  .made = GRAPH_NEW(context, graph_id, from->node_count)};
-    r.state = pass->start(&r);
+    r.state = pass->start ? pass->start(&r) : NULL;
     for (r.at = 0; r.at < from->node_count; r.at++) {
         b.numbers_taken = MAX(b.numbers_taken, from->nodes[r.at].origin.number + 1);
         r.made[r.at] = rewrite_node(&r, pass);

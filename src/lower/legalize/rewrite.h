@@ -16,7 +16,7 @@ typedef struct rewrite {
 } rewrite;
 
 typedef struct rewrite_pass {
-    void *(*start)(rewrite *r);
+    void *(*start)(rewrite *r); /* gives the state; NULL if there is none */
     /* `node` has the operands that were made. */
     graph_id (*node)(rewrite *r, graph_node node);
     graph_id (*output)(rewrite *r, graph_id id); /* NULL: what was made of it */

@@ -51,8 +51,16 @@ typedef struct limbs {
 
 limbs limbs_of(graph_build *b, graph_id x, int bits, int least_count);
 
+/* bitonic.c: sorts the rows of f32 arrays, largest first, by the first key, then the second, and so
+ * on. No key is NaN or infinite. The estimate is in cycles of the vector engine. */
+void bitonic_sort(graph_build *b, graph_id *keys, int count);
+double bitonic_cycles(int64_t rows, int64_t length);
+
 /* top_k.c */
 legal_rule legal_top_k;
+
+/* holders.c: the pass before the rules, which leaves each type's holder in its place. */
+extern const rewrite_pass legal_holders_pass;
 
 /* pairs.c: the pass after the rules, which leaves no 64-bit integer. */
 extern const rewrite_pass legal_pairs_pass;

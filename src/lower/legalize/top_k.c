@@ -1,5 +1,6 @@
 /* Top-k. The vector engine orders finite f32, in rows of a limited length, and leaves equals in
- * order. So a float becomes a finite key, and a large integer is sorted digit by digit. */
+ * order. So a float becomes a finite key, and a large integer is sorted digit by digit. Rows that
+ * it would be slow on go through a sorting network. */
 #include "base/numeric.h"
 #include "lower/legalize/rules.h"
 
@@ -72,15 +73,40 @@ static graph_top_k by_chunks(rewrite *r, limbs digits, int64_t k) {
     return top;
 }
 
+/* The places are the last key, so that equals stay in order. */
+static graph_top_k by_network(graph_build *b, limbs digits, int64_t k) {
+    graph_id keys[MOST_LIMBS + 1];
+    graph_shape shape = graph_retyped(graph_shape_of(b, digits.at[0]), GRAPH_F32);
+    int last = shape.rank - 1;
+    for (int i = 0; i < digits.count; i++)
+        keys[i] = CONVERT(F32, digits.at[digits.count - 1 - i]);
+    keys[digits.count] = UNARY(NEGATE, graph_build_iota(b, &shape, last));
+    bitonic_sort(b, keys, digits.count + 1);
+    graph_id values = graph_build_stretch(b, keys[0], last, 0, k);
+    graph_id places = UNARY(NEGATE, graph_build_stretch(b, keys[digits.count], last, 0, k));
+    return (graph_top_k){graph_build_convert(b, values, type_of(b, digits.at[0])),
+                         CONVERT(S32, places)};
+}
+
+/* Each round of the vector engine's search takes about three passes, and finds eight. */
+static double search_cycles(int64_t rows, int64_t length, int64_t k) {
+    return (double)ceil_div(rows, TARGET_PARTITIONS) * (double)ceil_div(k, 8) * 3 * (double)length;
+}
+
 /* The values are those of the most significant digit. */
 static graph_top_k by_digits(rewrite *r, limbs digits, int64_t k) {
     graph_build *b = r->b;
     const graph_shape *shape = graph_shape_of(b, digits.at[0]);
     int64_t length = shape->dims[shape->rank - 1];
+    int64_t rows = graph_shape_elements(shape) / length;
     if (length > 2 * CHUNK && k <= CHUNK / 4)
         return by_chunks(r, digits, k);
-    if (length > LONGEST_ROW)
-        rewrite_refuse(r, "its rows are longer than 16384");
+    if ((double)length > GRAPH_F32_WHOLE)
+        rewrite_refuse(r, "its rows are longer than 16777216");
+    if (length > LONGEST_ROW ||
+        bitonic_cycles(rows, length) * (digits.count + 1) <
+            search_cycles(rows, length, digits.count > 1 ? length : k) * digits.count)
+        return by_network(b, digits, k);
     graph_top_k top = {0};
     for (int i = 0; i < digits.count; i++) {
         graph_id order = top.indices;

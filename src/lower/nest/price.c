@@ -52,6 +52,9 @@ static uint64_t hash_shape(uint64_t hash, const cost_shape *shape) {
 static nest_price ask_oracle(const cost_oracle *oracle, const cost_sketch *sketch) {
     cost_record record = cost_estimate(oracle, sketch);
     double busy_ns = MAX(record.issue_ns, record.descriptor_ns);
+    /* Stores at run-time offsets may overlap, so each waits for the one before it to end. */
+    if (sketch->opcode == BIR_OP_SAVE && sketch->attrs.skip_out_of_bounds)
+        return (nest_price){.busy_ns = (double)record.descriptor_ns + record.latency_ns};
     if (sketch->engine == ENGINE_DMA)
         return (nest_price){.busy_ns =
                                 fmax(busy_ns, (double)record.latency_ns / TRANSFERS_IN_FLIGHT)};

@@ -20,7 +20,9 @@ static bool needs_gpsimd(const term *x) {
         return false;
     if (alu_is_comparison(x->op) && term_is_constant(x->arg[1], 0))
         return false;
-    return x->op == BIR_ALU_POW || dtype_is_word(x->dtype);
+    bool is_small = x->dtype == BIR_INT32 && x->is_small && term_suits_f32(x->arg[0]) &&
+                    term_suits_f32(x->arg[1]);
+    return x->op == BIR_ALU_POW || (dtype_is_word(x->dtype) && !is_small);
 }
 
 static bool needs_exact_operands(const term *x) {

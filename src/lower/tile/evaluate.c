@@ -66,7 +66,7 @@ static const term *sole_source(const term *x) {
 static int home_axis(const tiler *t, const term *x, int wanted) {
     switch (x->kind) {
     case TERM_LOAD:
-        return tiler_transfer_axis(t, x->index, x->axes, x->dtype, wanted);
+        return tiler_transfer_axis(t, x->index, x->axes, x, wanted);
     case TERM_DOT:
         return tiler_matmul_axis(t, x, wanted);
     case TERM_REDUCE:

@@ -2,8 +2,6 @@
  * partition axis is the stationary one, and the other one's own axes stream through the array. */
 #include "lower/tile/tiler.h"
 
-enum { DOUBLE_ROWS = 2 * LANES };
-
 int tiler_matmul_axis(const tiler *t, const term *dot, int wanted) {
     axis_set own = (dot->arg[0]->axes ^ dot->arg[1]->axes) & dot->axes;
     return axis_in(wanted, own) ? wanted : tiler_longest(t, own);
@@ -70,62 +68,79 @@ static void enter_banks(tiler *t, const layout *result) {
         tiler_loop(t, result->order[i], units[i]);
 }
 
-/* In the double-row mode, the first free dimension of each operand is two folds of the summed axis.
- */
+/* In the double-row mode, each operand's first free dimension is two steps of the axis `paired`. */
 static void multiply(tiler *t, const product *p, const value *bank, const value *stationary,
-                     const value *moving, bool is_double) {
+                     const value *moving, int paired) {
     int partition = p->result.partition;
     layout out = layout_of(partition, axis_bit(partition) | p->streamed);
-    layout stream = layout_of(p->summed, axis_bit(p->summed) | p->streamed);
-    layout weights = layout_of(p->summed, axis_bit(p->summed) | axis_bit(partition));
+    layout stream = layout_of(p->summed, axis_bit(p->summed) | axis_bit(paired)), weights = stream;
+    FOR_AXES (axis, p->streamed)
+        layout_append(&stream, axis);
+    layout_append(&weights, partition);
     nest_operand *(*operand)(tiler *, const value *, const layout *) =
-        is_double ? tiler_operand_unmerged : tiler_operand;
+        paired >= 0 ? tiler_operand_unmerged : tiler_operand;
     nest_statement *made = tiler_emit(t, BIR_OP_MATMULT, ENGINE_PE, tiler_operand(t, bank, &out));
-    made->attrs.perf_mode = is_double ? BIR_PERF_DOUBLE_ROW : BIR_PERF_NONE;
+    made->attrs.perf_mode = paired >= 0 ? BIR_PERF_DOUBLE_ROW : BIR_PERF_NONE;
     tiler_add_input(made, operand(t, moving, &stream));
     tiler_add_input(made, operand(t, stationary, &weights));
 }
 
 /* AWS's own kernels keep the two rows a multiple of 16 bytes apart. */
-static bool pairs_rows(const value *v, int summed) {
-    return bir_dtypes[v->dtype].bytes == 1 && v->step[summed] > 0 && v->step[summed] % 16 == 0;
+static bool pairs_rows(const value *v, int axis) {
+    return bir_dtypes[v->dtype].bytes == 1 && v->step[axis] > 0 && v->step[axis] % 16 == 0;
 }
 
-/* The part of the summed axis that can be taken two folds at a time. */
-static const linear *doubled_count(tiler *t, const product *p, const value *stationary,
-                                   const value *moving) {
-    const linear *count = tiler_range(t, p->summed)->count;
-    if (!t->chip->double_row || !pairs_rows(stationary, p->summed) ||
-        !pairs_rows(moving, p->summed) || __builtin_popcount(p->streamed) >= FREE_DIMS)
-        return &linear_zero;
-    if (count->multiple % DOUBLE_ROWS == 0)
-        return count;
-    return linear_constant(t->memory, count->low / DOUBLE_ROWS * DOUBLE_ROWS);
+static int64_t step_of(const product *p, int axis) {
+    return axis == p->summed ? LANES : 1;
+}
+
+/* The bound axis that the double-row mode can take two steps of at once, or NO_AXIS. */
+static int paired_axis(const tiler *t, const term *dot, const product *p, const value *stationary,
+                       const value *moving) {
+    if (!t->chip->double_row || __builtin_popcount(p->streamed) >= FREE_DIMS)
+        return NO_AXIS;
+    FOR_AXES (axis, dot->bound)
+        if (pairs_rows(stationary, axis) && pairs_rows(moving, axis) &&
+            tiler_most(t, axis) >= 2 * step_of(p, axis))
+            return axis;
+    return NO_AXIS;
+}
+
+/* Multiplies the pairs along the axis `paired`, and restricts it to what is left; false if none. */
+static bool multiply_pairs(tiler *t, const product *p, const value *bank, const value *stationary,
+                           const value *moving, int paired) {
+    const range *all = tiler_range(t, paired);
+    int64_t pair = 2 * step_of(p, paired);
+    const linear *doubled =
+        all->count->multiple % pair
+            ? linear_times(t->memory, linear_floor_div(t->memory, all->count, pair), pair)
+            : all->count;
+    const linear *rest = linear_add(t->memory, all->count, doubled, -1);
+    scope *outer = t->scope;
+    tiler_restrict(t, paired, all->start, doubled);
+    tiler_force_loop(t, paired, pair, "pair");
+    if (paired != p->summed)
+        tiler_loop(t, p->summed, LANES);
+    multiply(t, p, bank, stationary, moving, paired);
+    tiler_leave(t, outer);
+    if (rest->high <= 0)
+        return false;
+    tiler_restrict(t, paired, linear_add(t->memory, all->start, doubled, 1), rest);
+    tiler_force_loop(t, paired, step_of(p, paired), "odd");
+    return true;
 }
 
 static void accumulate(tiler *t, const term *dot, const product *p, const value *bank,
                        const value *stationary, const value *moving) {
+    int paired = paired_axis(t, dot, p, stationary, moving);
     scope *outer = t->scope;
     FOR_AXES (axis, dot->axes & ~p->streamed & ~axis_bit(p->result.partition))
         tiler_loop(t, axis, 1);
-    FOR_AXES (axis, dot->bound & ~axis_bit(p->summed))
+    FOR_AXES (axis, dot->bound & ~axis_bit(p->summed) & ~axis_bit(paired))
         tiler_loop(t, axis, 1);
-    const range *all = tiler_range(t, p->summed);
-    const linear *doubled = doubled_count(t, p, stationary, moving);
-    const linear *rest = linear_add(t->memory, all->count, doubled, -1);
-    if (doubled->high > 0) {
-        scope *whole = t->scope;
-        tiler_restrict(t, p->summed, all->start, doubled);
-        tiler_force_loop(t, p->summed, DOUBLE_ROWS, "tile");
-        multiply(t, p, bank, stationary, moving, true);
-        tiler_leave(t, whole);
-        tiler_restrict(t, p->summed, linear_add(t->memory, all->start, doubled, 1), rest);
-    }
-    if (rest->high > 0) {
-        if (doubled->high > 0 && rest->low <= 0)
-            tiler_force_loop(t, p->summed, LANES, "tile");
+    if (paired < 0 || multiply_pairs(t, p, bank, stationary, moving, paired)) {
         tiler_loop(t, p->summed, LANES);
-        multiply(t, p, bank, stationary, moving, false);
+        multiply(t, p, bank, stationary, moving, NO_AXIS);
     }
     tiler_leave(t, outer);
 }

@@ -6,7 +6,7 @@
 
 /* These must stay off the tensor engine, which would round them. */
 static bool is_wide_integer(const term *x) {
-    return dtype_is_word(x->dtype) || alu_is_bitwise(x->op);
+    return !term_suits_f32(x) || x->unit || alu_is_bitwise(x->op);
 }
 
 int tiler_reduce_axis(const tiler *t, const term *x, int wanted) {

@@ -185,7 +185,7 @@ void tiler_unmasked_tiles(tiler *t, const affine *condition, const linear **star
 void tiler_apply_mask(tiler *t, const term *mask, const value *dst); /* in place */
 
 /* transfer.c */
-int tiler_transfer_axis(const tiler *t, const affine *address, axis_set axes, bir_dtype dtype,
+int tiler_transfer_axis(const tiler *t, const affine *address, axis_set axes, const term *data,
                         int wanted);
 const value *tiler_load(tiler *t, term *x, int partition);
 void tiler_load_transposed(tiler *t, term *x, int rows, const value *dst);

@@ -25,11 +25,10 @@ static int64_t run_along(const tiler *t, const int64_t *step, axis_set axes) {
     return run;
 }
 
-int tiler_transfer_axis(const tiler *t, const affine *address, axis_set axes, bir_dtype dtype,
+int tiler_transfer_axis(const tiler *t, const affine *address, axis_set axes, const term *data,
                         int wanted) {
-    bool survives_transpose = !dtype_is_word(dtype);
     int64_t step = axis_in(wanted, axes) ? llabs(address->step[wanted]) : 0;
-    if (!step || step * bir_dtypes[dtype].bytes > TINY_RUN_BYTES || !survives_transpose ||
+    if (!step || step * bir_dtypes[data->dtype].bytes > TINY_RUN_BYTES || !term_suits_f32(data) ||
         tiler_most(t, wanted) == 1)
         return wanted;
     int64_t elements = ceil_div(tiler_most(t, wanted), LANES);
@@ -160,7 +159,7 @@ void tiler_store(tiler *t, const formula_store *store) {
     int home = t->plan->partition;
     if (axes != t->formula->outputs && !axis_in(home, axes))
         home = tiler_longest(t, axes);
-    int partition = tiler_transfer_axis(t, &store->index, axes, store->dtype, home);
+    int partition = tiler_transfer_axis(t, &store->index, axes, store->value, home);
     term *x = store->value;
     t->node = store->node;
     value hbm = in_hbm(t, store->buffer, store->dtype, partition, axes, &store->index);

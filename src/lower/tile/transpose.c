@@ -80,7 +80,7 @@ void tiler_transpose(tiler *t, const value *dst, const value *src) {
 
 /* Whether `x` is an integer that has not been through an f32 already. */
 static bool outgrows_f32(const term *x) {
-    if (!dtype_is_word(x->dtype) || x->kind == TERM_CAST || x->kind >= TERM_TOP_VALUES)
+    if (term_suits_f32(x) || x->kind == TERM_CAST || x->kind >= TERM_TOP_VALUES)
         return false;
     return x->kind != TERM_REDUCE || x->unit || alu_is_bitwise(x->op);
 }

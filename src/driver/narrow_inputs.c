@@ -1,0 +1,41 @@
+/* Decodes and checks the elements of 4-bit types and of f8e8m0fnu. */
+#include "driver/narrow_inputs.h"
+
+#include "graph/scalar.h"
+
+#include <math.h>
+
+static bool convert(graph_type type, npy_array *input, size_t number, trn_error *error) {
+    bool has_bits = input->item_size == 1 && (input->kind == 'V' || input->kind == 'u');
+    if (!has_bits && input->kind == 'V')
+        return error_set(error, "input %zu has raw elements of %zu bytes, but its parameter is %s",
+                         number, input->item_size, graph_type_name(type));
+    graph_type coded = type == GRAPH_F8E8M0FNU ? type : graph_type_holder(type);
+    npy_array held;
+    if (!npy_new(&held, type == GRAPH_S4 ? 'i' : 'u', 1, input->shape, input->rank, error))
+        return false;
+    for (size_t i = 0; i < input->count; i++) {
+        unsigned bits = has_bits ? ((const uint8_t *)input->data)[i] : 0;
+        double value = has_bits ? graph_from_bits(type, bits) : npy_number(input, i);
+        double kept = graph_round(type, value);
+        if (bits >> graph_type_bits(type) || (kept != value && !(isnan(kept) && isnan(value)))) {
+            npy_free(&held);
+            return error_set(
+                error, "input %zu is for a parameter of %s, which cannot hold element %zu, %.17g",
+                number, graph_type_name(type), i, has_bits ? bits : value);
+        }
+        ((uint8_t *)held.data)[i] = (uint8_t)graph_to_bits(coded, value);
+    }
+    npy_free(input);
+    *input = held;
+    return true;
+}
+
+bool narrow_inputs_convert(const graph *g, npy_array *inputs, size_t count, trn_error *error) {
+    for (size_t i = 0; g && i < count && i < g->parameter_count; i++) {
+        graph_type type = g->nodes[i].shape.type;
+        if (graph_type_holder(type) != type && !convert(type, &inputs[i], i + 1, error))
+            return false;
+    }
+    return true;
+}

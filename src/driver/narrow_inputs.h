@@ -1,0 +1,12 @@
+/* The inputs of a graph's parameters whose types the program holds in others. */
+#ifndef TRNTUNE_DRIVER_NARROW_INPUTS_H
+#define TRNTUNE_DRIVER_NARROW_INPUTS_H
+
+#include "base/npy.h"
+#include "graph/graph.h"
+
+/* Puts each such array in the form of graph_type_holder(). Bytes, as ml_dtypes saves them, are the
+ * elements' bits; any other array has their values. `g` may be NULL. */
+bool narrow_inputs_convert(const graph *g, npy_array *inputs, size_t count, trn_error *error);
+
+#endif

@@ -1,0 +1,48 @@
+"""Dots of 8-bit floats and of 4-bit types, held to the graph's own meaning."""
+
+import numpy as np
+import pytest
+from graphs.commands import THOROUGH, emit_kernel
+from graphs.small_graphs import hlo
+
+DOT = "dot(x, w), lhs_contracting_dims={1}, rhs_contracting_dims={0}"
+
+
+@pytest.mark.parametrize("depth", [256, 384, 700, 1100, 2944])
+def test_double_rows_of_any_depth(trntune, depth):
+    parameters = f"x: f8e4m3[160,{depth}] w: f8e4m3[{depth},272]"
+    (trntune.folder / "graph").write_text(hlo(parameters, f"y = f32[160,272] {DOT}"))
+    assert "double_row" in emit_kernel(trntune, "graph")[0]
+    for flags in (), *(("--random-design", seed) for seed in range(3 * max(THOROUGH, 1))):
+        assert trntune.json("check", "graph", *flags)["ok"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "given", "wanted"),
+    [
+        ("s4", np.uint8([0, 7, 8, 15]), [0, 7, -8, -1]),
+        ("s4", np.uint8([0, 7, 8, 15]).view("V1"), [0, 7, -8, -1]),
+        ("s4", np.int64([0, 7, -8, -1]), [0, 7, -8, -1]),
+        ("s4", np.int8([0, 7, 8, 0]), "cannot hold element 2, 8"),
+        ("u4", np.uint8([0, 16, 0, 0]), "cannot hold element 1, 16"),
+        ("f4e2m1fn", np.uint8([1, 7, 10, 13]), [0.5, 6, -1, -3]),
+        ("f4e2m1fn", np.float32([0.5, 6, -1, -3]), [0.5, 6, -1, -3]),
+        ("f4e2m1fn", np.float32([0.5, 5, -1, -3]), "cannot hold element 1, 5"),
+        ("f8e8m0fnu", np.uint8([127, 0, 254, 255]), [1, 2.0**-127, 2.0**127, np.nan]),
+        ("f8e8m0fnu", np.float64([1, 0.25, 8, np.nan]), [1, 0.25, 8, np.nan]),
+    ],
+)
+def test_narrow_inputs_are_bits_or_values(trntune, kind, given, wanted):
+    (trntune.folder / "graph").write_text(hlo(f"x: {kind}[4]", "y = f32[4] convert(x)"))
+    np.save(trntune.folder / "x.npy", given)
+    command = "run", "graph", "--input", "x.npy", "-o", "values"
+    if isinstance(wanted, str):
+        assert wanted in trntune.fails(*command)
+    else:
+        trntune(*command)
+        np.testing.assert_array_equal(np.load(trntune.folder / "values/out0.npy"), wanted)
+
+
+def test_arithmetic_on_scales_is_refused(trntune):
+    (trntune.folder / "graph").write_text(hlo("x: f8e8m0fnu[4]", "y = f8e8m0fnu[4] multiply(x, x)"))
+    assert "convert it first" in trntune.fails("sim", "graph")
