@@ -106,6 +106,7 @@ static trn_program *load_other(const trn_program *program, const check_settings 
 /* A kernel that a rule refuses has no program, and that one problem. */
 static char *describe_refusal(const target *chip, trn_error *error) {
     trn_error refusal = *error;
+    refusal.message[strcspn(refusal.message, "\n")] = '\0'; /* the rest quotes the kernel */
     char *end = strstr(refusal.message, ": ");
     while (end && end > refusal.message && !isdigit((unsigned char)end[-1]))
         end = strstr(end + 1, ": ");

@@ -31,6 +31,10 @@ static bool emit(compilation *job, trn_error *error) {
         log_message(job->settings->options, TRN_LOG_WARNING, "no kernel.py: %s", error->message);
         buffer_free(&job->kernel_source);
     }
+    nki_release release = job->settings->release;
+    if (job->kernel_source.size && release != NKI_UNSTATED && release < NKI_0_3)
+        log_message(job->settings->options, TRN_LOG_WARNING,
+                    "kernel.py needs NKI 0.3 or later, which came with Neuron 2.29");
     return true;
 }
 

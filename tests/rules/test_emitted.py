@@ -22,3 +22,10 @@ def test_random_designs(trntune, seed):
     (graph := trntune.folder / "graph").write_text(RandomGraph(seed).hlo)
     for target in TARGETS:
         assert random_design_problems(trntune, graph, target, range(20))[1] == []
+
+
+@pytest.mark.parametrize(("release", "warns"), [("0.2", True), ("0.3", False)])
+def test_a_release_that_is_too_old_for_the_kernel_is_told(trntune, release, warns):
+    (trntune.folder / "graph").write_text(odd_graphs("f32")[0])
+    said = trntune("compile", "graph", "-o", "out", f"--nki={release}").stderr
+    assert ("needs NKI 0.3" in said) == warns

@@ -62,6 +62,7 @@ def test_check_fails_with_a_rule_even_where_sim_is_refused(trntune, body):
     assert [(p["kind"], p["where"]) for p in result["problems"]] == [
         ("rule", f"k.py:{case.line()}")
     ]
+    assert re.fullmatch(r".* \[\w+\]", result["problems"][0]["message"])
 
 
 def test_the_tracer_front_end_takes_all_of_python_but_no_more_of_the_chip(tmp_path, monkeypatch):
