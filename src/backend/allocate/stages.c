@@ -16,6 +16,7 @@
 #include <math.h>
 
 enum { MOST_SITES = 32, BANKS = TARGET_PSUM_BANKS };
+enum { LONG_LOOP = 128 }; /* in ranges */
 
 typedef struct site_work {
     double fill_ns, drain_ns; /* of its matmuls, and of its other instructions */
@@ -138,14 +139,17 @@ static void measure(stager *self, loop *body) {
 }
 
 /* With no spare bank, filling and draining stall each other. Stages overlap, so the longest counts
- * most; but a stall may also hold up the others. */
+ * most; but a stall may also hold up the others. In a long loop, sites that share banks also wait
+ * for each other in every iteration. */
 static double stage_cost(const loop *body, uint32_t low, uint32_t high, uint32_t banks) {
     if (banks < body->peaks[low][high])
         return INFINITY;
     double crowding = (double)body->peaks[low][high] / banks, work_ns = 0, stall_ns = 0;
+    bool is_long = body->end_range - body->first_range >= LONG_LOOP;
     for (uint32_t place = low; place <= high; place++) {
         const site_work *work = &body->work[place];
-        work_ns += MAX(work->fill_ns, work->drain_ns) + (place < high ? work->gap_ns : 0);
+        double between_ns = work->gap_ns + (is_long ? work->wait_ns : 0);
+        work_ns += MAX(work->fill_ns, work->drain_ns) + (place < high ? between_ns : 0);
         stall_ns += (MIN(work->fill_ns, work->drain_ns) + work->wait_ns) * crowding * crowding;
     }
     double length = (work_ns + stall_ns) / body->total_ns;

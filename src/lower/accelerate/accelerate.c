@@ -22,10 +22,15 @@ static graph_id settled_select(rewrite *r, graph_node node) {
 }
 
 static fast_rule *const rules[GRAPH_OPCODE_COUNT] = {
-    [GRAPH_COMPARE] = settled_comparison, [GRAPH_SELECT] = settled_select,
-    [GRAPH_GATHER] = fast_gather,         [GRAPH_SCATTER] = fast_scatter,
-    [GRAPH_REDUCE_WINDOW] = fast_scan,    [GRAPH_RECURRENCE] = fast_recurrence,
+    [GRAPH_COMPARE] = settled_comparison,
+    [GRAPH_SELECT] = settled_select,
+    [GRAPH_GATHER] = fast_gather,
+    [GRAPH_SCATTER] = fast_scatter,
+    [GRAPH_REDUCE_WINDOW] = fast_scan,
+    [GRAPH_RECURRENCE] = fast_recurrence,
     [GRAPH_DOT] = fast_quantised_dot,
+    [GRAPH_REDUCE] = fast_reduction,
+    [GRAPH_CONVOLUTION] = fast_grouped_convolution,
 };
 
 /* Whether an f64 may be computed in f32 is judged by the operations that the user wrote. */

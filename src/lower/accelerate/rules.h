@@ -7,7 +7,9 @@
 
 typedef graph_id fast_rule(rewrite *r, graph_node node);
 
+fast_rule fast_grouped_convolution;   /* grouped.c */
 fast_rule fast_gather;                /* gather.c */
+fast_rule fast_reduction;             /* reduction.c */
 fast_rule fast_scatter;               /* scatter.c */
 fast_rule fast_scan, fast_recurrence; /* scans.c */
 fast_rule fast_quantised_dot;         /* weights.c */

@@ -154,9 +154,12 @@ affine *reader_sibling_index(reader *r, graph_id id, const affine *leader) {
     const graph_shape *shape = &r->graph->nodes[id].shape;
     r->location_count = 0;
     const affine *known = locate(r, id);
-    if (!reader_index_axes(known, shape->rank) &&
-        memcmp(shape->dims, r->graph->nodes[r->work->node].shape.dims, sizeof shape->dims) == 0)
-        known = leader;
+    bool is_alike =
+        memcmp(shape->dims, r->graph->nodes[r->work->node].shape.dims, sizeof shape->dims) == 0;
+    for (int d = 0; d < shape->rank && is_alike; d++)
+        FOR_AXES (axis, affine_axes(&known[d]))
+            is_alike &= known[d].step[axis] == leader[d].step[axis];
+    known = is_alike ? leader : known;
     affine *index = reader_new_index(r, shape->rank);
     axis_set taken = reader_index_axes(known, shape->rank);
     for (int d = 0; d < shape->rank; d++)

@@ -236,12 +236,23 @@ bool term_suits_vector_engine(const formula *f, axis_set bound, const term *x, c
             formula_size_of(f, own | bound) <= FEW_PRODUCTS);
 }
 
+/* A constant factor is applied to the sums, where those are fewer. Else NULL. */
+static term *scale_late(formula *f, bir_dtype dtype, axis_set bound, term *x, term *y) {
+    if (!term_is_binary(x, BIR_ALU_MULTIPLY) || x->arg[1]->kind != TERM_CONSTANT ||
+        x->arg[0]->dtype != x->dtype || !(fabs(log2(fabs(x->arg[1]->value))) <= 8) ||
+        formula_size_of(f, x->axes) < 4 * formula_size_of(f, (x->axes | y->axes) & ~bound))
+        return NULL;
+    return term_binary(f, dtype, BIR_ALU_MULTIPLY, term_dot(f, BIR_FLOAT32, bound, x->arg[0], y),
+                       x->arg[1]);
+}
+
 term *term_dot(formula *f, bir_dtype dtype, axis_set bound, term *x, term *y) {
     if (term_suits_vector_engine(f, bound, x, y))
         return term_reduce(f, dtype, BIR_ALU_ADD, bound,
                            term_binary(f, BIR_FLOAT32, BIR_ALU_MULTIPLY, x, y));
     term *late = normalise_late(f, dtype, bound, x, y);
     late = late ? late : normalise_late(f, dtype, bound, y, x);
+    late = late ? late : scale_late(f, dtype, bound, x, y);
     if (late)
         return late;
     if (x->dtype == BIR_FLOAT32 || y->dtype == BIR_FLOAT32) { /* which mixes with no other */

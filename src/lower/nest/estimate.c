@@ -197,22 +197,33 @@ static double serial_share(const meter *m, int64_t spare) {
     return wanted > (double)spare ? 1 - fmax((double)spare, 0) / wanted : 0;
 }
 
+/* They take turns too where the tiles in PSUM are too many to have two banks each. */
+static double crowded_share(const meter *m) {
+    int sites = 0;
+    for (const nest_tile *tile = m->tiles; tile; tile = tile->next)
+        sites += tile->space == BIR_PSUM && tile->instances > TARGET_PSUM_BANKS;
+    int surplus = MAX(sites - TARGET_PSUM_BANKS / 2, 0);
+    return fmin((double)surplus / TARGET_PSUM_BANKS, 1);
+}
+
 /* The busiest engine sets the pace, and the others' share of one stage fills and drains the
  * pipeline. Statements of one stage overlap in part, hence the weights. An engine that is nearly as
- * busy holds the busiest up now and then. */
+ * busy holds the busiest up now and then, and all the more if they lack buffers. */
 static double total_ns(const meter *m, int64_t spare) {
     const double *busy = m->estimate.busy_ns;
     int busiest = 0;
     for (int unit = 0; unit < ENGINE_COUNT; unit++)
         busiest = busy[unit] > busy[busiest] ? unit : busiest;
     double time = busy[busiest] + m->wait_ns, exposed = exposed_ns(m, &spare);
-    double serial = serial_share(m, spare);
+    double serial = serial_share(m, spare), crowded = crowded_share(m);
     for (int unit = 0; unit < ENGINE_COUNT; unit++) {
         if (unit == busiest)
             continue;
         double share = busy[unit] / fmax(busy[busiest], 1);
         time += 0.7 * m->first_ns[unit] + 0.1 * share * share * share * busy[unit];
-        time += unit == ENGINE_DMA ? 0 : 0.3 * serial * busy[unit];
+        time += unit == ENGINE_DMA
+                    ? 0
+                    : fmax(0.3 * crowded, (0.3 + share * share) * serial) * busy[unit];
         if (busiest == ENGINE_DMA)
             time += busy[unit] * exposed / fmax(busy[busiest], 1);
     }

@@ -15,7 +15,8 @@ enum {
 /* The value that an operand is a view of. */
 static graph_id viewed(const planner *p, graph_id id) {
     const graph *g = p->graph;
-    while (graph_is_view(&g->nodes[id]) && !p->pinned[id])
+    while (graph_is_view(&g->nodes[id]) && !p->pinned[id] &&
+           sharing_turned_product(g, &g->nodes[id]) == GRAPH_NONE)
         id = g->nodes[id].operands[0];
     return id;
 }
@@ -36,8 +37,13 @@ static void find_candidates(planner *p, bool *is_candidate) {
             multiplies || (node->opcode == GRAPH_REDUCE &&
                            graph_shape_elements(&graph_operand(g, node, 0)->shape) / LONG_ROW >
                                graph_shape_elements(&node->shape));
+        graph_id turned = sharing_turned_product(g, node);
         /* Arrays that are each summed whole have no axes in common. */
         p->cut[id] = is_candidate[id] && !multiplies && node->shape.rank == 0;
+        if (turned != GRAPH_NONE) {
+            is_candidate[turned] = false;
+            is_candidate[id] = true;
+        }
         for (uint32_t i = 0; multiplies && i < node->operand_count; i++) {
             graph_id source = viewed(p, node->operands[i]);
             if (graph_opcode_class(g->nodes[source].opcode) == GRAPH_CLASS_SOURCE)
@@ -57,10 +63,17 @@ typedef struct decision {
     const bool *is_candidate;
     graph_id node;
     graph_id typical; /* the mate that stands for most */
+    bool guess;       /* whether the search cuts it */
 } decision;
 
+/* The decisions that are left, of which the first is on offer. */
+typedef struct agenda {
+    decision *first, *end;
+    bool has_guesses;
+} agenda;
+
 static decision decision_at(planner *p, const bool *is_candidate, graph_id first) {
-    decision d = {p, is_candidate, GRAPH_NONE, GRAPH_NONE};
+    decision d = {p, is_candidate, GRAPH_NONE, GRAPH_NONE, false};
     FOR_MATES (mate, &p->layers, first) {
         if (is_candidate[mate] && d.node == GRAPH_NONE)
             d.node = d.typical = mate;
@@ -76,20 +89,66 @@ static void set_cut(const decision *d, bool is_cut) {
             d->planner->cut[mate] = is_cut;
 }
 
-static size_t pick_cheaper(void *context, const trn_plan *plans, size_t count) {
+/* Changes one decision at a time, for as long as that helps. Returns the estimate. */
+static double descend(const agenda *left, int sweeps) {
+    planner *p = left->first->planner;
+    double best_ns = planner_total_ns(p);
+    const decision *changed = NULL; /* last */
+    for (int sweep = 0; sweep < sweeps && (changed || !sweep); sweep++) {
+        const decision *stop = changed ? changed : left->end;
+        changed = NULL;
+        for (const decision *d = left->first; d < (changed ? left->end : stop); d++) {
+            bool usual = p->cut[d->typical];
+            set_cut(d, !usual);
+            double other_ns = planner_total_ns(p);
+            if (other_ns < best_ns) {
+                best_ns = other_ns;
+                changed = d;
+            } else {
+                set_cut(d, usual);
+            }
+        }
+    }
+    return best_ns;
+}
+
+static void note_guesses(const agenda *left) {
+    for (decision *d = left->first; d < left->end; d++)
+        d->guess = d->planner->cut[d->typical];
+}
+
+/* A brief graph is mostly waits for DMAs, and may be best with nothing stored. */
+static void guess_all(const agenda *left) {
+    enum { BRIEF_NS = 100000 };
+    planner *p = left->first->planner;
+    size_t bytes = p->graph->node_count * sizeof *p->cut;
+    const bool *usual = scratch_copy(&p->lasting, p->cut, bytes);
+    for (const decision *d = left->first; d < left->end; d++)
+        set_cut(d, usual[d->typical]);
+    double best_ns = descend(left, 2);
+    note_guesses(left);
+    if (best_ns < BRIEF_NS && left->end - left->first > 2) {
+        for (const decision *d = left->first; d < left->end; d++)
+            set_cut(d, false);
+        if (descend(left, 1) < best_ns)
+            note_guesses(left);
+    }
+    memcpy(p->cut, usual, bytes);
+}
+
+static size_t pick_guess(void *context, const trn_plan *plans, size_t count) {
     (void)plans;
     (void)count;
-    const decision *d = context;
-    bool usual = d->planner->cut[d->typical];
-    set_cut(d, usual);
-    double usual_ns = planner_total_ns(d->planner);
-    set_cut(d, !usual);
-    bool is_cut = planner_total_ns(d->planner) < usual_ns ? !usual : usual;
-    return is_cut ? PLAN_STORE : PLAN_FUSE;
+    agenda *left = context;
+    if (!left->has_guesses)
+        guess_all(left);
+    left->has_guesses = true;
+    return left->first->guess ? PLAN_STORE : PLAN_FUSE;
 }
 
 /* An id is the function and a number, which is the node's with the plan as its last digit. */
-static bool decide(decision *d, bool estimates) {
+static bool decide(agenda *left, bool estimates) {
+    const decision *d = left->first;
     planner *p = d->planner;
     graph_id id = d->node;
     char ids[2][32], dumps[2][96];
@@ -103,12 +162,13 @@ static bool decide(decision *d, bool estimates) {
         plans[plan] = (trn_plan){.id = ids[plan], .dump = dumps[plan]};
     }
     trn_baseline baseline = {.index = p->cut[d->typical] ? PLAN_STORE : PLAN_FUSE,
-                             .pick = estimates ? pick_cheaper : NULL,
-                             .context = d};
+                             .pick = estimates ? pick_guess : NULL,
+                             .context = left};
     size_t chosen;
     if (!planner_offer(p, id, "fusion", plans, 2, baseline, &chosen))
         return false;
     set_cut(d, chosen == PLAN_STORE);
+    left->has_guesses &= d->guess == (chosen == PLAN_STORE);
     return true;
 }
 
@@ -135,8 +195,8 @@ bool planner_choose_fusion(planner *p) {
         count += p->layers.first[id] == id && decisions[count].node != GRAPH_NONE;
     }
     bool estimates = planner_can_try(p, count, "fusion");
-    for (decision *d = decisions; d < decisions + count; d++)
-        if (!(estimates && is_stored_anyway(d)) && !decide(d, estimates))
+    for (agenda left = {decisions, decisions + count, false}; left.first < left.end; left.first++)
+        if (!(estimates && is_stored_anyway(left.first)) && !decide(&left, estimates))
             return false;
     graph_id stuck = planner_partition_sample(p);
     return stuck == GRAPH_NONE || planner_refuse(p, stuck, "it needs more than 16 loop axes");

@@ -25,6 +25,7 @@ typedef struct part {
 /* What is remembered about a formula, under its shape's hash mixed with one of these. */
 typedef enum memo_kind {
     MEMO_START,
+    MEMO_ROUGH,
     MEMO_BEST,
     MEMO_THOROUGH,
     MEMO_SIBLINGS,

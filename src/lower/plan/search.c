@@ -8,7 +8,7 @@
 
 #include <math.h>
 
-enum { MAX_TRIED = 160, CLIMBED_STARTS = 2 };
+enum { MAX_TRIED = 160, CLIMBED_STARTS = 4, ROUGH_STARTS = 2 };
 
 #define BAND 1.01
 #define WORTH_A_STEP 0.998
@@ -162,7 +162,7 @@ static candidate beam(const climber *c) {
     return best ? *best : c->tried[0];
 }
 
-candidate search_from(planner *p, const space *all, const settings *pinned) {
+static candidate best_of(planner *p, const space *all, const settings *pinned, int climbs) {
     climber c; /* large, so only what is read is set */
     c.planner = p;
     c.all = all;
@@ -176,13 +176,14 @@ candidate search_from(planner *p, const space *all, const settings *pinned) {
     int starts = c.count;
     uint32_t climbed = 0;
     double first_ns = INFINITY;
-    for (int round = 0; round < (p->thorough ? starts : MIN(starts, CLIMBED_STARTS)); round++) {
+    for (int round = 0; round < (p->thorough ? starts : MIN(starts, climbs)); round++) {
         int next = -1;
         for (int i = 0; i < starts; i++)
             if (!(climbed >> i & 1) && (next < 0 || c.tried[i].time_ns < c.tried[next].time_ns))
                 next = i;
         first_ns = fmin(first_ns, c.tried[next].time_ns);
-        if (!p->thorough && c.tried[next].time_ns > first_ns * WORTH_A_CLIMB)
+        if (!p->thorough && (c.tried[next].time_ns > first_ns * WORTH_A_CLIMB ||
+                             (round >= ROUGH_STARTS && first_ns < BRIEF_NS)))
             break;
         climbed |= 1U << next;
         climb(&c, &c.tried[next]);
@@ -190,6 +191,10 @@ candidate search_from(planner *p, const space *all, const settings *pinned) {
             climb_other_transpose(&c, &c.tried[next]);
     }
     return beam(&c);
+}
+
+candidate search_from(planner *p, const space *all, const settings *pinned) {
+    return best_of(p, all, pinned, CLIMBED_STARTS);
 }
 
 const candidate *search_best(planner *p, const formula *f) {
@@ -220,8 +225,18 @@ const search_outline *search_start(planner *p, const formula *f) {
 }
 
 double search_rough_ns(planner *p, const formula *f) {
-    double start_ns = p->thorough ? INFINITY : search_start(p, f)->time_ns;
-    return start_ns < BRIEF_NS ? start_ns : search_best(p, f)->time_ns;
+    if (p->thorough)
+        return search_best(p, f)->time_ns;
+    double time_ns = search_start(p, f)->time_ns;
+    if (time_ns < BRIEF_NS)
+        return time_ns;
+    void **slot = planner_memo(p, hash_mix(f->shape_hash, MEMO_ROUGH));
+    if (!*slot) {
+        space all = space_of(f, &p->lasting);
+        time_ns = best_of(p, &all, &(settings){0}, ROUGH_STARTS).time_ns;
+        *slot = scratch_copy(&p->lasting, &time_ns, sizeof time_ns);
+    }
+    return *(const double *)*slot;
 }
 
 double search_gap_ns(const planner *p) {

@@ -83,8 +83,20 @@ bool sharing_is_expanded(const sharing *self, graph_id id) {
     return self->of[id].is_expanded;
 }
 
+graph_id sharing_turned_product(const graph *g, const graph_node *node) {
+    if (node->opcode != GRAPH_TRANSPOSE)
+        return GRAPH_NONE;
+    graph_id id = node->operands[0];
+    if (g->nodes[id].opcode == GRAPH_RESHAPE && g->nodes[id].user_count == 1)
+        id = g->nodes[id].operands[0];
+    bool multiplies = graph_opcode_class(g->nodes[id].opcode) == GRAPH_CLASS_CONTRACTION;
+    return multiplies && g->nodes[id].user_count == 1 ? id : GRAPH_NONE;
+}
+
 /* The engines widen a float as they read it. */
 static bool only_views(const graph *g, const graph_node *node) {
+    if (sharing_turned_product(g, node) != GRAPH_NONE)
+        return false;
     if (node->opcode == GRAPH_CONVERT)
         return node->shape.type == GRAPH_F32 &&
                graph_type_is_float(graph_operand(g, node, 0)->shape.type);

@@ -16,4 +16,8 @@ void sharing_choose_stored(sharing *self, const bool *pinned, const bool *cut, b
  * attention's scores are, or follows from one element by element. */
 bool sharing_is_expanded(const sharing *self, graph_id id);
 
+/* The dot or convolution whose result the node puts in the order that all users want, or else
+ * GRAPH_NONE. Of the two it is the node that is stored, since a nest can write in any order. */
+graph_id sharing_turned_product(const graph *g, const graph_node *node);
+
 #endif

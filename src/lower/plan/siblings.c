@@ -1,7 +1,7 @@
 /* Each part in turn may join an earlier one, its *host*, which loads or writes much of what it
  * loads: a norm joins the matmul that it follows, a bias's gradient the nest that computes its
- * rows, and attention's three gradients one another. The nest runs in the host's place, so all else
- * that the part loads must be ready by then. */
+ * rows, and attention's three gradients one another. The nest runs in the host's place if all else
+ * that the part loads is ready by then, or in the part's if nothing has needed the host yet. */
 #include "lower/plan/siblings.h"
 
 #include "base/hash.h"
@@ -100,11 +100,43 @@ static uint32_t earliest_place(const merging *m, const formula *f) {
     return place;
 }
 
-/* Two matmuls each want loops of their own, unless they have one in common. */
-static double bytes_in_common(const formula *f, const family *host) {
-    const formula *theirs = host->nest.formula;
-    if (!can_merge(&host->nest) || host->count == FORMULA_STORES ||
-        (multiplies(f, NULL) && !multiplies(f, theirs)))
+static bool can_wait(const merging *m, uint32_t place) {
+    const formula *f = m->families[place - 1].nest.formula;
+    if (place <= m->barrier || !f)
+        return false;
+    for (int i = 0; i < f->term_count; i++)
+        if (f->terms[i]->kind == TERM_LOAD && m->uses[f->terms[i]->buffer].writer > place)
+            return false;
+    for (int i = 0; i < f->store_count; i++) {
+        const buffer_use *use = &m->uses[f->stores[i].buffer];
+        if (MAX(use->writer, use->last_reader) > place)
+            return false;
+    }
+    return true;
+}
+
+static bool are_alike(const planner *p, const part *one, const part *other) {
+    const graph_node *nodes = p->graph->nodes;
+    return memcmp(nodes[one->work.node].shape.dims, nodes[other->work.node].shape.dims,
+                  sizeof nodes->shape.dims) == 0;
+}
+
+/* Parts with matmuls each want loops of their own, unless they have a matmul in common, or are
+ * alike and have an operand in common. */
+static bool suits(const planner *p, const part *joiner, const family *host) {
+    const formula *f = joiner->formula, *theirs = host->nest.formula;
+    if (!multiplies(f, NULL) || !multiplies(theirs, NULL) || multiplies(f, theirs))
+        return true;
+    for (int i = 0; i < theirs->store_count; i++)
+        if (loads(f, theirs->stores[i].buffer, f->term_count) &&
+            theirs->stores[i].value->axes == theirs->outputs)
+            return false;
+    return are_alike(p, joiner, &host->nest);
+}
+
+static double bytes_in_common(const planner *p, const part *joiner, const family *host) {
+    const formula *f = joiner->formula, *theirs = host->nest.formula;
+    if (!can_merge(&host->nest) || host->count == FORMULA_STORES || !suits(p, joiner, host))
         return 0;
     double bytes = loaded_bytes(f, theirs);
     return bytes >= WORTH_SHARING * fmin(loaded_bytes(f, NULL), loaded_bytes(theirs, NULL)) ? bytes
@@ -112,7 +144,9 @@ static double bytes_in_common(const formula *f, const family *host) {
 }
 
 /* The place of the family with the most in common, and the latest of equals; or 0. */
-static uint32_t find_host(const merging *m, const formula *f) {
+static uint32_t find_host(const planner *p, const part *joiner) {
+    const merging *m = p->merging;
+    const formula *f = joiner->formula;
     uint32_t earliest = earliest_place(m, f), best = 0;
     double most = 0;
     for (int i = 0; i < f->term_count; i++) {
@@ -121,9 +155,10 @@ static uint32_t find_host(const merging *m, const formula *f) {
         const buffer_use *use = &m->uses[f->terms[i]->buffer];
         for (int n = 0; n <= RECENT_READERS; n++) {
             uint32_t place = n < RECENT_READERS ? use->readers[n] : use->writer;
-            double bytes = place >= earliest && place != best
-                               ? bytes_in_common(f, &m->families[place - 1])
-                               : 0;
+            if (!place || place == best || !m->families[place - 1].count ||
+                (place < earliest && !can_wait(m, place)))
+                continue;
+            double bytes = bytes_in_common(p, joiner, &m->families[place - 1]);
             if (bytes > most || (bytes == most && best && place > best)) {
                 most = bytes;
                 best = place;
@@ -239,12 +274,11 @@ static bool offer_once(proposal *made, const family *all, size_t *chosen) {
 
 /* Elementwise results of one shape, as those of an optimiser's step, always gain. */
 static bool is_one_pass(const planner *p, const family *all) {
-    const graph_shape *first = &p->graph->nodes[all->members[0]->work.node].shape;
     for (int i = 0; i < all->count; i++) {
         const graph_node *node = &p->graph->nodes[all->members[i]->work.node];
         if (graph_opcode_class(node->opcode) != GRAPH_CLASS_ELEMENTWISE ||
             multiplies(all->members[i]->formula, NULL) ||
-            memcmp(node->shape.dims, first->dims, sizeof first->dims) != 0)
+            !are_alike(p, all->members[i], all->members[0]))
             return false;
     }
     return true;
@@ -321,14 +355,25 @@ static void add_evenly(planner *p, const part *nest) {
     tail->is_tail = true;
 }
 
+static uint32_t move_to_end(merging *m, uint32_t place) {
+    family *moved = &m->families[m->count++];
+    *moved = m->families[place - 1];
+    m->families[place - 1].count = 0;
+    for (int i = 0; i < moved->count; i++)
+        note_place(m, moved->members[i]->formula, m->count);
+    return m->count;
+}
+
 static bool merge(planner *p, bool offers) {
     merging *m = start(p);
     for (const part *one = p->parts; one < p->parts + p->part_count; one++) {
-        uint32_t place = can_merge(one) ? find_host(m, one->formula) : 0;
+        uint32_t place = can_merge(one) ? find_host(p, one) : 0;
         bool joined = false;
         if (place && !try_joining(p, &m->families[place - 1], one, offers, &joined))
             return false;
-        if (!joined) {
+        if (joined && place < earliest_place(m, one->formula)) {
+            place = move_to_end(m, place);
+        } else if (!joined) {
             m->families[m->count] = (family){.nest = *one, .count = 1, .members = {one}};
             place = ++m->count;
         }
@@ -340,7 +385,8 @@ static bool merge(planner *p, bool offers) {
     p->parts = m->result;
     p->part_count = 0;
     for (uint32_t i = 0; i < m->count; i++)
-        add_evenly(p, &m->families[i].nest);
+        if (m->families[i].count)
+            add_evenly(p, &m->families[i].nest);
     return true;
 }
 

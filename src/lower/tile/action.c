@@ -15,14 +15,8 @@ static nest_operand *input_operand(tiler *t, const action_input *in, const layou
     return in->is_scalar ? column_of(t, in->value, shape) : tiler_operand(t, in->value, shape);
 }
 
-void tiler_apply(tiler *t, const action *act, const value *dst) {
+static void apply_to_range(tiler *t, const action *act, const value *dst, axis_set looped) {
     const layout *shape = &dst->layout;
-    axis_set looped = act->sum ? act->sum->layout.axes : 0;
-    for (int i = 0; i < act->count; i++)
-        if (act->in[i].is_scalar && act->in[i].value)
-            looped |= act->in[i].value->layout.axes;
-
-    scope *outer = t->scope;
     tiler_sweep(t, shape, looped);
     if (!act->sum && !act->attrs.is_tensor_tensor_scan)
         tiler_enter_chunks(t, shape, LONGEST_INSTRUCTION);
@@ -32,7 +26,20 @@ void tiler_apply(tiler *t, const action *act, const value *dst) {
         made->operands[made->out_count++] = column_of(t, act->sum, shape);
     for (const action_input *in = act->in; in < act->in + act->count; in++)
         tiler_add_input(made, input_operand(t, in, shape));
-    tiler_leave(t, outer);
+}
+
+void tiler_apply(tiler *t, const action *act, const value *dst) {
+    axis_set looped = act->sum ? act->sum->layout.axes : 0;
+    for (int i = 0; i < act->count; i++)
+        if (act->in[i].is_scalar && act->in[i].value)
+            looped |= act->in[i].value->layout.axes;
+    scope *outer = t->scope;
+    int stretches = tiler_stretches(t, &dst->layout, looped);
+    for (int stretch = 0; stretch < stretches; stretch++) {
+        tiler_enter_stretch(t, &dst->layout, stretch, stretches);
+        apply_to_range(t, act, dst, looped);
+        tiler_leave(t, outer);
+    }
 }
 
 /* The scalar engine copies by way of f32, which would lose the low bits of an integer. */
@@ -69,8 +76,11 @@ void tiler_copy(tiler *t, const value *dst, const value *src) {
 void tiler_fill(tiler *t, const value *dst, double number) {
     scope *outer = t->scope;
     tiler_sweep(t, &dst->layout, 0);
-    nest_statement *made =
-        tiler_emit(t, BIR_OP_MEMSET, ENGINE_DVE, tiler_operand(t, dst, &dst->layout));
+    /* GpSimd is slow to start but mostly idle, where it has a port of its own. */
+    bool is_long =
+        tiler_free_elements(t, dst->layout.axes, dst->layout.partition) >= 4 * (int64_t)LONG_ROW;
+    engine unit = is_long && !t->chip->shared_ports ? ENGINE_POOL : ENGINE_DVE;
+    nest_statement *made = tiler_emit(t, BIR_OP_MEMSET, unit, tiler_operand(t, dst, &dst->layout));
     bir_dtype dtype = bir_dtype_is_integer(dst->dtype) ? dst->dtype : BIR_FLOAT32;
     tiler_add_input(made, tiler_immediate(t, dtype, number));
     tiler_leave(t, outer);

@@ -30,11 +30,24 @@ static int operand_home(const tiler *t, const term *dot) {
     return dot->is_carried && home < 0 ? t->plan->partition : home;
 }
 
+/* Whether `x` is only the epilogue of matmuls that can have `axis` across their partitions. */
+static bool is_epilogue(const tiler *t, const term *x, int axis) {
+    if (x->kind == TERM_DOT)
+        return x->uses == 1 && tiler_matmul_axis(t, x, axis) == axis;
+    if (x->kind < TERM_CAST || x->kind > TERM_BINARY || x->uses > 1)
+        return false;
+    for (int i = 0; i < TERM_ARGS && x->arg[i]; i++)
+        if (x->arg[i]->axes & ~axis_bit(axis) && !is_epilogue(t, x->arg[i], axis))
+            return false;
+    return true;
+}
+
 static const value *operand_value(tiler *t, const term *dot, int side, int summed) {
     term *x = dot->arg[side];
     int home = operand_home(t, dot);
     bool is_fetched = x->kind == TERM_LOAD || x->kind == TERM_WINDOW;
-    tiler_value_via(t, x, axis_in(home, x->axes) && !is_fetched ? home : summed, summed);
+    bool is_direct = is_fetched || (tiler_most(t, summed) >= LANES && is_epilogue(t, x, summed));
+    tiler_value_via(t, x, axis_in(home, x->axes) && !is_direct ? home : summed, summed);
     return tiler_value_as(t, x, summed, x->dtype);
 }
 
@@ -55,7 +68,9 @@ static void enter_banks(tiler *t, const layout *result) {
     for (int i = result->rank - 1, dims = 0; i >= 0; i--) {
         int64_t most = tiler_most(t, result->order[i]);
         if (result->order[i] == result->partition) {
-            units[i] = LANES;
+            /* Short rows share a bank, and so the instruction that empties it. */
+            bool shares = i == 0 && dims < FREE_DIMS && room >= BANK_COLUMNS / LANES;
+            units[i] = LANES << (shares ? 63 - __builtin_clzll((uint64_t)room) : 0);
             continue;
         }
         dims += most > 1;
@@ -134,6 +149,7 @@ static void accumulate(tiler *t, const term *dot, const product *p, const value 
                        const value *stationary, const value *moving) {
     int paired = paired_axis(t, dot, p, stationary, moving);
     scope *outer = t->scope;
+    tiler_loop(t, p->result.partition, LANES);
     FOR_AXES (axis, dot->axes & ~p->streamed & ~axis_bit(p->result.partition))
         tiler_loop(t, axis, 1);
     FOR_AXES (axis, dot->bound & ~axis_bit(p->summed) & ~axis_bit(paired))

@@ -17,7 +17,7 @@ int tiler_reduce_axis(const tiler *t, const term *x, int wanted) {
 }
 
 static int operand_axis(const tiler *t, const term *x, int partition) {
-    if (is_wide_integer(x))
+    if (x->unit || alu_is_bitwise(x->op)) /* other integers are folded in f32 anyway */
         return partition;
     if (axis_in(t->plan->operand_partition, x->bound))
         return t->plan->operand_partition;

@@ -120,6 +120,11 @@ value tiler_affine_value(tiler *t, int partition, axis_set axes, const affine *f
 /* Enters the loops after which one instruction can cover `shape`, and the loops over `looped`. */
 void tiler_sweep(tiler *t, const layout *shape, axis_set looped);
 
+/* A partition axis that does not fold evenly takes an instruction for each fold, unless it is done
+ * in two stretches: the whole folds, and the rest. The first gives the number of stretches. */
+int tiler_stretches(const tiler *t, const layout *shape, axis_set looped);
+void tiler_enter_stretch(tiler *t, const layout *shape, int stretch, int stretches);
+
 /* Enters loops over pieces of `shape` that have about `room` elements in each partition. */
 void tiler_enter_chunks(tiler *t, const layout *shape, int64_t room);
 

@@ -70,10 +70,9 @@ static moved_by evaluate_offset(tiler *t, term *offset, int64_t unit, int partit
     return (moved_by){.offsets = tiler_value_as(t, offset, across, BIR_INT32), .unit = unit};
 }
 
-static void transfer(tiler *t, bir_opcode opcode, const value *hbm, const value *tile,
-                     moved_by move) {
+static void transfer_range(tiler *t, bir_opcode opcode, const value *hbm, const value *tile,
+                           moved_by move) {
     const layout *shape = &hbm->layout;
-    scope *outer = t->scope;
     if (move.offsets)
         tiler_sweep(t, shape, move.offsets->layout.axes);
     tiler_enter_chunks(t, shape, t->plan->transfer_bytes / bir_dtypes[hbm->dtype].bytes);
@@ -91,7 +90,17 @@ static void transfer(tiler *t, bir_opcode opcode, const value *hbm, const value 
         made->index_count = 1;
         made->attrs.skip_out_of_bounds = move.may_skip;
     }
-    tiler_leave(t, outer);
+}
+
+static void transfer(tiler *t, bir_opcode opcode, const value *hbm, const value *tile,
+                     moved_by move) {
+    scope *outer = t->scope;
+    int stretches = tiler_stretches(t, &hbm->layout, move.offsets ? move.offsets->layout.axes : 0);
+    for (int stretch = 0; stretch < stretches; stretch++) {
+        tiler_enter_stretch(t, &hbm->layout, stretch, stretches);
+        transfer_range(t, opcode, hbm, tile, move);
+        tiler_leave(t, outer);
+    }
 }
 
 const value *tiler_load(tiler *t, term *x, int partition) {

@@ -109,6 +109,26 @@ void tiler_sweep(tiler *t, const layout *shape, axis_set looped) {
             tiler_loop(t, shape->order[i], shape->order[i] == shape->partition ? LANES : 1);
 }
 
+int tiler_stretches(const tiler *t, const layout *shape, axis_set looped) {
+    int axis = shape->partition;
+    bool is_uneven = axis_in(axis, shape->axes & ~looped) && !tiler_folds_evenly(t, axis);
+    return is_uneven && tiler_most(t, axis) > 4 * (int64_t)LANES ? 2 : 1;
+}
+
+void tiler_enter_stretch(tiler *t, const layout *shape, int stretch, int stretches) {
+    if (stretches == 1)
+        return;
+    const range *all = tiler_range(t, shape->partition);
+    const linear *even =
+        linear_times(t->memory, linear_floor_div(t->memory, all->count, LANES), LANES);
+    const range *part = stretch == 0 ? tiler_restrict(t, shape->partition, all->start, even)
+                                     : tiler_restrict(t, shape->partition,
+                                                      linear_add(t->memory, all->start, even, 1),
+                                                      linear_mod(t->memory, all->count, LANES));
+    if (part->count->low <= 0)
+        tiler_force_loop(t, shape->partition, round_up(part->most, LANES), "stretch");
+}
+
 void tiler_enter_chunks(tiler *t, const layout *shape, int64_t room) {
     int64_t units[MAX_AXES];
     for (int i = shape->rank - 1; i >= 0; i--) {
