@@ -54,7 +54,7 @@ void view_scatter(const view *v, int64_t first, int64_t count, const void *dense
 }
 
 void view_read(const view *v, int64_t first, int64_t count, graph_element *numbers) {
-    uint64_t dense[512];
+    uint64_t dense[512] = {0}; /* gaps are not filled */
     for (int64_t done = 0; done < count; done += COUNT_OF(dense)) {
         int64_t length = MIN(count - done, (int64_t)COUNT_OF(dense));
         view_gather(v, first + done, length, dense);
