@@ -174,6 +174,7 @@ typedef struct {
      * dynamic-update-slice (array, update, starts); both clamp. The top-k opcodes give the largest
      * shape.dims[rank-1] of the last dimension, descending, the lower index first among equals;
      * k is at least 2. Floats go in IEEE 754's total order: -NaN, -inf, -0, 0, inf, NaN.
+     * A scaled dot is made only for lowering: see lower/accelerate/microscaling.h.
      * A recurrence takes (a, b, initial), and gives h[t] = a[t] * h[t - 1] + b[t] along the last
      * dimension, which `initial` lacks. It is of f32.
      * A barrier is its first operand, to be used only once its second has been computed. */

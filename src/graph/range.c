@@ -258,6 +258,8 @@ double graph_combined_count(const graph *g, const graph_node *node) {
         for (int i = 0; i < node->dot->lhs_contracting.count; i++)
             count *= (double)first->dims[node->dot->lhs_contracting.at[i]];
         return count;
+    case GRAPH_SCALED_DOT:
+        return (double)first->dims[2];
     case GRAPH_CONVOLUTION: {
         const graph_shape *filter = &graph_operand(g, node, 1)->shape;
         return (double)graph_shape_elements(filter) /
@@ -349,6 +351,7 @@ graph_range graph_range_of(const graph *g, const graph_node *node) {
     switch (node->opcode) {
     case GRAPH_PARAMETER:
     case GRAPH_RECURRENCE:
+    case GRAPH_SCALED_DOT:
         return graph_type_range(type);
     case GRAPH_CONSTANT:
         return graph_type_is_long(type) ? fitted(of_constant(node), type) : of_constant(node);

@@ -158,7 +158,7 @@ def fp8_weights(x, first, second):
 
 @layer(
     normal(128, 768, dtype=E4M3FN),
-    normal(256, 768, dtype=E2M1),
+    normal(256, 768, dtype=jnp.float8_e5m2),
     powers(128, 24),
     powers(256, 24),
 )

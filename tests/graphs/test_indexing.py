@@ -144,6 +144,27 @@ def test_a_gather_moves_before_elementwise_work(trntune):
     assert trntune.json("sim", "graph")["hbm_bytes"] < table.nbytes
 
 
+@pytest.mark.parametrize(("turn", "dtype"), enumerate([np.float32, np.int32, np.int8]))
+def test_gathers_within_rows(trntune, turn, dtype):
+    numbers = np.random.default_rng(turn)
+    x = some_values(numbers, dtype, (2, 150, 37))
+    each, shared = (numbers.integers(-3, 41, (*n, 1), np.int32) for n in ((2, 150, 20), (3, 5)))
+    graph = Graph(x=x, each=each, shared=shared)
+    graph.gives(
+        "gather(x, each), offset_dims={}, collapsed_slice_dims={2}, start_index_map={2}, "
+        "operand_batching_dims={0,1}, start_indices_batching_dims={0,1}, index_vector_dim=3, "
+        "slice_sizes={1,1,1}",
+        np.take_along_axis(x, each[..., 0].clip(0, 36), -1),
+    )
+    graph.gives(
+        "gather(x, shared), offset_dims={2,3}, collapsed_slice_dims={2}, start_index_map={2}, "
+        "index_vector_dim=2, slice_sizes={2,150,1}",
+        x[..., shared[..., 0].clip(0, 36)].transpose(2, 3, 0, 1),
+    )
+    graph.check_designs(trntune, turn)
+    assert (trntune.folder / "compiled/kernel.py").read_text().count("nc_n_gather") == 2
+
+
 SCANS = [  # the combiner, the type, the shape and the dimension
     ("add", np.int32, (4096, 3), 0),
     ("add", np.int32, (2, 2311), 1),

@@ -37,6 +37,8 @@ def test_values(trntune, layers, name):
         ("loop_not_linear", "trn2", "tensor_tensor_scan", 0),
         ("fp8_on_both_sides", "trn1", "double_row", 0),
         ("fp8_on_both_sides", "trn2", "double_row", 1),
+        ("microscaled", "trn2", "nc_matmul_mx", 0),
+        ("microscaled", "trn3", "nc_matmul_mx", 1),
         ("experts_with_capacity", "trn2", "oob_mode.skip", 1),
         ("ragged_with_gradients", "trn2", "nc_matmul(", 3),
     ],

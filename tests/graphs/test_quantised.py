@@ -17,6 +17,40 @@ def test_double_rows_of_any_depth(trntune, depth):
         assert trntune.json("check", "graph", *flags)["ok"]
 
 
+def scaled(name, shape, groups):
+    """The lines that multiply `name` by a scale for each 32 along its dimension `groups`."""
+    fine = [*shape[:groups], shape[groups] // 32, 32, *shape[groups + 1 :]]
+    whole, kept = f"bf16{list(shape)}", [d for d in range(len(fine)) if d != groups + 1]
+    return [
+        f"{name}1 = {whole} convert({name}0)",
+        f"{name}2 = bf16{[fine[d] for d in kept]} convert({name}s)",
+        f"{name}3 = bf16{fine} broadcast({name}2), dimensions={set(kept)}",
+        f"{name}4 = {whole} reshape({name}3)",
+        f"{name} = {whole} multiply({name}1, {name}4)",
+    ]
+
+
+MICROSCALED = [
+    hlo(
+        "x0: f8e4m3fn[2,18,640] w0: f4e2m1fn[2,640,256] "
+        "xs: f8e8m0fnu[2,18,20] ws: f8e8m0fnu[2,20,256]",
+        *scaled("x", (2, 18, 640), 2),
+        *scaled("w", (2, 640, 256), 1),
+        "y = f32[2,18,256] dot(x, w), lhs_batch_dims={0}, rhs_batch_dims={0}, "
+        "lhs_contracting_dims={2}, rhs_contracting_dims={1}",
+    ),
+    hlo("x: f8e5m2[1024,128] w: f8e5m2[128,1024]", f"y = bf16[1024,1024] {DOT}"),
+]
+
+
+@pytest.mark.parametrize("text", MICROSCALED, ids=["scaled", "plain"])
+def test_the_microscaling_mode(trntune, text):
+    (trntune.folder / "graph").write_text(text)
+    assert "nc_matmul_mx" in emit_kernel(trntune, "graph", "--target", "trn3")[0]
+    for flags in (), *(("--random-design", seed) for seed in range(3 * max(THOROUGH, 1))):
+        assert trntune.json("check", "graph", "--target", "trn3", *flags)["ok"]
+
+
 @pytest.mark.parametrize(
     ("kind", "given", "wanted"),
     [

@@ -76,6 +76,8 @@ graph_shape graph_retyped(const graph_shape *shape, graph_type type);
 graph_shape graph_squeezed(const graph_shape *shape);
 void graph_shape_append(graph_build *b, graph_shape *shape, int64_t size);
 void graph_dims_append(graph_build *b, graph_dims *dims, int64_t value);
+/* Two lists with no dimension in common, one after the other. */
+graph_dims graph_dims_joined(graph_dims first, const graph_dims *second);
 /* The dimensions below `rank` that are not in `dims`, increasing. */
 graph_dims graph_dims_others(const graph_dims *dims, int rank);
 /* `dims` of `shape`, renumbered for graph_squeezed(shape); those of size 1 are dropped. */

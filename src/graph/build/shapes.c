@@ -38,6 +38,12 @@ void graph_dims_append(graph_build *b, graph_dims *dims, int64_t value) {
     dims->at[dims->count++] = value;
 }
 
+graph_dims graph_dims_joined(graph_dims first, const graph_dims *second) {
+    for (int i = 0; i < second->count; i++)
+        first.at[first.count++] = second->at[i];
+    return first;
+}
+
 graph_dims graph_dims_others(const graph_dims *dims, int rank) {
     graph_dims others = {0};
     for (int i = 0; i < rank; i++)

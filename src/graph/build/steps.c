@@ -131,13 +131,6 @@ static graph_id sliced_input(steps *s, const graph_node *node) {
     return graph_build_reshape(b, graph_build_stored(b, x), &shape);
 }
 
-static graph_dims own_dims(const graph_dims *batch, const graph_dims *contracting, int rank) {
-    graph_dims named = *batch;
-    for (int i = 0; i < contracting->count; i++)
-        named = and_last(named, contracting->at[i]);
-    return graph_dims_others(&named, rank);
-}
-
 /* A matrix times a vector, both of which change: the tensor engine would reuse nothing. A product
  * of two such matrices is work enough for a step. */
 static graph_id summed_products(const steps *s, const graph_node *node, const graph_id *all) {
@@ -159,9 +152,9 @@ static graph_id summed_products(const steps *s, const graph_node *node, const gr
     places = and_last(places, shape->rank - 1);
     graph_id products = BINARY(MULTIPLY, CONVERT(F32, all[!vector]),
                                graph_build_broadcast(b, CONVERT(F32, all[vector]), shape, &places));
-    graph_dims order = *batch[!vector], own = own_dims(&order, contracting[!vector], shape->rank);
-    for (int i = 0; i < own.count; i++)
-        order = and_last(order, own.at[i]);
+    graph_dims named = graph_dims_joined(*batch[!vector], contracting[!vector]);
+    graph_dims own = graph_dims_others(&named, shape->rank);
+    graph_dims order = graph_dims_joined(*batch[!vector], &own);
     graph_dims kept = graph_dims_others(contracting[!vector], shape->rank), turn = order;
     for (int i = 0; i < order.count; i++)
         for (int place = 0; place < kept.count; place++)

@@ -26,7 +26,9 @@ static graph_id from_word(graph_build *b, graph_id word, graph_type type) {
 
 /* The narrower type has a last dimension for the parts, the least significant first. */
 static graph_id split_elements(graph_build *b, graph_id x, const graph_shape *result) {
-    graph_shape words = graph_retyped(result, word_type(graph_shape_of(b, x)->type));
+    graph_type from = graph_shape_of(b, x)->type;
+    bool are_nibbles = graph_type_bits(result->type) == 4; /* which are cut out where they lie */
+    graph_shape words = graph_retyped(result, are_nibbles ? unsigned_type(from) : word_type(from));
     graph_dims outer = graph_dims_others(&(graph_dims){1, {words.rank - 1}}, words.rank);
     graph_id shifts =
         WITH(MULTIPLY, graph_build_iota(b, &words, words.rank - 1), graph_type_bits(result->type));

@@ -9,7 +9,11 @@
 #include "graph/build/shorthand.h"
 #include "graph/hlo/step.h"
 
-enum { SHORTEST_TILE = 16, LONGEST_TILE = 512 };
+enum {
+    SHORTEST_TILE = 16,
+    LONGEST_TILE = 1024,
+    ROWS_PER_FETCH = 200 /* so many rows take as long to multiply as their matrix takes to load */
+};
 
 typedef struct tiling {
     int64_t rows, groups, tile, count;
@@ -35,13 +39,25 @@ static graph_id running_sum(graph_build *b, graph_id x) {
     return graph_build_scan(b, GRAPH_ADD, x, (graph_scan){.dimension = 0});
 }
 
-/* A tile of the mean size at most doubles the work, and the reads of the matrices. */
+static int64_t most_tiles(int64_t rows, int64_t groups, int64_t tile) {
+    return MIN((rows + groups * (tile - 1)) / tile, rows);
+}
+
+/* Longer tiles leave more rows spare, and shorter ones load the matrices more often. */
+static int64_t cheapest_tile(int64_t rows, int64_t groups) {
+    int64_t best = SHORTEST_TILE;
+    for (int64_t tile = best; tile <= LONGEST_TILE; tile *= 2)
+        if (most_tiles(rows, groups, tile) * (tile + ROWS_PER_FETCH) <
+            most_tiles(rows, groups, best) * (best + ROWS_PER_FETCH))
+            best = tile;
+    return best;
+}
+
 static tiling tiling_of(graph_build *b, graph_id sizes, int64_t rows) {
-    tiling t = {.rows = rows, .groups = graph_shape_of(b, sizes)->dims[0], .tile = SHORTEST_TILE};
-    int shift = 4;
-    for (; t.tile < LONGEST_TILE && t.tile * t.groups < rows; t.tile *= 2)
-        shift++;
-    t.count = MIN((rows + t.groups * (t.tile - 1)) / t.tile, rows);
+    tiling t = {.rows = rows, .groups = graph_shape_of(b, sizes)->dims[0]};
+    t.tile = cheapest_tile(rows, t.groups);
+    t.count = most_tiles(rows, t.groups, t.tile);
+    int shift = __builtin_ctzll((uint64_t)t.tile);
     sizes = WITH(MINIMUM, WITH(MAXIMUM, CONVERT(S32, sizes), 0), (double)rows);
     graph_id ends = running_sum(b, sizes);
     t.row_ends = WITH(MINIMUM, ends, (double)rows);

@@ -1,6 +1,7 @@
 /* The table of rules. */
 #include "lower/accelerate/accelerate.h"
 
+#include "base/numeric.h"
 #include "lower/accelerate/rules.h"
 
 /* JAX brings every negative index round, even an iota's or a top-k's. */
@@ -21,22 +22,24 @@ static graph_id settled_select(rewrite *r, graph_node node) {
                : GRAPH_NONE;
 }
 
-static fast_rule *const rules[GRAPH_OPCODE_COUNT] = {
-    [GRAPH_COMPARE] = settled_comparison,
-    [GRAPH_SELECT] = settled_select,
-    [GRAPH_GATHER] = fast_gather,
-    [GRAPH_SCATTER] = fast_scatter,
-    [GRAPH_REDUCE_WINDOW] = fast_scan,
-    [GRAPH_RECURRENCE] = fast_recurrence,
-    [GRAPH_DOT] = fast_quantised_dot,
-    [GRAPH_REDUCE] = fast_reduction,
-    [GRAPH_CONVOLUTION] = fast_grouped_convolution,
+/* The first rule that applies to a node is taken. */
+static const struct {
+    graph_opcode opcode;
+    fast_rule *rule;
+} rules[] = {
+    {GRAPH_COMPARE, settled_comparison}, {GRAPH_SELECT, settled_select},
+    {GRAPH_GATHER, fast_gather},         {GRAPH_SCATTER, fast_scatter},
+    {GRAPH_REDUCE, fast_sum_of_scatter}, {GRAPH_REDUCE, fast_reduction},
+    {GRAPH_REDUCE_WINDOW, fast_scan},    {GRAPH_RECURRENCE, fast_recurrence},
+    {GRAPH_DOT, fast_quantised_dot},     {GRAPH_CONVOLUTION, fast_grouped_convolution},
 };
 
 /* Whether an f64 may be computed in f32 is judged by the operations that the user wrote. */
 static graph_id by_rule(rewrite *r, graph_node node) {
-    fast_rule *rule = node.shape.type == GRAPH_F64 ? NULL : rules[node.opcode];
-    graph_id made = rule ? rule(r, node) : GRAPH_NONE;
+    graph_id made = GRAPH_NONE;
+    for (size_t i = 0; i < COUNT_OF(rules) && made == GRAPH_NONE; i++)
+        if (rules[i].opcode == node.opcode && node.shape.type != GRAPH_F64)
+            made = rules[i].rule(r, node);
     return made == GRAPH_NONE ? rewrite_keep(r, node) : made;
 }
 

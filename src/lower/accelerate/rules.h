@@ -7,11 +7,11 @@
 
 typedef graph_id fast_rule(rewrite *r, graph_node node);
 
-fast_rule fast_grouped_convolution;   /* grouped.c */
-fast_rule fast_gather;                /* gather.c */
-fast_rule fast_reduction;             /* reduction.c */
-fast_rule fast_scatter;               /* scatter.c */
-fast_rule fast_scan, fast_recurrence; /* scans.c */
-fast_rule fast_quantised_dot;         /* weights.c */
+fast_rule fast_grouped_convolution;          /* grouped.c */
+fast_rule fast_gather;                       /* gather.c */
+fast_rule fast_reduction;                    /* reduction.c */
+fast_rule fast_scatter, fast_sum_of_scatter; /* scatter.c */
+fast_rule fast_scan, fast_recurrence;        /* scans.c */
+fast_rule fast_quantised_dot;                /* weights.c */
 
 #endif

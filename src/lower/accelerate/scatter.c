@@ -7,93 +7,20 @@
 #include "base/numeric.h"
 #include "lower/accelerate/merge.h"
 #include "lower/accelerate/rules.h"
-#include "lower/accelerate/windows.h"
+#include "lower/accelerate/survey.h"
+
+#include <string.h>
 
 enum {
     LANES = TARGET_PARTITIONS,
-    FEW_WINDOWS = 8,  /* cost less than the nests that would find their duplicates */
-    FEW_PLACES = 256, /* to compare each window with costs as much as blocks do */
+    FEW_WINDOWS = 8,          /* cost less than the nests that would find their duplicates */
+    FEW_PLACES = 256,         /* to compare each window with costs as much as blocks do */
+    FEW_SINGLE_PLACES = 1024, /* and where a window is one element */
     /* Merging takes as long as the trip to HBM of a window that is so wide: on the vector engine,
      * and for each window of the block on the tensor engine. */
     WIDEST_REDUCED = 1024,
     WIDEST_MULTIPLIED = 512
 };
-
-/* Each dimension of the array is of one of three kinds. */
-typedef struct survey {
-    graph_shape array;
-    windows w;
-    graph_id updates;      /* with the batch first */
-    graph_dims aligned;    /* an iota along a batch dimension counts through it */
-    graph_dims along;      /* those batch dimensions */
-    graph_dims moving;     /* the other ones in which the windows have a choice of start */
-    graph_dims still;      /* the rest */
-    int64_t count, groups; /* of all the windows, and of the aligned elements */
-    int64_t places, width; /* the elements of the moving dimensions, and of a window */
-    bool may_straddle;     /* two windows may overlap in part */
-} survey;
-
-static int aligning_dim(graph_build *b, const survey *s, int d) {
-    for (int i = 0; i < s->w.batch.rank && s->w.sizes.at[d] == 1; i++)
-        if (s->w.batch.dims[i] == s->array.dims[d] && !graph_dims_contain(&s->along, i) &&
-            s->w.starts[d] == graph_build_iota(b, &s->w.batch, i))
-            return i;
-    return -1;
-}
-
-static survey survey_of(graph_build *b, const graph_node *node) {
-    survey s = {
-        .array = node->shape, .w = windows_of(b, node), .groups = 1, .places = 1, .width = 1};
-    graph_dims order =
-        windows_batch_first(node->indexing, graph_shape_of(b, node->operands[2])->rank);
-    s.updates = graph_build_transpose(b, node->operands[2], &order);
-    s.count = graph_shape_elements(&s.w.batch);
-    for (int d = 0; d < s.array.rank; d++) {
-        bool moves = s.w.starts[d] != GRAPH_NONE && s.w.sizes.at[d] < s.array.dims[d];
-        int along = moves ? aligning_dim(b, &s, d) : -1;
-        graph_dims_append(b, along >= 0 ? &s.aligned : moves ? &s.moving : &s.still, d);
-        if (along >= 0)
-            graph_dims_append(b, &s.along, along);
-        s.groups *= along >= 0 ? s.array.dims[d] : 1;
-        s.places *= moves && along < 0 ? s.array.dims[d] : 1;
-        s.width *= s.w.sizes.at[d];
-        s.may_straddle |= moves && s.w.sizes.at[d] > 1;
-    }
-    return s;
-}
-
-/* For each window, its number among the places of the dimensions `dims`, or -1 if it lies outside
- * the array. There must be few enough for f32. */
-static graph_id place_numbers(graph_build *b, const survey *s, const graph_dims *dims) {
-    graph_shape batch = graph_retyped(&s->w.batch, GRAPH_F32);
-    graph_id number = graph_build_splat(b, &batch, 0), is_outside = CONVERT(PRED, number);
-    for (int d = 0; d < s->array.rank; d++) {
-        if (s->w.starts[d] == GRAPH_NONE)
-            continue;
-        graph_id start = CONVERT(F32, s->w.starts[d]);
-        double most = (double)(s->array.dims[d] - s->w.sizes.at[d]);
-        if (!graph_range_within(range_of(b, s->w.starts[d]), 0, most))
-            is_outside =
-                BINARY(OR, is_outside, BINARY(OR, COMPARE(LT, start, 0), COMPARE(GT, start, most)));
-        if (graph_dims_contain(dims, d))
-            number = BINARY(ADD, WITH(MULTIPLY, number, (double)s->array.dims[d]), start);
-    }
-    return REPLACE(number, is_outside, -1);
-}
-
-static graph_dims joined(graph_dims first, const graph_dims *second) {
-    for (int i = 0; i < second->count; i++)
-        first.at[first.count++] = second->at[i];
-    return first;
-}
-
-/* `x` begins with the batch's dimensions. It becomes [group, window, the rest]. */
-static graph_id by_groups(graph_build *b, const survey *s, graph_id x) {
-    graph_dims others = graph_dims_others(&s->along, graph_shape_of(b, x)->rank);
-    graph_dims order = joined(s->along, &others);
-    int64_t rest = graph_shape_elements(graph_shape_of(b, x)) / s->count;
-    return RESHAPE(graph_build_transpose(b, x, &order), s->groups, s->count / s->groups, rest);
-}
 
 static graph_id overwritten(graph_build *b, graph_id array, graph_id matches, graph_id updates) {
     graph_shape shape = *graph_shape_of(b, array);
@@ -106,12 +33,14 @@ static graph_id overwritten(graph_build *b, graph_id array, graph_id matches, gr
 static graph_id dense(graph_build *b, const graph_node *node, const survey *s) {
     int64_t each = s->count / s->groups;
     const graph_shape *pairs = SHAPE(F32, s->groups, s->places, each);
-    graph_id numbers = graph_build_stored(b, by_groups(b, s, place_numbers(b, s, &s->moving)));
+    graph_id numbers =
+        graph_build_stored(b, survey_by_groups(b, s, survey_places(b, s, &s->moving)));
     graph_id matches = RELATE(EQ, graph_build_iota(b, pairs, 1),
                               BROADCAST(RESHAPE(numbers, s->groups, each), pairs, 0, 2));
-    graph_id updates = by_groups(b, s, s->updates);
+    graph_id updates = survey_by_groups(b, s, s->updates);
 
-    graph_dims order = joined(joined(s->aligned, &s->moving), &s->still), back = order;
+    graph_dims order = graph_dims_joined(graph_dims_joined(s->aligned, &s->moving), &s->still),
+               back = order;
     for (int d = 0; d < order.count; d++)
         back.at[order.at[d]] = d;
     graph_id turned = graph_build_transpose(b, node->operands[0], &order);
@@ -140,8 +69,8 @@ static bool is_best_dense(graph_build *b, const graph_node *node, const survey *
         return true;
     if (each <= FEW_WINDOWS && graph_splat(&b->graph, node->operands[0], &value))
         return s->width == 1;
-    return each >= FEW_WINDOWS && s->places <= FEW_PLACES && node->combiner != GRAPH_PARAMETER &&
-           merges_cheaply(node, MIN(each, LANES), s->width);
+    return each >= FEW_WINDOWS && s->places <= (s->width == 1 ? FEW_SINGLE_PLACES : FEW_PLACES) &&
+           node->combiner != GRAPH_PARAMETER && merges_cheaply(node, MIN(each, LANES), s->width);
 }
 
 /* As even as can be, and with no padding if that leaves half of the partitions at work. */
@@ -184,8 +113,8 @@ static graph_id blocks_of_updates(graph_build *b, const survey *s) {
 static graph_id blockwise(graph_build *b, graph_node node, const survey *s) {
     int64_t block = block_size(s->count), blocks = ceil_div(s->count, block);
     const graph_shape *pairs = SHAPE(S32, blocks, block, block);
-    graph_dims indexed = joined(s->aligned, &s->moving);
-    graph_id numbers = in_blocks(b, place_numbers(b, s, &indexed), s->count, -1);
+    graph_dims indexed = graph_dims_joined(s->aligned, &s->moving);
+    graph_id numbers = in_blocks(b, survey_places(b, s, &indexed), s->count, -1);
     numbers = graph_build_stored(b, RESHAPE(numbers, blocks, block));
     graph_id matches = RELATE(EQ, BROADCAST(numbers, pairs, 0, 1), BROADCAST(numbers, pairs, 0, 2));
     graph_id is_later = RELATE(GT, graph_build_iota(b, pairs, 2), graph_build_iota(b, pairs, 1));
@@ -231,4 +160,27 @@ graph_id fast_scatter(rewrite *r, graph_node node) {
         s.array.rank + 2 > GRAPH_MAX_RANK || !merges_cheaply(&node, block_size(s.count), s.width))
         return GRAPH_NONE;
     return blockwise(b, node, &s);
+}
+
+/* The gradient of a log-softmax sums each row of zeros into which a label's was scattered. */
+graph_id fast_sum_of_scatter(rewrite *r, graph_node node) {
+    graph_build *b = r->b;
+    const graph_node *summed = graph_operand(r->from, &r->from->nodes[r->at], 0);
+    bool is_negated = summed->opcode == GRAPH_NEGATE;
+    graph_node scatter = is_negated ? *graph_operand(r->from, summed, 0) : *summed;
+    double base;
+    if (node.combiner != GRAPH_ADD || scatter.opcode != GRAPH_SCATTER ||
+        scatter.combiner != GRAPH_ADD || !graph_splat(r->from, scatter.operands[0], &base) ||
+        base != 0)
+        return GRAPH_NONE;
+    const graph_id *old = scatter.operands;
+    scatter.operands = (graph_id[]){r->made[old[0]], r->made[old[1]], r->made[old[2]]};
+    survey s = survey_of(b, &scatter);
+    if (s.still.count || s.may_straddle || (double)s.places >= GRAPH_F32_WHOLE ||
+        s.moving.count != node.dimensions.count ||
+        memcmp(s.moving.at, node.dimensions.at, sizeof s.moving.at) != 0)
+        return GRAPH_NONE;
+    graph_id is_outside = COMPARE(LT, survey_by_groups(b, &s, survey_places(b, &s, &s.moving)), 0);
+    graph_id sums = REDUCE(ADD, REPLACE(survey_by_groups(b, &s, s.updates), is_outside, 0), 1);
+    return graph_build_reshape(b, is_negated ? UNARY(NEGATE, sums) : sums, &node.shape);
 }

@@ -14,10 +14,8 @@ windows windows_of(graph_build *b, const graph_node *node) {
 }
 
 graph_dims windows_batch_first(const graph_indexing *indexing, int rank) {
-    graph_dims order = graph_dims_others(&indexing->window_dims, rank);
-    for (int i = 0; i < indexing->window_dims.count; i++)
-        order.at[order.count++] = indexing->window_dims.at[i];
-    return order;
+    return graph_dims_joined(graph_dims_others(&indexing->window_dims, rank),
+                             &indexing->window_dims);
 }
 
 graph_id windows_indices(graph_build *b, const windows *w, graph_indexing *indexing) {

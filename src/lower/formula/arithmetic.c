@@ -219,6 +219,8 @@ static term *integer_quotient(formula *f, term *x, term *y, double size) {
 /* A count outside 0..bits-1 shifts everything out. */
 static term *shift(formula *f, bir_alu op, int bits, term *x, term *count) {
     bir_dtype dtype = x->dtype;
+    if (count->kind == TERM_CONSTANT && count->value >= 0 && count->value < bits)
+        return term_binary(f, dtype, op, x, count);
     term *inside = term_binary(f, BIR_UINT8, BIR_ALU_LOGICAL_AND,
                                term_with(f, BIR_UINT8, BIR_ALU_GE, count, 0),
                                term_with(f, BIR_UINT8, BIR_ALU_LT, count, bits));
@@ -309,6 +311,8 @@ static bool never_wraps(const graph_node *node, graph_range x, graph_range y) {
         return x.low - y.high >= all.low && x.high - y.low <= all.high;
     case GRAPH_SHIFT_RIGHT_LOGICAL:
         return x.low >= 0;
+    case GRAPH_SHIFT_LEFT:
+        return x.low >= 0 && y.low >= 0 && x.high * exp2(y.high) <= all.high;
     default:
         return node->opcode == GRAPH_AND || node->opcode == GRAPH_OR || node->opcode == GRAPH_XOR ||
                node->opcode == GRAPH_MAXIMUM || node->opcode == GRAPH_MINIMUM;
@@ -349,6 +353,13 @@ term *term_elementwise(formula *f, const graph *g, const graph_node *node, term 
     if (fits && (node->opcode == GRAPH_ADD || node->opcode == GRAPH_SUBTRACT))
         return term_binary(f, dtype, node->opcode == GRAPH_ADD ? BIR_ALU_ADD : BIR_ALU_SUBTRACT, x,
                            y);
+    bool is_left = node->opcode == GRAPH_SHIFT_LEFT;
+    if (((is_left && fits) || node->opcode == GRAPH_SHIFT_RIGHT_LOGICAL) && left.low >= 0 &&
+        graph_range_within(right, 0, graph_type_bits(type) - 1))
+        return term_binary(f, dtype, is_left ? BIR_ALU_SHIFT_LEFT : BIR_ALU_SHIFT_RIGHT, x, y);
+    if (fits && bir_dtypes[dtype].class == BIR_CLASS_UNSIGNED &&
+        (node->opcode == GRAPH_AND || node->opcode == GRAPH_OR || node->opcode == GRAPH_XOR))
+        return integer_operator(f, node->opcode, dtype, term_cast(f, dtype, x), y, 0);
     x = widen(f, x);
     double size = fmax(graph_range_size(left), graph_range_size(right));
     term *result = integer_operator(f, node->opcode, dtype, x, widen(f, y), size);

@@ -40,6 +40,49 @@ term *reader_dot(reader *r, const graph_node *node, const affine *index) {
     return term_contraction(r->formula, r->graph, node, bound, x, y);
 }
 
+/* One side of a scaled dot. Its codes are loaded four to a word, so they must lie in rows in HBM.
+ */
+static term *microscaled(reader *r, const graph_node *node, uint32_t side, const affine *index,
+                         const affine *word) {
+    const graph_shape *shape = &graph_operand(r->graph, node, side)->shape;
+    graph_id buffer = reader_buffer_of(r, node->operands[side]);
+    if (!reader_is_stored(r, buffer))
+        return reader_stop_to_store(r, buffer);
+    r->stopped |= r->kept->order[buffer] != ORDER_ROW_MAJOR;
+    graph_shape words = {.rank = 3, .dims = {shape->dims[0], shape->dims[1], shape->dims[2] / 4}};
+    affine address =
+        reader_address(&words, ORDER_ROW_MAJOR, (affine[]){index[0], index[1 + side], *word});
+    term *codes = term_intern(
+        r->formula,
+        (term){.kind = TERM_LOAD, .dtype = BIR_UINT32, .buffer = buffer, .index = &address});
+    if (!reader_is_stored(r, reader_buffer_of(r, node->operands[2 + side])))
+        return reader_stop_to_store(r, reader_buffer_of(r, node->operands[2 + side]));
+    term *scales =
+        reader_element(r, node->operands[2 + side], (affine[]){index[0], *word, index[1 + side]});
+    bir_dtype packed = shape->type == GRAPH_F8E5M2 ? BIR_FLOAT8_E5M2_X4 : BIR_FLOAT8_E4M3FN_X4;
+    return term_intern(r->formula, (term){.kind = TERM_MICROSCALED,
+                                          .op = packed,
+                                          .dtype = BIR_UINT32,
+                                          .arg = {codes, scales}});
+}
+
+term *reader_scaled_dot(reader *r, graph_id id, const affine *index) {
+    const graph_node *node = &r->graph->nodes[id];
+    FOR_AXES (axis, reader_index_axes(index + 1, 2))
+        if (r->formula->extent[axis] % 2) /* the instruction takes an even number of columns */
+            return reader_stop_to_store(r, id);
+    if (!affine_axes(&index[1]) || !affine_axes(&index[2]))
+        return reader_stop_to_store(r, id);
+    axis_set taken = reader_index_axes(index, node->shape.rank);
+    affine word =
+        reader_span(r, graph_operand(r->graph, node, 0)->shape.dims[2] / 4, SPAN_FIXED, &taken);
+    term *x = microscaled(r, node, 0, index, &word), *y = microscaled(r, node, 1, index, &word);
+    return term_intern(r->formula, (term){.kind = TERM_DOT,
+                                          .dtype = term_dtype_for(node->shape.type),
+                                          .bound = affine_axes(&word),
+                                          .arg = {x, y}});
+}
+
 term *reader_combine(reader *r, const graph_node *node, axis_set bound, term *x) {
     bir_dtype dtype = term_dtype_for(node->shape.type);
     bir_alu op = term_combiner_for(node->combiner, node->shape.type);

@@ -32,9 +32,13 @@ typedef enum term_kind {
     TERM_MASK,       /* index >= 0 ? arg0 : value */
     TERM_REDUCE,     /* arg0, folded with `op` over the bound axes */
     TERM_DOT,        /* arg0 * arg1, summed over the bound axes */
-    TERM_WINDOW,     /* arg0 with its bound axis at `index`. `op`: compute that axis whole */
-    TERM_JOIN,       /* along `axis`, each arg over its own axis in `parts`, one after another */
-    TERM_PAD, /* along `axis`, `unit` times `value`, arg0 over the bound axis, then `value` */
+    TERM_TAKE,       /* arg0 with its bound axis at arg1 */
+    /* Only as both operands of a dot: words of four 8-bit floats, whose packed dtype is `op`, and
+     * their scales as the tensor engine wants them. */
+    TERM_MICROSCALED,
+    TERM_WINDOW, /* arg0 with its bound axis at `index`. `op`: compute that axis whole */
+    TERM_JOIN,   /* along `axis`, each arg over its own axis in `parts`, one after another */
+    TERM_PAD,    /* along `axis`, `unit` times `value`, arg0 over the bound axis, then `value` */
     /* Along `axis`, the running `op` of arg0 over the bound axis, from `value`; backwards if
      * `unit`. With three arguments it is the recurrence state = arg0 * state + arg1, from arg2. */
     TERM_SCAN,

@@ -111,18 +111,63 @@ static term *load_at(formula *f, graph_id buffer, bir_dtype dtype, const formula
                                  .axes = also});
 }
 
+/* Where the windows are along each dimension but the last, if no data decide that. */
+static bool has_fixed_rows(const formula *f, const graph_shape *shape, const moving_window *window,
+                           affine *index) {
+    for (int d = 0; d < shape->rank - 1; d++) {
+        const term *start = window->start[d];
+        int64_t low = 0, high = 0;
+        index[d] = window->within[d];
+        if (!start || shape->dims[d] == window->size[d])
+            continue;
+        if (start->kind == TERM_IOTA)
+            affine_bounds(start->index, f->extent, &low, &high);
+        if (start->kind != TERM_IOTA || low < 0 || high > shape->dims[d] - window->size[d])
+            return false;
+        affine_add(&index[d], start->index, 1);
+    }
+    return true;
+}
+
+/* GpSimd picks from a row on chip, where a DMA would fetch one element for each partition. That
+ * pays if enough are picked for the row to be worth loading. NULL if not. */
+static term *taken_from_rows(reader *r, const graph_node *node, const moving_window *window) {
+    enum { FEWEST_ROWS = 16, LONGEST_ROW = 8192, FEWEST_PICKED = 8, ELEMENTS_PER_DMA = 256 };
+    formula *f = r->formula;
+    const graph_shape *shape = &graph_operand(r->graph, node, 0)->shape;
+    int last = shape->rank - 1;
+    term *start = window->start[last];
+    affine *index = reader_new_index(r, shape->rank);
+    if (!start || window->size[last] > 1 || shape->dims[last] == 1 ||
+        shape->dims[last] > LONGEST_ROW || !has_fixed_rows(f, shape, window, index))
+        return NULL;
+    axis_set rows = reader_index_axes(index, last), taken = rows | start->axes;
+    double picked = formula_size_of(f, start->axes & ~rows);
+    if (formula_size_of(f, rows) < FEWEST_ROWS || picked < FEWEST_PICKED ||
+        picked * ELEMENTS_PER_DMA < (double)shape->dims[last])
+        return NULL;
+    index[last] = reader_span(r, shape->dims[last], SPAN_FIXED, &taken);
+    term *row = reader_element(r, node->operands[0], index);
+    term *place = term_cast(f, BIR_UINT32, clamped(f, BIR_FLOAT32, start, shape->dims[last] - 1));
+    axis_set bound = affine_axes(&index[last]);
+    if (!(row->axes & bound))
+        return row;
+    return term_intern(
+        f, (term){.kind = TERM_TAKE, .dtype = row->dtype, .arg = {row, place}, .bound = bound});
+}
+
 term *reader_gather(reader *r, const graph_node *node, const affine *index) {
-    const graph_node *array = graph_operand(r->graph, node, 0);
-    graph_id buffer = node->operands[0];
-    if (array->opcode == GRAPH_RESHAPE && !reader_is_stored(r, buffer) &&
-        r->kept->order[array->operands[0]] == ORDER_ROW_MAJOR)
-        buffer = array->operands[0];
-    if (!reader_is_stored(r, buffer))
-        return reader_stop_to_store(r, buffer);
     moving_window window = node->opcode == GRAPH_GATHER
                                ? listed_window(r, node, node->shape.rank, index)
                                : scalar_window(r, node, 1, &node->shape, index);
-    formula_store access = locate(r->formula, &array->shape, r->kept->order[buffer], &window);
+    term *taken = node->opcode == GRAPH_GATHER ? taken_from_rows(r, node, &window) : NULL;
+    if (taken)
+        return taken;
+    graph_id buffer = reader_buffer_of(r, node->operands[0]);
+    if (!reader_is_stored(r, buffer))
+        return reader_stop_to_store(r, buffer);
+    formula_store access = locate(r->formula, &graph_operand(r->graph, node, 0)->shape,
+                                  r->kept->order[buffer], &window);
     return load_at(r->formula, buffer, term_dtype_for(node->shape.type), &access, 0);
 }
 

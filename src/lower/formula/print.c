@@ -58,6 +58,8 @@ static const char *name_of(const term *t) {
                                         [TERM_MASK] = "mask",
                                         [TERM_REDUCE] = "reduce",
                                         [TERM_DOT] = "dot",
+                                        [TERM_TAKE] = "take",
+                                        [TERM_MICROSCALED] = "microscaled",
                                         [TERM_WINDOW] = "window",
                                         [TERM_JOIN] = "join",
                                         [TERM_PAD] = "pad",

@@ -36,6 +36,13 @@ bool reader_is_stored(const reader *r, graph_id id) {
     return r->kept->stored[id] && !(r->work->sibling_count && id == r->work->node);
 }
 
+graph_id reader_buffer_of(const reader *r, graph_id id) {
+    const graph_node *array = &r->graph->nodes[id];
+    bool is_view = array->opcode == GRAPH_RESHAPE && !reader_is_stored(r, id) &&
+                   r->kept->order[array->operands[0]] == ORDER_ROW_MAJOR;
+    return is_view ? array->operands[0] : id;
+}
+
 static term *nothing(reader *r) {
     return term_constant(r->formula, BIR_FLOAT32, 0);
 }
@@ -224,6 +231,8 @@ static term *by_opcode(reader *r, graph_id id, const affine *index) {
         return reader_gather(r, node, index);
     case GRAPH_DOT:
         return reader_dot(r, node, index);
+    case GRAPH_SCALED_DOT:
+        return reader_scaled_dot(r, id, index);
     case GRAPH_CONVOLUTION:
         return reader_convolution(r, id, index);
     case GRAPH_REDUCE:

@@ -66,6 +66,8 @@ term *reader_element(reader *r, graph_id id, const affine *index);
 term *reader_compute(reader *r, graph_id id, const affine *index); /* even if it is stored */
 term *reader_stop_to_store(reader *r, graph_id id);
 bool reader_is_stored(const reader *r, graph_id id);
+/* The array that has the elements of `id` in their order: what it reshapes, or else itself. */
+graph_id reader_buffer_of(const reader *r, graph_id id);
 affine *reader_new_index(reader *r, int rank);
 axis_set reader_index_axes(const affine *index, int rank);
 affine reader_address(const graph_shape *shape, storage_order order, const affine *index);
@@ -86,6 +88,7 @@ affine reader_summed_span(reader *r, graph_id operand, int dim, span_use use, ax
 term *reader_element_under(reader *r, axis_set bound, graph_id id, const affine *index);
 term *reader_combine(reader *r, const graph_node *node, axis_set bound, term *x);
 term *reader_dot(reader *r, const graph_node *node, const affine *index);
+term *reader_scaled_dot(reader *r, graph_id id, const affine *index);
 term *reader_reduce(reader *r, const graph_node *node, const affine *index);
 
 /* Completes `made`, a term that takes in a whole row of the node's operand and gives a whole row.

@@ -13,11 +13,11 @@ static graph_type old_type(const rewrite *r, uint32_t operand) {
 /* The low four bits of integers. */
 static graph_id wrapped(graph_build *b, graph_id x, graph_type type) {
     graph_range all = graph_type_range(type);
-    if (!graph_range_within(range_of(b, x), all.low, all.high)) {
-        x = WITH(AND, CONVERT(S32, x), 15);
-        x = type == GRAPH_S4 ? WITH(SUBTRACT, WITH(XOR, x, 8), 8) : x;
-    }
-    return graph_build_convert(b, x, graph_type_holder(type));
+    graph_range range = range_of(b, x);
+    if (graph_range_within(range, all.low, all.high))
+        return graph_build_convert(b, x, graph_type_holder(type));
+    x = CONVERT(U8, graph_range_within(range, 0, 15) ? x : WITH(AND, x, 15));
+    return type == GRAPH_S4 ? WITH(SUBTRACT, BITCAST(S8, WITH(XOR, x, 8)), 8) : x;
 }
 
 /* The least power is a subnormal f32, and the greatest bits are a NaN. */
@@ -49,9 +49,9 @@ static graph_id nearest_e2m1(graph_build *b, graph_id x) {
 
 /* In their places in an f8e4m3, the bits mean 1/64 of what they did. */
 static graph_id e2m1_of_bits(graph_build *b, graph_id x) {
-    x = CONVERT(S32, x);
+    x = CONVERT(U8, x);
     x = BINARY(OR, WITH(SHIFT_LEFT, WITH(AND, x, 8), 4), WITH(SHIFT_LEFT, WITH(AND, x, 7), 2));
-    return CONVERT(F8E4M3, WITH(MULTIPLY, CONVERT(F32, BITCAST(F8E4M3, CONVERT(U8, x))), 64));
+    return CONVERT(F8E4M3, WITH(MULTIPLY, CONVERT(F32, BITCAST(F8E4M3, x)), 64));
 }
 
 static graph_id converted(graph_build *b, graph_id x, graph_type from, graph_type to) {

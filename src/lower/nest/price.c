@@ -72,7 +72,7 @@ nest_price nest_price_of(nest_pricer *pricer, const nest_statement *s, engine un
     uint64_t key =
         hash_mix(hash_bytes(0, &sketch.attrs, sizeof sketch.attrs), sketch.opcode << 8 | unit);
     key = hash_shape(key, &sketch.out);
-    for (int i = 0, count = 0; i < s->in_count; i++) {
+    for (size_t i = 0, count = 0; i < s->in_count && count < COUNT_OF(sketch.ins); i++) {
         if (!s->operands[s->out_count + i]->tile)
             continue;
         sketch.ins[count] = shape_of(s->operands[s->out_count + i]);

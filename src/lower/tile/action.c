@@ -9,9 +9,10 @@ static nest_operand *column_of(tiler *t, const value *v, const layout *shape) {
     return made;
 }
 
-static nest_operand *input_operand(tiler *t, const action_input *in, const layout *shape) {
+static nest_operand *input_operand(tiler *t, const action_input *in, const layout *shape,
+                                   bir_dtype of_numbers) {
     if (!in->value)
-        return tiler_immediate(t, BIR_FLOAT32, in->term ? in->term->value : in->number);
+        return tiler_immediate(t, of_numbers, in->term ? in->term->value : in->number);
     return in->is_scalar ? column_of(t, in->value, shape) : tiler_operand(t, in->value, shape);
 }
 
@@ -25,7 +26,9 @@ static void apply_to_range(tiler *t, const action *act, const value *dst, axis_s
     if (act->sum)
         made->operands[made->out_count++] = column_of(t, act->sum, shape);
     for (const action_input *in = act->in; in < act->in + act->count; in++)
-        tiler_add_input(made, input_operand(t, in, shape));
+        tiler_add_input(
+            made,
+            input_operand(t, in, shape, alu_is_bitwise(act->attrs.op0) ? dst->dtype : BIR_FLOAT32));
 }
 
 void tiler_apply(tiler *t, const action *act, const value *dst) {

@@ -71,6 +71,7 @@ static int home_axis(const tiler *t, const term *x, int wanted) {
         return tiler_matmul_axis(t, x, wanted);
     case TERM_REDUCE:
         return tiler_reduce_axis(t, x, wanted);
+    case TERM_TAKE:
     case TERM_WINDOW:
     case TERM_JOIN:
     case TERM_PAD:
@@ -111,6 +112,8 @@ static const value *compute(tiler *t, term *x, int partition) {
         return tiler_reduce(t, x, partition);
     case TERM_DOT:
         return tiler_matmul(t, x, partition);
+    case TERM_TAKE:
+        return tiler_take(t, x, partition);
     case TERM_WINDOW:
         return tiler_window(t, x, partition);
     case TERM_JOIN:

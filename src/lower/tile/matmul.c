@@ -44,6 +44,10 @@ static bool is_epilogue(const tiler *t, const term *x, int axis) {
 
 static const value *operand_value(tiler *t, const term *dot, int side, int summed) {
     term *x = dot->arg[side];
+    if (x->kind == TERM_MICROSCALED) {
+        tiler_value(t, x->arg[1], summed); /* for multiply_scaled to find */
+        x = x->arg[0];
+    }
     int home = operand_home(t, dot);
     bool is_fetched = x->kind == TERM_LOAD || x->kind == TERM_WINDOW;
     bool is_direct = is_fetched || (tiler_most(t, summed) >= LANES && is_epilogue(t, x, summed));
@@ -145,6 +149,25 @@ static bool multiply_pairs(tiler *t, const product *p, const value *bank, const 
     return true;
 }
 
+static void multiply_scaled(tiler *t, const product *p, const value *bank, const value *stationary,
+                            const value *moving) {
+    int partition = p->result.partition;
+    layout out = layout_of(partition, axis_bit(partition) | p->streamed);
+    layout shapes[] = {layout_of(p->summed, axis_bit(p->summed) | p->streamed),
+                       layout_of(p->summed, axis_bit(p->summed) | axis_bit(partition))};
+    const term *sides[] = {p->moving, p->stationary};
+    nest_statement *made =
+        tiler_emit(t, BIR_OP_MATMULT_MX, ENGINE_PE, tiler_operand(t, bank, &out));
+    for (int i = 0; i < 2; i++) {
+        nest_operand *codes = tiler_operand(t, i ? stationary : moving, &shapes[i]);
+        codes->dtype = sides[i]->op;
+        tiler_add_input(made, codes);
+    }
+    for (int i = 0; i < 2; i++)
+        tiler_add_input(made,
+                        tiler_operand(t, tiler_recall(t, sides[i]->arg[1], p->summed), &shapes[i]));
+}
+
 static void accumulate(tiler *t, const term *dot, const product *p, const value *bank,
                        const value *stationary, const value *moving) {
     int paired = paired_axis(t, dot, p, stationary, moving);
@@ -156,7 +179,10 @@ static void accumulate(tiler *t, const term *dot, const product *p, const value 
         tiler_loop(t, axis, 1);
     if (paired < 0 || multiply_pairs(t, p, bank, stationary, moving, paired)) {
         tiler_loop(t, p->summed, LANES);
-        multiply(t, p, bank, stationary, moving, NO_AXIS);
+        if (p->moving->kind == TERM_MICROSCALED)
+            multiply_scaled(t, p, bank, stationary, moving);
+        else
+            multiply(t, p, bank, stationary, moving, NO_AXIS);
     }
     tiler_leave(t, outer);
 }

@@ -1,4 +1,4 @@
-/* The terms that work along a free axis: windows, joins, padding, scans and top-k. */
+/* The terms that work along a free axis: windows, gathers, joins, padding, scans and top-k. */
 #include "lower/tile/tiler.h"
 
 #include <math.h>
@@ -7,7 +7,9 @@
 enum { TOP_ROUND = 8 };
 
 int tiler_rows_axis(const tiler *t, const term *x, int wanted) {
-    axis_set along = x->kind == TERM_WINDOW ? affine_axes(x->index) : axis_bit(x->axis);
+    axis_set along = x->kind == TERM_WINDOW ? affine_axes(x->index)
+                     : x->kind == TERM_TAKE ? x->axes & ~x->arg[0]->axes
+                                            : axis_bit(x->axis);
     for (const term *pad = x; pad->kind == TERM_PAD; pad = pad->arg[0]) /* these share one tile */
         along |= axis_bit(pad->axis) | pad->bound;
     return axis_in(wanted, along | x->bound) ? tiler_longest(t, x->axes & ~along) : wanted;
@@ -60,6 +62,34 @@ static void rename_axis(const tiler *t, value *view, int from, int to) {
     for (int i = 0; i < view->layout.rank; i++)
         view->layout.order[i] =
             (int8_t)(view->layout.order[i] == from ? to : view->layout.order[i]);
+}
+
+/* Each instruction picks from one row in every partition, whose elements lie side by side. */
+const value *tiler_take(tiler *t, term *x, int partition) {
+    int along = axis_first(x->bound);
+    axis_set rows = x->axes & x->arg[0]->axes;
+    const value *places = tiler_value_as(t, x->arg[1], partition, BIR_UINT32);
+    layout shape = layout_of(partition, rows);
+    FOR_AXES (axis, x->axes)
+        layout_append(&shape, axis);
+    const value *result = tiler_new_value(t, &shape, BIR_SBUF, x->dtype, NULL);
+    scope *outer = t->scope;
+    tiler_reopen(t, x->bound);
+    const value *data = tiler_value_as(t, x->arg[0], partition, x->dtype);
+    if (data->step[along] != 1) {
+        layout in_rows = with_axis_last(partition, rows, along);
+        const value *copy = tiler_new_value(t, &in_rows, BIR_SBUF, x->dtype, "rows");
+        tiler_copy(t, copy, data);
+        data = copy;
+    }
+    tiler_sweep(t, &shape, rows | axis_bit(partition));
+    layout row = with_axis_last(partition, x->axes & axis_bit(partition), along);
+    nest_statement *made =
+        tiler_emit(t, BIR_OP_GATHER, ENGINE_POOL, tiler_operand(t, result, &shape));
+    tiler_add_input(made, tiler_operand(t, data, &row));
+    tiler_add_input(made, tiler_operand(t, places, &shape));
+    tiler_leave(t, outer);
+    return result;
 }
 
 const value *tiler_join(tiler *t, term *x, int partition) {

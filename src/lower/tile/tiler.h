@@ -241,6 +241,7 @@ const value *tiler_reduce(tiler *t, term *x, int partition);
 /* rows.c: the terms that work along one free axis. */
 int tiler_rows_axis(const tiler *t, const term *x, int wanted);
 const value *tiler_window(tiler *t, term *x, int partition);
+const value *tiler_take(tiler *t, term *x, int partition);
 const value *tiler_join(tiler *t, term *x, int partition);
 const value *tiler_pad(tiler *t, term *x, int partition);
 const value *tiler_scan(tiler *t, term *x, int partition);

@@ -27,8 +27,9 @@ static int64_t run_along(const tiler *t, const int64_t *step, axis_set axes) {
 
 int tiler_transfer_axis(const tiler *t, const affine *address, axis_set axes, const term *data,
                         int wanted) {
+    bool survives_transpose = term_suits_f32(data) || t->chip->core > CORE_V2;
     int64_t step = axis_in(wanted, axes) ? llabs(address->step[wanted]) : 0;
-    if (!step || step * bir_dtypes[data->dtype].bytes > TINY_RUN_BYTES || !term_suits_f32(data) ||
+    if (!step || step * bir_dtypes[data->dtype].bytes > TINY_RUN_BYTES || !survives_transpose ||
         tiler_most(t, wanted) == 1)
         return wanted;
     int64_t elements = ceil_div(tiler_most(t, wanted), LANES);

@@ -45,7 +45,10 @@ static void transpose_tile(tiler *t, const value *bank, const value *src) {
         data->dims[1] = (nest_dim){partition < 0, tiler_lanes(t, &to)};
     if (!axis_in(old, pair))
         data->dims[0].count = &linear_one;
-    nest_statement *made = tiler_emit(t, BIR_OP_MATMULT, ENGINE_PE, tiler_operand(t, bank, &to));
+    nest_operand *turned = tiler_operand(t, bank, &to);
+    if (dtype_is_word(src->dtype))
+        data->dtype = turned->dtype = BIR_FLOAT32;
+    nest_statement *made = tiler_emit(t, BIR_OP_MATMULT, ENGINE_PE, turned);
     made->attrs.is_transpose = true;
     tiler_add_input(made, data);
 }
@@ -113,11 +116,19 @@ static void transpose_by_halves(tiler *t, const value *dst, const value *src) {
     tiler_apply(t, &join, dst);
 }
 
+/* From the second core on, a transpose keeps every bit of an f32. */
+static void transpose_words(tiler *t, const value *dst, const value *src) {
+    if (t->chip->core == CORE_V2)
+        transpose_by_halves(t, dst, src);
+    else
+        tiler_transpose(t, dst, src);
+}
+
 static bool transposes_on_load(const tiler *t, const term *x, int old, int partition) {
     return t->plan->dma_transpose && x->kind == TERM_LOAD && !x->arg[0] && axis_in(old, x->axes) &&
            tiler_most(t, old) > 1 && axis_in(partition, x->axes) &&
            x->index->step[partition] == 1 && bir_dtypes[x->dtype].bytes >= 2 &&
-           !bir_dtype_is_integer(x->dtype);
+           (!bir_dtype_is_integer(x->dtype) || dtype_is_word(x->dtype));
 }
 
 static void enter_strips(tiler *t, const term *x, int old) {
@@ -153,7 +164,7 @@ const value *tiler_relayout(tiler *t, term *x, int old, int partition) {
     if (!tiler_recall(t, x, old))
         enter_strips(t, x, old);
     if (outgrows_f32(x))
-        transpose_by_halves(t, result, tiler_value_as(t, x, old, x->dtype));
+        transpose_words(t, result, tiler_value_as(t, x, old, x->dtype));
     else
         tiler_transpose(t, result, tiler_value_as(t, x, old, float_holding(x->dtype)));
     tiler_leave(t, outer);
