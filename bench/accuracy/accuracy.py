@@ -31,56 +31,73 @@ def parse_arguments() -> argparse.Namespace:
     add("--only", metavar="REGEX", default="", help="just the rows whose id matches")
     add("--grades", default="ABCR", help="just the rows of these grades")
     add("--rows", action="store_true", help="print every row, with its counters")
+    add("--set-aside", action="store_true", help="also predict the kernels that are set aside")
     mode = parser.add_mutually_exclusive_group().add_argument
     mode("--shipped", action="store_true", help="no fit and no vendor: quick, but not held out")
     mode("--update", action="store_true", help="write the fit to src/cost/silicon/fitted.def")
     return parser.parse_args()
 
 
-def figure(results: dict[str, Result], key: str) -> scores.Predictions:
-    return {name: result[key] for name, result in results.items() if result.get(key)}
+def predictions(rows: list[Row], results: dict[str, Result], key: str) -> scores.Predictions:
+    found = {}
+    for row in rows:
+        result = results[row["id"]]
+        if not result.get(key):
+            continue
+        ns = result[key]
+        least, most = result["range_ns"] if key == "latency_ns" else (ns, ns)
+        added = result["profiler_ns"] * (row.is_profiled and key == "latency_ns")
+        times = (ns, least, most, min(ns, result["roofline_ns"]))
+        found[row["id"]] = scores.Prediction(*(time + added for time in times))
+    return found
 
 
 def print_report(rows: list[Row], models: tables.Models, results: dict[str, Result]) -> None:
     trusted = scores.graded(rows, "AB")
+    known = [row for row in trusted if not row.is_set_aside]
     sections = {
-        "Summary": tables.headline(rows, models),
-        "Median error by chip, grades A and B": tables.errors_by("chip", trusted, models),
-        "Median error by grade": tables.errors_by("grade", rows, models),
-        "Median error by family": tables.families(rows, models),
+        "Summary, grades A and B": tables.headline(trusted, models),
+        "Kernels, grades A and B": tables.kernels(trusted, models),
+        "Median error by chip": tables.errors_by("chip", known, models),
+        "Median error by grade": tables.errors_by("grade", scores.graded(rows, "ABC"), models),
+        "Families": tables.families(scores.graded(rows, "ABC"), models),
+        "Grade R": tables.ranking_only(scores.graded(rows, "R"), models, results),
         "Counters, measured / predicted": tables.published_counters(rows, results),
         "Rows that did not trace": tables.failures(results),
     }
     for title, text in sections.items():
         print(f"## {title}\n\n{text}\n")
-    for name, predicted in models.items():
-        low, high = scores.error_range(trusted, predicted)
-        print(f"The 80% range of {name}: {low:.2f} to {high:.2f} times the prediction.")
 
 
 def main() -> None:
     arguments = parse_arguments()
     rows = scores.graded(read_rows(arguments.table), arguments.grades)
     rows = [row for row in rows if re.search(arguments.only, row["id"])]
+    rows = [row for row in rows if arguments.set_aside or not row.is_set_aside]
+    trusted = scores.graded(rows, "AB")
     work = arguments.output.resolve()
     work.mkdir(parents=True, exist_ok=True)
     runner = Runner(arguments.trntune.resolve(), arguments.sources, work, arguments.jobs)
 
     if arguments.shipped:
         results = runner.on_rows("sim", rows, lambda _: [])
-        models = {"silicon": figure(results, "latency_ns")}
+        models = {"silicon": predictions(rows, results, "latency_ns")}
     else:
         fits = holdout.fit_chips(runner, rows)
         bundles = holdout.held_out_bundles(runner, fits, rows)
         results = runner.on_rows("sim", rows, lambda r: ["--ml-model-directory", bundles[r["id"]]])
-        vendor = runner.on_rows("sim", rows, lambda _: ["--model", "vendor"])
-        models = {"silicon": figure(results, "latency_ns"), "vendor": figure(vendor, "latency_ns")}
-    models["roofline"] = figure(results, "roofline_ns")
+        vendor = runner.on_rows("sim", trusted, lambda _: ["--model", "vendor"])
+        models = {
+            "silicon": predictions(rows, results, "latency_ns"),
+            "vendor": predictions(trusted, vendor, "latency_ns"),
+        }
+    models["roofline"] = predictions(rows, results, "roofline_ns")
 
-    trusted = scores.graded(rows, "AB")
     if arguments.update:
-        holdout.update_shipped(fits, *scores.error_range(trusted, models["silicon"]))
-    (work / "predictions.json").write_text(json.dumps(models, indent=1))
+        known = [row for row in trusted if not row.is_set_aside]
+        holdout.update_shipped(fits, *scores.error_range(known, models["silicon"]))
+    times = {name: {i: p.ns for i, p in model.items()} for name, model in models.items()}
+    (work / "predictions.json").write_text(json.dumps(times, indent=1))
     (work / "accuracy.svg").write_text(scatter(trusted, models), encoding="utf-8")
     if arguments.rows:
         print(f"## Rows\n\n{tables.counters(rows, results)}\n")

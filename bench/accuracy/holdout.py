@@ -1,7 +1,7 @@
 """Calibrates the silicon model on grades A and B, once with each kernel left out.
 
-Every fit starts from the values of constants.def, never from the shipped ones, which have seen all
-the rows. trn3 has timings of one kernel only, so it takes what trn2's fit changes.
+Every fit starts from the values of constants.def, never from the shipped ones, which have seen the
+other kernels' rows. No fit sees a kernel that is set aside.
 """
 
 import json
@@ -11,22 +11,24 @@ from pathlib import Path
 
 from rows import Row
 from runner import Runner
+from scores import graded, grouped
 
 SILICON = Path(__file__).resolve().parents[2] / "src/cost/silicon"
 CHIPS = ("trn1", "trn2", "trn3")
-FITTED_ON = {"trn1": "trn1", "inf2": "trn1", "trn2": "trn2", "trn3": "trn2"}
+SAME_CORE = {"inf2": "trn1"}
+MOST_OF_A_FAMILY = 8  # rows that a fit takes, so that a tuning grid does not drown the rest
 CONSTANT = re.compile(r'^X\(\w+, "(\w+)", ([\d.]+), ([\d.]+), ([\d.]+),.* (\w+)\)$', re.MULTILINE)
 
 Constants = dict[str, float]
 
 
 def starting_constants(chip: str) -> Constants:
-    column = 1 + CHIPS.index("trn1" if chip == "inf2" else chip)
+    column = 1 + CHIPS.index(SAME_CORE.get(chip, chip))
     return {m[0]: float(m[column]) for m in CONSTANT.findall(_table())}
 
 
 def fitted_names() -> list[str]:
-    return [m[0] for m in CONSTANT.findall(_table()) if m[-1] == "FITTED"]
+    return [m[0] for m in CONSTANT.findall(_table()) if m[-1].startswith("FITTED")]
 
 
 def _table() -> str:
@@ -54,11 +56,12 @@ def fit_chip(runner: Runner, chip: str, rows: list[Row]) -> Fit:
     compiled = runner.on_rows(
         "compile", rows, lambda row: ["--ml-model-directory", start, "-o", folder / row["id"]]
     )
+    profiler_ns = starting_constants(chip)["profiler_ns"]
     measurements = [
         {
             "program": f"{row['id']}/bir.json",
             "target": row["chip"],
-            "latency_ns": row.measured_ns,
+            "latency_ns": row.measured_ns - profiler_ns * row.is_profiled,
             "kernel": row.kernel,
         }
         for row in rows
@@ -81,18 +84,27 @@ def fit_chip(runner: Runner, chip: str, rows: list[Row]) -> Fit:
     )
 
 
+def evenly(family: list[Row]) -> list[Row]:
+    return family[:: -(-len(family) // MOST_OF_A_FAMILY)]
+
+
 def fit_chips(runner: Runner, rows: list[Row]) -> dict[str, Fit]:
-    trusted = [row for row in rows if row["grade"] in "AB" and row["chip"] != "trn3"]
+    families = grouped((row for row in graded(rows, "AB") if not row.is_set_aside), "family")
+    taken = [row for family in families.values() for row in evenly(family)]
     return {
-        chip: fit_chip(runner, chip, [row for row in trusted if FITTED_ON[row["chip"]] == chip])
-        for chip in sorted(set(FITTED_ON.values()))
+        chip: fit_chip(
+            runner, chip, [r for r in taken if SAME_CORE.get(r["chip"], r["chip"]) == chip]
+        )
+        for chip in CHIPS
     }
 
 
 def constants_for(fits: dict[str, Fit], chip: str, left_out: str | None) -> Constants:
-    fit = fits[FITTED_ON[chip]]
+    """With a range of 1 to 1, so that a prediction gives its own least and most."""
+    fit = fits[SAME_CORE.get(chip, chip)]
     fitted = fit.without.get(left_out or "", fit.whole)
-    return starting_constants(chip) | {name: fitted[name] for name in fitted_names()}
+    bare = {"range_low": 1, "range_high": 1}
+    return starting_constants(chip) | {name: fitted[name] for name in fitted_names()} | bare
 
 
 def held_out_bundles(runner: Runner, fits: dict[str, Fit], rows: list[Row]) -> dict[str, Path]:

@@ -40,7 +40,7 @@ def _panel(name: str, rows: list[Row], predicted: Predictions) -> list[str]:
         parts += [_text(at, SIDE + 16, label), _text(-5, SIDE - at + 4, label, "end")]
     for row in rows:
         if row["id"] in predicted:
-            y = round(SIDE - _along(predicted[row["id"]]), 1)
+            y = round(SIDE - _along(predicted[row["id"]].ns), 1)
             parts.append(
                 f'<circle cx="{_along(row.measured_ns)}" cy="{y}" r="3" fill-opacity="0.65" '
                 f'fill="{COLOURS[row["chip"]]}"><title>{escape(row["id"])}</title></circle>'

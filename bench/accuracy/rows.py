@@ -63,6 +63,7 @@ SAME_KERNEL = {
     "nkibench_mamba": "docs_mamba",
     "autocomp_gemm": "docs_matmul",
     "labs_matmul": "docs_matmul",
+    "ubenchx_dma_store": "ubenchx_dma_load",
     "ubenchx_psum_dual": "ubenchx_psum_copy",
 }
 
@@ -87,6 +88,11 @@ class Row:
     @property
     def measured_ns(self) -> float:
         return float(self["latency_us"]) * 1000
+
+    @property
+    def is_profiled(self) -> bool:
+        """Whether the time is a profile's total, which is longer than a benchmark's."""
+        return bool(re.search("profil|explorer", self["method"]))
 
     @property
     def kernel(self) -> str:

@@ -2,7 +2,6 @@
 
 import json
 import math
-import statistics
 from collections.abc import Iterable
 
 import scores
@@ -13,13 +12,14 @@ from scores import Predictions
 Models = dict[str, Predictions]  # ours first
 
 MEASURES = [
-    ("Median error, grades A and B", "at most 10%", scores.median_error, "AB"),
-    ("Such rows within 25%", "at least 80%", scores.share_close, "AB"),
-    ("Pairs ordered correctly, grades A, B and R", "at least 85%", scores.share_ordered, "ABR"),
-    ("Slowdown of the variant picked, median", "at most 5%", scores.median_pick_slowdown, "ABR"),
-    ("Rows inside the 80% range", "70% to 90%", scores.share_in_range, "AB"),
-    ("Median error if kernels count equally", "", scores.median_error_by_kernel, "AB"),
+    ("Median error", "at most 8%", scores.median_error),
+    ("... on trn2", "at most 8%", scores.median_error_on_trn2),
+    ("Within 25%", "at least 90%", scores.share_close),
+    ("Off by over 2 times", "at most 1%", scores.share_gross),
+    ("Pairs in order", "at least 93%", scores.share_ordered),
+    ("Slowdown of the pick, on the worse tuning grid", "at most 5%", scores.worst_grid_pick),
 ]
+SPLIT_WORK = 0.75  # a row of grade R that shows less than this seems to have run on two cores
 
 
 def percent(share: float, sign: str = "") -> str:
@@ -34,11 +34,39 @@ def table(header: list[str], lines: Iterable[Iterable[object]]) -> str:
 
 
 def headline(rows: list[Row], models: Models) -> str:
+    """Ours on the kernels that were set aside, and every model on the others."""
+    ours = next(iter(models.values()))
+    known = [row for row in rows if not row.is_set_aside]
+    aside = [row for row in rows if row.is_set_aside]
+    columns = [(aside, ours), *((known, predicted) for predicted in models.values())]
     lines = [
-        [name, goal, *(percent(measure(scores.graded(rows, grades), p)) for p in models.values())]
-        for name, goal, measure, grades in MEASURES
+        [name, goal, *(percent(measure(*column)) for column in columns)]
+        for name, goal, measure in MEASURES
     ]
-    return table(["", "Goal", *models], lines)
+    inside = [percent(scores.share_in_range(some, ours, known)) for some in (aside, known)]
+    lines.append(["Inside the 80% range", "75% to 88%", *inside, *[""] * (len(models) - 1)])
+    return table(["", "Goal", "Set aside", *models], lines)
+
+
+def bias(rows: list[Row], predicted: Predictions) -> str:
+    return percent(scores.quantile(rows, lambda row: scores.signed_error(row, predicted), 0.5), "+")
+
+
+def kernels(rows: list[Row], models: Models) -> str:
+    ours = next(iter(models.values()))
+    lines = [
+        [
+            name + " (set aside)" * group[0].is_set_aside,
+            ", ".join(sorted(scores.grouped(group, "chip"))),
+            len(group),
+            percent(scores.median_error(group, ours)),
+            bias(group, ours),
+            percent(scores.share_close(group, ours)),
+            percent(scores.share_ordered(group, ours)),
+        ]
+        for name, group in sorted(scores.grouped(rows, "kernel").items())
+    ]
+    return table(["Kernel", "Chips", "Rows", "Error", "Bias", "Within 25%", "Pairs"], lines)
 
 
 def errors_by(column: str, rows: list[Row], models: Models) -> str:
@@ -54,19 +82,33 @@ def families(rows: list[Row], models: Models) -> str:
     lines = []
     for name, family in scores.grouped(rows, "family").items():
         pairs = scores.ordered_pairs(family, ours)
-        bias = statistics.median(scores.signed_error(row, ours) for row in family)
         lines.append(
             [
                 name,
                 family[0]["grade"],
                 len(family),
                 *(percent(scores.median_error(family, p)) for p in models.values()),
-                percent(bias, "+"),
+                bias(family, ours),
                 f"{sum(pairs)}/{len(pairs)}" if pairs else "",
                 percent(scores.pick_slowdown(family, ours)) if len(family) > 1 else "",
             ]
         )
     return table(["Family", "Grade", "Rows", *models, "Bias", "Pairs", "Pick"], lines)
+
+
+def ranking_only(rows: list[Row], models: Models, results: dict[str, Result]) -> str:
+    """Pairs among the rows whose counters show that they ran alike: on one core, or split."""
+    alike: dict[tuple[str, bool], list[Row]] = {}
+    for row in rows:
+        engines = results[row["id"]].get("engines", {})
+        busy_ns = {name: engine["busy_ns"] for name, engine in engines.items()}
+        if busy_ns and (shown := scores.work_shown(row, busy_ns)) is not None:
+            alike.setdefault((row["family"], shown < SPLIT_WORK), []).append(row)
+    lines = []
+    for (family, is_split), group in alike.items():
+        if pairs := scores.ordered_pairs(group, next(iter(models.values()))):
+            lines.append([family, 1 + is_split, len(group), f"{sum(pairs)}/{len(pairs)}"])
+    return table(["Family", "Cores", "Rows", "Pairs"], lines)
 
 
 def counters(rows: list[Row], results: dict[str, Result]) -> str:

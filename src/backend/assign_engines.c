@@ -59,11 +59,17 @@ static engine usual_engine(const bir_program *program, const bir_instr *instr) {
     return ENGINE_SP;
 }
 
+static bool is_copy_within_sbuf(const bir_program *program, const bir_instr *instr) {
+    return instr->opcode == BIR_OP_TENSOR_COPY &&
+           bir_is_in(program, bir_ins(program, instr), BIR_SBUF);
+}
+
 static void assign(bir_program *program, engine for_either) {
     VEC_FOREACH (instr, &program->instrs) {
         if (instr->engine == ENGINE_UNASSIGNED)
-            instr->engine =
-                suits_scalar_engine(program, instr) ? for_either : usual_engine(program, instr);
+            instr->engine = !suits_scalar_engine(program, instr)  ? usual_engine(program, instr)
+                            : is_copy_within_sbuf(program, instr) ? ENGINE_UNASSIGNED
+                                                                  : for_either;
     }
 }
 

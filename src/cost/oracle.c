@@ -1,8 +1,13 @@
 /* Chooses the model behind an oracle. */
 #include "cost/oracle.h"
 
+#include "base/numeric.h"
 #include "cost/learned/bundle.h"
 #include "cost/silicon/price.h"
+
+/* The vendor's figure for starting a vector instruction is unpublished. Its scheduler keeps
+ * dependent instructions apart, so it must be near the chip's start and pipeline together. */
+enum { SCHEDULING_BASE_CYCLES = 170 };
 
 cost_oracle cost_oracle_of(const silicon_model *model) {
     return (cost_oracle){
@@ -20,6 +25,22 @@ cost_oracle cost_vendor_oracle(const target *chip) {
     oracle.name = "vendor";
     oracle.rules = (cost_rules){.vendor = true, .shared_ports = chip->shared_ports};
     return oracle;
+}
+
+cost_oracle cost_scheduling_oracle(const cost_oracle *oracle) {
+    if (oracle->rules.vendor)
+        return *oracle;
+    cost_oracle vendor = cost_vendor_oracle(oracle->target);
+    vendor.learned = oracle->learned;
+    vendor.guesses.chooses_descriptors = true;
+    vendor.guesses.f32_matmul_factor = 1; /* as its logs show: see docs/simulator.md */
+    vendor.guesses.base_cycles = SCHEDULING_BASE_CYCLES;
+    return vendor;
+}
+
+double cost_peak_dma_bytes_per_ns(const cost_oracle *oracle) {
+    double share = oracle->rules.vendor ? 1 : oracle->silicon.values[SILICON_DMA_SUSTAINED_SHARE];
+    return target_dma_bytes_per_ns(oracle->target) * MAX(share, 1);
 }
 
 cost_oracle *cost_oracle_open(const cost_settings *settings, const target *chip, trn_error *error) {

@@ -27,6 +27,13 @@ void cost_oracle_close(cost_oracle *oracle);
 cost_oracle cost_oracle_of(const silicon_model *model);
 cost_oracle cost_vendor_oracle(const target *chip);
 
+/* What orders a program that `oracle` will time. The vendor's scheduler goes by the vendor's model,
+ * and the chip then runs that order, stalls and all. The result borrows from `oracle`. */
+cost_oracle cost_scheduling_oracle(const cost_oracle *oracle);
+
+/* The most that the DMA engines of a core move together, under the oracle's model. */
+double cost_peak_dma_bytes_per_ns(const cost_oracle *oracle);
+
 /* With the option "verbose", logs where a bundle and the formula differ on `program`. */
 void cost_log_learned(const cost_oracle *oracle, const bir_program *program,
                       const trn_options *options);
@@ -43,6 +50,9 @@ typedef struct cost_range {
 
 typedef struct cost_prediction {
     uint64_t latency_ns, roofline_ns;
+    uint64_t launch_ns;
+    uint64_t busiest_ns; /* the busy time of the engine that has most */
+    uint64_t spill_ns;   /* of the DMA engines' busy time */
     uint64_t guessed_ns; /* of the latency: what instructions marked COST_GUESSED account for */
 } cost_prediction;
 

@@ -14,7 +14,8 @@ enum {
     COST_STREAMS = 4,
     COST_FIRST_STREAM = ENGINE_COUNT,
     COST_TIMELINES = COST_FIRST_STREAM + COST_STREAMS,
-    COST_QUEUES = 13
+    COST_QUEUES = 13,
+    COST_ARRAY_TILES = 16 /* of 32 x 32, in the tensor engine */
 };
 
 typedef enum cost_trait {
@@ -42,6 +43,9 @@ typedef struct cost_record {
     uint32_t setup_key;     /* what the engine must hold (weights, a table); 0 for nothing */
     uint16_t setup_ns;      /* paid first if the engine holds another key */
     uint16_t dma_engines;   /* bit n: DMA engine n is held for issue_ns */
+    /* Of a matmul on part of the array, a bit for each tile; else 0. It holds those for all of its
+     * columns, and issue_ns is its share of that time. */
+    uint16_t array_tiles;
     uint8_t descriptor_unit;
     uint8_t timeline;
     uint8_t traits;                    /* cost_trait bits */
@@ -56,6 +60,7 @@ typedef struct cost_rules {
     bool vendor;
     bool shared_ports;
     uint32_t launch_ns;    /* before the first instruction */
+    uint32_t profiler_ns;  /* what a profile would add to that; no prediction includes it */
     uint32_t semaphore_ns; /* on an edge between timelines */
     uint32_t ramp_ns;      /* of work, before the tensor engine reaches its full speed */
 } cost_rules;

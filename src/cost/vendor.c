@@ -142,7 +142,8 @@ static uint64_t transfer_ns(const pricing *p) {
 }
 
 static uint64_t descriptor_ns(const pricing *p) {
-    switch (bir_attrs_of(p->program, p->instr)->dge) {
+    switch (p->guesses->chooses_descriptors ? cost_descriptor_mode(p->chip, p->program, p->instr)
+                                            : bir_attrs_of(p->program, p->instr)->dge) {
     case BIR_DGE_SOFTWARE:
         return p->chip->hardware_descriptors ? cycles_to_ns(SOFTWARE_DGE_CYCLES, DGE_CLOCK_MHZ)
                                              : FIRST_SOFTWARE_DGE_NS;

@@ -18,6 +18,7 @@ typedef struct vendor_guesses {
     uint32_t f32_matmul_factor, double_row_divisor;
     double plain_rate, two_operand_rate, select_rate, bf16_reduce_rate, reciprocal_rate;
     uint32_t collective_start_ns, collective_bytes_per_ns;
+    bool chooses_descriptors; /* for a DMA that names none, as the compiler has by then */
 } vendor_guesses;
 
 extern const vendor_guesses vendor_default_guesses;

@@ -56,6 +56,33 @@ uint64_t cost_hbm_bytes(const bir_program *program, const bir_instr *instr) {
     return bytes;
 }
 
+bool cost_is_gather(const bir_program *program, const bir_instr *instr) {
+    const bir_operand *operands = bir_outs(program, instr);
+    for (int i = 0; instr->index_count && i < instr->out_count + instr->in_count; i++) {
+        if (bir_pattern_of(program, &operands[i])->index_kind == BIR_INDEX_VECTOR)
+            return true;
+    }
+    return false;
+}
+
+/* No index is known ahead of time, and only GpSimd can follow a vector of them. Otherwise GpSimd is
+ * the compiler's first choice, but for spills and transposes. Kernels on the first core, and those
+ * whose DMAs the legacy middle end may merge, have been timed at rates that GpSimd cannot reach, so
+ * their descriptors count as made ahead. */
+bir_dge cost_descriptor_mode(const target *chip, const bir_program *program,
+                             const bir_instr *instr) {
+    const bir_attrs *attrs = bir_attrs_of(program, instr);
+    if (instr->index_count > 0)
+        return attrs->dge == BIR_DGE_HARDWARE && !cost_is_gather(program, instr) ? BIR_DGE_HARDWARE
+                                                                                 : BIR_DGE_SOFTWARE;
+    if (attrs->dge != BIR_DGE_UNASSIGNED)
+        return attrs->dge;
+    if (bir_class_of(instr) == BIR_IS_DESCRIPTOR || attrs->is_spill ||
+        !chip->hardware_descriptors || (program->is_legacy_kernel && !program->skips_middle_end))
+        return BIR_DGE_NONE;
+    return attrs->dma_mode == BIR_DMA_TRANSPOSE ? BIR_DGE_HARDWARE : BIR_DGE_SOFTWARE;
+}
+
 static bool is_packed(const bir_operand *operand) {
     return bir_dtypes[operand->dtype].class == BIR_CLASS_PACKED;
 }

@@ -28,6 +28,13 @@ int64_t cost_contiguous_run(const bir_program *program, const bir_operand *opera
 /* What a DMA or descriptor reads from and writes to DRAM; 0 for other instructions. */
 uint64_t cost_hbm_bytes(const bir_program *program, const bir_instr *instr);
 
+/* Whether a DMA follows a vector of indices. */
+bool cost_is_gather(const bir_program *program, const bir_instr *instr);
+
+/* What makes a DMA's descriptors once the vendor's compiler has chosen; never "unassigned". */
+bir_dge cost_descriptor_mode(const target *chip, const bir_program *program,
+                             const bir_instr *instr);
+
 /* Of a matmul that is no transpose; 0 for other instructions. */
 double cost_flops(const bir_program *program, const bir_instr *instr);
 

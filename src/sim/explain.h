@@ -57,6 +57,7 @@ typedef struct sim_explanation {
     uint64_t instructions[COST_TIMELINES];
     uint64_t causes_ns[SIM_CAUSE_COUNT]; /* they sum to the latency */
     uint64_t guessed_ns;                 /* of the critical path, at prices that are guesses */
+    uint64_t spill_ns;                   /* of the DMA engines' busy time */
     VEC(sim_link) path;                  /* last event first */
     uint8_t *critical;                   /* a bit for each step */
     sim_shares lines, operators;         /* most critical time first */

@@ -44,6 +44,10 @@ sim_wait sim_silicon_start(const sim_silicon_state *state, const cost_rules *rul
     if (cost->timeline == ENGINE_DMA)
         return transfer_start(state, cost, ready);
     sim_wait_for_hold(&ready, &state->timelines[cost->timeline], SIM_AFTER_ENGINE);
+    if (cost->timeline == ENGINE_PE && !cost->array_tiles)
+        sim_wait_for_hold(&ready, &state->whole_array, SIM_AFTER_ENGINE);
+    for (unsigned tiles = cost->array_tiles; tiles; tiles &= tiles - 1)
+        sim_wait_for_hold(&ready, &state->array_tiles[__builtin_ctz(tiles)], SIM_AFTER_ENGINE);
     for (int i = 0; cost->timeline == ENGINE_ALL && i < ENGINE_ALL; i++)
         sim_wait_for_hold(&ready, &state->timelines[i], SIM_AFTER_ENGINE);
     for (unsigned banks = cost->banks_written; banks; banks &= banks - 1)
@@ -67,6 +71,20 @@ static uint32_t throttle(sim_ramp *ramp, uint32_t top_ns, uint64_t pause_ns, uin
     return added_ns;
 }
 
+/* How long the tensor engine has stood idle at `now`. */
+static uint64_t tensor_pause_ns(const sim_silicon_state *state, uint64_t now) {
+    return now - MIN(now, MAX(state->timelines[ENGINE_PE].until, state->whole_array.until));
+}
+
+static void hold_array_tiles(sim_silicon_state *state, unsigned tiles, uint64_t start,
+                             sim_hold next) {
+    next.until = start + (next.until - start) * COST_ARRAY_TILES / __builtin_popcount(tiles);
+    for (; tiles; tiles &= tiles - 1)
+        state->array_tiles[__builtin_ctz(tiles)] = next;
+    if (next.until > state->whole_array.until)
+        state->whole_array = next;
+}
+
 void sim_silicon_place(sim_silicon_state *state, const cost_rules *rules, uint32_t id,
                        const cost_record *cost, sim_wait ready, sim_event *event) {
     sim_wait start = sim_silicon_start(state, rules, cost, ready);
@@ -76,8 +94,8 @@ void sim_silicon_place(sim_silicon_state *state, const cost_rules *rules, uint32
         delay_ns = cost->setup_ns;
     }
     if (cost->timeline == ENGINE_PE && rules->ramp_ns)
-        delay_ns += throttle(&state->ramp, rules->ramp_ns,
-                             start.time - state->timelines[ENGINE_PE].until, cost->issue_ns);
+        delay_ns += throttle(&state->ramp, rules->ramp_ns, tensor_pause_ns(state, start.time),
+                             cost->issue_ns);
     *event = sim_event_at(cost, ready.time, start, delay_ns + cost->latency_ns);
 
     sim_hold next = {start.time + delay_ns + cost->issue_ns, id};
@@ -88,9 +106,11 @@ void sim_silicon_place(sim_silicon_state *state, const cost_rules *rules, uint32
             made;
     }
     state->timelines[cost->timeline] = next;
+    if (cost->array_tiles)
+        hold_array_tiles(state, cost->array_tiles, start.time, next);
     if (uses_sbuf_port(rules, cost))
         state->sbuf_port = next;
-    if (uses_psum_port(rules, cost))
+    if (uses_psum_port(rules, cost) && cost->banks_written)
         state->psum_port = next;
     for (unsigned engines = cost->dma_engines; engines; engines &= engines - 1)
         state->dma_engines[__builtin_ctz(engines)] = next;

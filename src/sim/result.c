@@ -113,8 +113,15 @@ static json_t *warnings_json(const simulation *sim, const cost_range *range) {
 }
 
 static void put_times(json_t **result, const simulation *sim, const sim_explanation *why) {
-    cost_prediction prediction = {sim->latency_ns, MAX(why->compute_bound_ns, why->memory_bound_ns),
-                                  why->guessed_ns};
+    cost_prediction prediction = {
+        .latency_ns = sim->latency_ns,
+        .roofline_ns = MAX(why->compute_bound_ns, why->memory_bound_ns),
+        .launch_ns = why->causes_ns[SIM_CAUSE_LAUNCH],
+        .guessed_ns = why->guessed_ns,
+        .spill_ns = why->spill_ns,
+    };
+    for (int i = 0; i < COST_TIMELINES; i++)
+        prediction.busiest_ns = MAX(prediction.busiest_ns, why->busy_ns[i]);
     cost_range range = cost_confidence(sim->oracle, sim->program, prediction);
     uint64_t latency = sim->latency_ns, ideal = why->ideal_latency_ns;
     json_put(result, "latency_ns", count_json(latency));
@@ -124,6 +131,8 @@ static void put_times(json_t **result, const simulation *sim, const sim_explanat
     json_put(result, "slack", json_real(ideal ? (double)latency / (double)ideal : 1));
     json_put(result, "slack_ns", json_integer((json_int_t)latency - (json_int_t)ideal));
     json_put(result, "guessed_ns", count_json(why->guessed_ns));
+    json_put(result, "spill_ns", count_json(why->spill_ns));
+    json_put(result, "profiler_ns", count_json(sim->oracle->rules.profiler_ns * sim->runs));
     json_put(result, "warnings", warnings_json(sim, &range));
 }
 

@@ -7,7 +7,8 @@
 typedef struct core_usage {
     sim_tally total;
     uint64_t covered[COST_TIMELINES]; /* busy time is counted up to here */
-    double dense_flops;               /* scaled to what the 16-bit rate would do in the same time */
+    double spill_ns;
+    double dense_flops; /* scaled to what the 16-bit rate would do in the same time */
 } core_usage;
 
 /* The vendor's events say nothing finer than their span, so there it is the time that they cover.
@@ -37,6 +38,7 @@ static void count_step(const simulation *sim, uint32_t step, core_usage *core, s
         flops = cost_flops(program, sim_instr(sim, step));
         core->dense_flops += flops / cost_matmul_speedup(program, sim_instr(sim, step));
     } else if (cost->timeline == ENGINE_DMA) {
+        core->spill_ns += bir_attrs_of(program, sim_instr(sim, step))->is_spill ? busy : 0;
         uint32_t first = sim_instr_at(&sim->order, step);
         for (uint32_t i = first, end = sim_body_end(program, first); i < end; i++)
             bytes += (double)cost_hbm_bytes(program, &program->instrs.items[i]);
@@ -58,9 +60,11 @@ static uint64_t over_all_runs(const simulation *sim, double ns) {
 static void add_core(const simulation *sim, const core_usage *core, sim_explanation *why) {
     const target *chip = sim->oracle->target;
     uint64_t compute = over_all_runs(sim, core->dense_flops / target_flops_per_ns(chip));
-    uint64_t memory = over_all_runs(sim, core->total.hbm_bytes / target_dma_bytes_per_ns(chip));
+    uint64_t memory =
+        over_all_runs(sim, core->total.hbm_bytes / cost_peak_dma_bytes_per_ns(sim->oracle));
     why->compute_bound_ns = MAX(why->compute_bound_ns, compute);
     why->memory_bound_ns = MAX(why->memory_bound_ns, memory);
+    why->spill_ns = MAX(why->spill_ns, over_all_runs(sim, core->spill_ns));
     why->flops += core->total.flops * (double)sim->runs;
     why->hbm_bytes += core->total.hbm_bytes * (double)sim->runs;
     for (int i = 0; i < COST_TIMELINES; i++) {

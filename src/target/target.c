@@ -22,7 +22,7 @@ const char *const engine_names[ENGINE_COUNT] = {
     .codename = "sunda", .core = CORE_V2, .arch_level = 20,                             \
     .clock_mhz = CLOCKS_MHZ(2800, 1120, 1400, 1400), .sbuf_partition_bytes = 192 << 10, \
     .dma_engine_bytes_per_ns = 17, .matmul_moving_limit = 512, .logical_cores = 1,      \
-    .hbm_bytes = 32 * GIB, .shared_ports = true, .favours_scalar = true
+    .device_cores = 2, .hbm_bytes = 32 * GIB, .shared_ports = true, .favours_scalar = true
 
 static const target targets[] = {
     {.name = "trn1", NEURON_CORE_V2},
@@ -37,6 +37,7 @@ static const target targets[] = {
         .dma_engine_bytes_per_ns = 23,
         .matmul_moving_limit = 512,
         .logical_cores = 2,
+        .device_cores = 8,
         .hbm_bytes = 96 * GIB,
         .hardware_descriptors = true,
         .dma_transpose = true,
@@ -53,6 +54,7 @@ static const target targets[] = {
         .dma_engine_bytes_per_ns = 33,
         .matmul_moving_limit = 4096,
         .logical_cores = 2,
+        .device_cores = 8,
         .hbm_bytes = 144 * GIB,
         .hardware_descriptors = true,
         .dma_transpose = true,

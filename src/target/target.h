@@ -46,10 +46,11 @@ typedef struct target {
     uint32_t dma_engine_bytes_per_ns;
     uint32_t matmul_moving_limit; /* free elements of a moving operand, for an f32 result */
     uint32_t logical_cores;       /* the largest LNC */
-    uint64_t hbm_bytes;           /* of the device */
-    bool shared_ports;            /* DVE takes turns with Pool at SBUF and Activation at PSUM */
-    bool favours_scalar;          /* the vendor's compiler gives Activation all that it can run */
-    bool hardware_descriptors;    /* HWDGE */
+    uint32_t device_cores;
+    uint64_t hbm_bytes;        /* of the device */
+    bool shared_ports;         /* DVE takes turns with Pool at SBUF and Activation at PSUM */
+    bool favours_scalar;       /* the vendor's compiler gives Activation all that it can run */
+    bool hardware_descriptors; /* HWDGE */
     bool dma_transpose;
     bool immediate_bias; /* an activation's bias may be a number */
     bool double_row;     /* the faster fp8 matmul */

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-COLUMNS = "id family chip repo commit path function args params flags latency_us grade notes"
+COLUMNS = "id family chip repo commit path function args params flags latency_us grade notes method"
 KERNEL = """
 import nki
 import nki.language as nl
@@ -31,7 +31,7 @@ def benchmark(root, trntune, tmp_path):
         for name, columns, us in rows:
             where = ["some/one", "0", "copy.py" if columns else "absent.py", "kernel"]
             family, args = name.split("/")[0], f"f32[128,{columns}]"
-            lines.append([name, family, "trn2", *where, args, "", "", str(us), "A", "", ""])
+            lines.append([name, family, "trn2", *where, args, "", "", str(us), "A", "", "", ""])
         (tmp_path / "kernels.tsv").write_text("".join("\t".join(line) + "\n" for line in lines))
         shutil.rmtree(tmp_path / "out", ignore_errors=True)
         script = root / "bench/accuracy/accuracy.py"
@@ -52,9 +52,9 @@ def test_a_kernel_never_sees_its_own_timing(benchmark):
     assert second["two_trn2/a"] == pytest.approx(20000, rel=0.05)
 
 
-def test_families_count_equally_and_a_row_that_does_not_trace_misses(benchmark, tmp_path):
+def test_kernels_count_equally_and_a_row_that_does_not_trace_misses(benchmark, tmp_path):
     text, _ = benchmark(("one_trn2/a", 64, 14), ("one_trn2/b", 0, 28), ("two_trn2/a", 64, 14))
-    assert "| Such rows within 25% | at least 80% | 75.0% |" in text
-    assert "| Pairs ordered correctly, grades A, B and R | at least 85% | 0.0% |" in text
+    assert "| Within 25% | at least 90% |  | 75.0% |" in text
+    assert "| Pairs in order | at least 93% |  | 0.0% |" in text
     assert "- one_trn2/b: " in text
     assert (tmp_path / "out/accuracy.svg").read_text().count("<circle") == 2 * 3

@@ -7,6 +7,7 @@
 #include "backend/allocate/sweep.h"
 
 #include "base/numeric.h"
+#include "cost/work.h"
 
 enum {
     CHECKPOINTS = 2048,
@@ -19,6 +20,8 @@ enum {
     AMPLE_SETS = 3,
     /* and has this many spare bytes, which hides the start of a DMA behind small tiles. */
     AMPLE_SPARE_BYTES = 32 << 10,
+    /* But loads through GpSimd, whose queue holds four, get no more spare buffers than this. */
+    QUEUED_SPARES = 3,
     /* Beyond double buffering, one part in so many of SBUF is left for the gaps between tiles. */
     SLACK_PARTS = 8
 };
@@ -33,6 +36,7 @@ typedef struct demand {
     uint32_t site;
     uint32_t range_count, live;
     uint32_t last_range, last_activity;
+    bool is_queued; /* a DMA with descriptors from GpSimd fills it */
 } demand;
 
 typedef struct planner {
@@ -42,6 +46,11 @@ typedef struct planner {
     uint64_t held[CHECKPOINTS + 1];
 } planner;
 
+static bool is_queued(const bir_program *program, const bir_instr *instr) {
+    return bir_class_of(instr) == BIR_IS_DMA &&
+           cost_descriptor_mode(program->target, program, instr) == BIR_DGE_SOFTWARE;
+}
+
 static bool note_start(planner *self, uint32_t id) {
     allocation *memory = self->memory;
     const tile_range *range = &memory->ranges.items[id];
@@ -49,6 +58,8 @@ static bool note_start(planner *self, uint32_t id) {
     demand *need = &self->demands[range->site];
     if (need->range_count++ > 0)
         memory->ranges.items[need->last_range].next_start = range->first;
+    else
+        need->is_queued = is_queued(memory->program, &memory->program->instrs.items[range->first]);
     need->site = range->site;
     need->last_range = id;
     need->live++;
@@ -119,16 +130,18 @@ static int compare_demands(const void *left, const void *right) {
     return a->site < b->site ? -1 : 1;
 }
 
-static bool is_ample(const tile_site *site) {
+static bool is_ample(const tile_site *site, const demand *need) {
+    uint64_t spares = site->depth - site->most_live;
     return site->depth >= AMPLE_SETS * site->most_live &&
-           (uint64_t)(site->depth - site->most_live) * site->bytes >= AMPLE_SPARE_BYTES;
+           (spares * site->bytes >= AMPLE_SPARE_BYTES ||
+            (need->is_queued && spares >= QUEUED_SPARES));
 }
 
 static void deepen_free_rings(planner *self, size_t count, uint64_t limit, bool only_to_double) {
     for (size_t i = 0; i < count; i++) {
         tile_site *site = &self->memory->sites.items[self->demands[i].site];
         bool is_double = site->depth >= 2 * site->most_live;
-        if (!site->buffers && !(only_to_double ? is_double : is_ample(site)))
+        if (!site->buffers && !(only_to_double ? is_double : is_ample(site, &self->demands[i])))
             deepen(self, &self->demands[i], site->depth + (uint32_t)ceil_div(site->most_live, 4),
                    limit);
     }

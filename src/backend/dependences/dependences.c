@@ -22,7 +22,7 @@ typedef struct finder {
     bool continues_reductions;
     /* The rest is of one core. An instruction is BIR_NONE until there is one. */
     history memories[BIR_REGISTER];
-    uint32_t last_hidden, last_barrier, last_core_barrier;
+    uint32_t last_hidden, last_spill, last_barrier, last_core_barrier;
     uint32_t last_reduction[2]; /* of the vector and the scalar engine */
     uint32_t last_matmul[TARGET_PSUM_BANKS], last_kept[BIR_LANE_COUNT];
     VEC(uint32_t) shared_accesses; /* since the last barrier between cores */
@@ -173,13 +173,16 @@ static void add_order_edges(finder *self, const bir_instr *instr) {
         join_chain(self, &self->last_hidden);
     if (self->continues_reductions && effect_uses_reduction(program, instr))
         join_chain(self, &self->last_reduction[instr->engine == ENGINE_ACTIVATION]);
+    /* Published timings show that the vendor's spills do not overtake one another. */
+    if (bir_class_of(instr) == BIR_IS_DMA && bir_attrs_of(program, instr)->is_spill)
+        join_chain(self, &self->last_spill);
     if (bir_attrs_of(program, instr)->keep_order)
         join_chain(self, &self->last_kept[bir_lane_of(program, instr)]);
     add_barrier_edges(self, instr);
 }
 
 static bool start_core(finder *self) {
-    self->last_hidden = self->last_barrier = self->last_core_barrier = BIR_NONE;
+    self->last_hidden = self->last_spill = self->last_barrier = self->last_core_barrier = BIR_NONE;
     memset(self->last_reduction, 0xFF, sizeof self->last_reduction);
     memset(self->last_matmul, 0xFF, sizeof self->last_matmul);
     memset(self->last_kept, 0xFF, sizeof self->last_kept);

@@ -3,6 +3,9 @@
 
 #include "cost/memo.h"
 
+/* A store lets the loads pass that follow it within so much work of the DMA engines. */
+enum { STORE_PATIENCE_NS = 16000 };
+
 bool schedule_swap_engine(bir_program *program, const cost_oracle *oracle, uint32_t instr,
                           cost_record *cost, trn_error *error) {
     uint8_t *chosen = &program->instrs.items[instr].engine;
@@ -59,6 +62,11 @@ static uint64_t edge_ns(const cost_record *producer, const cost_record *consumer
                         : (uint64_t)producer->descriptor_ns + producer->latency_ns;
 }
 
+static bool is_store(const bir_program *program, const bir_instr *instr, const cost_record *cost) {
+    return cost->timeline == ENGINE_DMA && instr->out_count &&
+           bir_is_in(program, bir_outs(program, instr), BIR_DRAM);
+}
+
 /* Also counts each node's successors, in its first_successor. */
 static void find_heights(schedule_dag *dag, const bir_program *program, const bir_block *block) {
     uint64_t work_left[COST_TIMELINES] = {0};
@@ -67,7 +75,9 @@ static void find_heights(schedule_dag *dag, const bir_program *program, const bi
         const cost_record *cost = &dag->costs[at];
         schedule_node *node = &dag->nodes[at];
         work_left[cost->timeline] += schedule_busy_ns(cost);
-        node->height = MAX(node->height, work_left[cost->timeline]);
+        uint64_t delay_ns = is_store(program, instr, cost) ? STORE_PATIENCE_NS : 0;
+        uint64_t left_ns = work_left[cost->timeline];
+        node->height = MAX(node->height, left_ns - MIN(left_ns, delay_ns));
         node->unplaced_producers = instr->edge_count;
         for (uint32_t i = 0; i < instr->edge_count; i++) {
             bir_edge edge = bir_edges(program, instr)[i];

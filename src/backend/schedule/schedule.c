@@ -1,6 +1,6 @@
 /* The time-aware list scheduler. It runs the simulator's timing engine as it goes: the timeline
  * that could start work soonest takes the highest of the instructions that are ready by then.
- * The order of placement becomes the program's order, so a simulation repeats these times. */
+ * Like the vendor's scheduler it goes by the vendor's model, whichever will time the result. */
 #include "backend/backend.h"
 
 #include "backend/heap.h"
@@ -244,16 +244,17 @@ static bool schedule_block(scheduler *self, const bir_block *block) {
 
 bool backend_schedule(bir_program **program, const backend_context *context, trn_error *error) {
     size_t capacity = (*program)->instrs.count + 1;
+    cost_oracle oracle = cost_scheduling_oracle(context->oracle);
     scheduler self = {
         .program = *program,
-        .oracle = context->oracle,
+        .oracle = &oracle,
         .order = malloc(capacity * sizeof *self.order),
         .events = malloc(capacity * sizeof *self.events),
         .positions = malloc(capacity * sizeof *self.positions),
         .error = error,
     };
     bool ok = ((self.order && self.events && self.positions) || error_no_memory(error)) &&
-              schedule_dag_build(&self.dag, *program, context->oracle, error);
+              schedule_dag_build(&self.dag, *program, &oracle, error);
     VEC_FOREACH (block, &(*program)->blocks)
         ok = ok && schedule_block(&self, block);
     schedule_dag_free(&self.dag);

@@ -2,12 +2,14 @@
  *
  * - A write that nothing sees becomes a tile that nothing reads, for `simplify` to drop.
  * - Where a memory overflows, tiles are cut by bytes, so that each part lives and spills alone.
+ *   A DMA that covers several parts is cut with them.
  * - In a legacy kernel they are cut in time too, so that one that is filled anew gets a fresh
  *   buffer. With the current API, a tile that the author reuses stays one buffer. */
 #include "backend/backend.h"
 
 #include "backend/edit.h"
 #include "backend/split/pieces.h"
+#include "backend/split/transfers.h"
 #include "base/numeric.h"
 #include "bir/build.h"
 #include "bir/region.h"
@@ -153,6 +155,13 @@ static bool split_memory(bir_program *program, bir_space space, bool cuts_time, 
         .uses = &self.uses, .footprints = {.program = program}, .cuts_time = cuts_time};
     bool ok = uses_find(&self.uses, program, space) &&
               find_overflow(&self.uses, space, &self.pieces.cuts_bytes);
+    if (ok && space == BIR_SBUF && self.pieces.cuts_bytes) {
+        ok = split_transfers(program, &self.uses, error);
+        uses_free(&self.uses);
+        if (!ok)
+            return false;
+        ok = uses_find(&self.uses, program, space);
+    }
     for (uint32_t id = 0; ok && id < self.uses.tensor_count && !program->failure; id++)
         ok = !may_split(&self, id) || split_tile(&self, id);
     pieces_free(&self.pieces);

@@ -46,10 +46,6 @@ typedef struct problem {
     calibration_row *rows;
 } problem;
 
-static bool is_fitted(int constant) {
-    return silicon_constants[constant].origin == SILICON_FITTED;
-}
-
 static position start_position(void) {
     position start;
     for (int c = 0; c < SILICON_CONSTANT_COUNT; c++)
@@ -74,7 +70,7 @@ static bool probe(problem *p, size_t row, trn_error *error) {
     if (!p->timer(p->context, row, &p->start, &p->rows[row].ns[CALIBRATION_BEFORE], error))
         return false;
     for (int c = 0; c < SILICON_CONSTANT_COUNT; c++) {
-        for (int knot = 0; is_fitted(c) && knot < KNOTS; knot++) {
+        for (int knot = 0; silicon_is_fitted(p->start.chip, c) && knot < KNOTS; knot++) {
             silicon_model moved = p->start;
             double ns = p->rows[row].ns[CALIBRATION_BEFORE];
             moved.values[c] = value_at(p, c, knot);
@@ -128,7 +124,8 @@ static silicon_model search(const problem *p, size_t left_out) {
             position trial = best;
             int now = (int)lround(best.at[c] * STEPS_PER_KNOT);
             int last = MIN(now + reach, (KNOTS - 1) * STEPS_PER_KNOT);
-            for (int step = MAX(now - reach, 0); is_fitted(c) && step <= last; step++) {
+            for (int step = MAX(now - reach, 0);
+                 silicon_is_fitted(p->start.chip, c) && step <= last; step++) {
                 trial.at[c] = (double)step / STEPS_PER_KNOT;
                 double loss = estimated_loss(p, &trial, left_out);
                 if (loss < least) {

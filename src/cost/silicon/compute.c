@@ -8,7 +8,7 @@ enum { WIDEST_FAST_STRIDE_BYTES = 16, EXPONENTIAL_SPEEDUP = 4 };
 /* What the rate depends on. A [P, 1] scalar beside a wider tile is read once, and is left out. */
 typedef struct streams {
     double elements, partitions;
-    int sbuf_inputs;
+    int sbuf_inputs, scalar_inputs;
     bool touches_psum;
     bool all_16_bit, contiguous, wide_stride;
 } streams;
@@ -27,8 +27,12 @@ static streams streams_of(const silicon_pricing *p) {
     int outs = p->instr->out_count;
     for (int i = 0; i < outs + p->instr->in_count; i++) {
         const bir_pattern *pattern = bir_pattern_of(p->program, &operands[i]);
-        if (operands[i].kind != BIR_ACCESS || (pattern->elements <= 1 && i != outs))
+        if (operands[i].kind != BIR_ACCESS)
             continue;
+        if (pattern->elements <= 1 && i != outs) {
+            s.scalar_inputs += i > outs;
+            continue;
+        }
         const bir_dtype_info *type = &bir_dtypes[operands[i].dtype];
         double step = fabs((double)innermost_step(pattern));
         bool in_psum = bir_is_in(p->program, &operands[i], BIR_PSUM);
@@ -70,6 +74,8 @@ static double tensor_scalar_rate(const silicon_pricing *p, const streams *s) {
         return two_input_rate(p, s, false);
     if (p->instr->out_count > 1)
         return 1;
+    if (!s->all_16_bit && !s->touches_psum && s->contiguous)
+        return 1 / p->constants[SILICON_VECTOR_TWO_PORT_SPEEDUP];
     return one_input_rate(s, p->constants[SILICON_VECTOR_FAST_MODE_SPEEDUP]);
 }
 
@@ -101,7 +107,7 @@ static double vector_rate(const silicon_pricing *p, const streams *s) {
     case BIR_OP_BN_STATS_AGGREGATE:
         return 13.0 / 3;
     case BIR_OP_EXPONENTIAL:
-        return 1.0 / EXPONENTIAL_SPEEDUP;
+        return (s->all_16_bit ? 1.0 : 2.0) / EXPONENTIAL_SPEEDUP;
     default:
         return 1;
     }
@@ -198,10 +204,14 @@ void silicon_price_compute(const silicon_pricing *p) {
     if (unit == ENGINE_DVE) {
         rate = vector_rate(p, &s);
         start = k[SILICON_VECTOR_START_CYCLES];
+        if (p->instr->opcode == BIR_OP_TENSOR_SCALAR_PTR)
+            start += s.scalar_inputs * k[SILICON_VECTOR_OPERAND_CYCLES];
         pipeline = k[SILICON_VECTOR_PIPELINE_CYCLES];
     } else if (unit == ENGINE_ACTIVATION) {
         rate = scalar_rate(p, &s);
         start = k[SILICON_SCALAR_START_CYCLES];
+        if (p->instr->opcode != BIR_OP_TENSOR_COPY)
+            start += k[SILICON_ACTIVATION_START_CYCLES];
         pipeline = k[SILICON_SCALAR_PIPELINE_CYCLES];
     } else {
         rate = gpsimd_rate(p, &s);

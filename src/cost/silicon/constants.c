@@ -21,6 +21,12 @@ silicon_model silicon_model_of(const target *chip) {
     return model;
 }
 
+bool silicon_is_fitted(const target *chip, silicon_constant constant) {
+    silicon_origin origin = silicon_constants[constant].origin;
+    return origin == SILICON_FITTED || (origin == SILICON_FITTED_TO_V2 && chip->core <= CORE_V2) ||
+           (origin == SILICON_FITTED_TO_V3 && chip->core <= CORE_V3);
+}
+
 void silicon_model_clamp(silicon_model *model, silicon_constant constant, double value) {
     const silicon_constant_info *info = &silicon_constants[constant];
     model->values[constant] = fmin(fmax(value, info->least), info->most);

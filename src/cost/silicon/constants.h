@@ -12,10 +12,12 @@ typedef enum silicon_constant {
 } silicon_constant;
 
 typedef enum silicon_origin {
-    SILICON_DOCUMENTED, /* by AWS */
-    SILICON_TRACED,     /* read from instruction traces */
-    SILICON_FITTED,     /* to whole-kernel timings */
-    SILICON_OBSERVED,   /* from the errors of that fit */
+    SILICON_DOCUMENTED,   /* by AWS */
+    SILICON_TRACED,       /* read from instruction traces */
+    SILICON_FITTED,       /* to whole-kernel timings */
+    SILICON_FITTED_TO_V2, /* fitted up to that core, and traced after it */
+    SILICON_FITTED_TO_V3,
+    SILICON_OBSERVED, /* from the errors of that fit */
     SILICON_GUESSED
 } silicon_origin;
 
@@ -34,6 +36,9 @@ typedef struct silicon_model {
 } silicon_model;
 
 silicon_model silicon_model_of(const target *chip);
+
+/* Whether calibration may move the constant on that chip. */
+bool silicon_is_fitted(const target *chip, silicon_constant constant);
 
 /* Sets the nearest value in the constant's range. */
 void silicon_model_clamp(silicon_model *model, silicon_constant constant, double value);

@@ -2,11 +2,13 @@
 #include "cost/silicon/price.h"
 
 #include "cost/silicon/pricing.h"
+#include "cost/work.h"
 
 cost_rules silicon_rules(const silicon_model *model) {
     return (cost_rules){
         .shared_ports = model->chip->shared_ports,
         .launch_ns = silicon_whole_ns(model->values[SILICON_LAUNCH_NS]),
+        .profiler_ns = silicon_whole_ns(model->values[SILICON_PROFILER_NS]),
         .semaphore_ns = silicon_whole_ns(model->values[SILICON_SEMAPHORE_NS]),
         .ramp_ns = silicon_whole_ns(model->values[SILICON_TENSOR_RAMP_NS]),
     };
@@ -24,16 +26,41 @@ static double pass_factor(const silicon_pricing *p, const bir_operand *data) {
     return p->constants[SILICON_F32_MATMUL_FACTOR] / (onezero && half_array ? 2 : 1);
 }
 
-/* The stationary tile has a column for each partition of the result. */
+static bool is_strided(const bir_program *program, const bir_operand *operand) {
+    return cost_contiguous_run(program, operand) == 1 &&
+           bir_pattern_of(program, operand)->elements > 1;
+}
+
+/* The stationary tile has a column for each partition of the result. Only columns that lie side by
+ * side load several at a time. */
 static double weight_load_cycles(const silicon_pricing *p, const bir_operand *data,
                                  const bir_pattern *result) {
     const double *k = p->constants;
-    double columns = (double)result->partitions;
-    double cycles = k[SILICON_WEIGHT_LOAD_CYCLES] * pass_factor(p, data) *
-                    fmin(1, columns / k[SILICON_ISSUE_FLOOR_CYCLES]);
-    if (data->dtype != BIR_FLOAT32)
+    double columns = (double)result->partitions, share = columns / TARGET_PE_COLUMNS;
+    double cycles = k[SILICON_WEIGHT_LOAD_CYCLES] * fmin(1, 2 * share);
+    if (!p->attrs->is_transpose && p->instr->in_count > 1 && is_strided(p->program, data + 1))
+        cycles = fmax(cycles, k[SILICON_STRIDED_WEIGHT_LOAD_CYCLES] * share);
+    cycles *= pass_factor(p, data);
+    if (data->dtype != BIR_FLOAT32 || p->attrs->is_transpose)
         return cycles;
-    return fmax(cycles, k[SILICON_F32_WEIGHT_LOAD_CYCLES] * columns / TARGET_PE_COLUMNS);
+    return fmax(cycles, k[SILICON_F32_WEIGHT_LOAD_CYCLES] * share);
+}
+
+/* The rows or the columns of the array that a matmul takes, a bit for each 32. */
+static unsigned quarters_of(const bir_attrs *attrs, int axis) {
+    enum { ALL = 0xF };
+    unsigned size = attrs->tile_size[axis] / TARGET_PARTITION_QUADRANT;
+    unsigned first = attrs->tile_position[axis] / TARGET_PARTITION_QUADRANT;
+    unsigned quarters = ((1U << size) - 1) << first & ALL;
+    return quarters ? quarters : ALL;
+}
+
+/* 0 for the whole array. */
+static uint16_t array_tiles_of(const bir_attrs *attrs) {
+    unsigned tiles = 0, columns = quarters_of(attrs, 1);
+    for (unsigned rows = quarters_of(attrs, 0); rows; rows &= rows - 1)
+        tiles |= columns << 4 * __builtin_ctz(rows);
+    return tiles == UINT16_MAX ? 0 : (uint16_t)tiles;
 }
 
 /* Columns stream through the array while the next stationary tile loads in the background. */
@@ -42,21 +69,25 @@ void silicon_price_matmul(const silicon_pricing *p) {
         p->record->traits |= COST_UNPRICED;
         return;
     }
+    const double *k = p->constants;
     const bir_operand *moving = bir_ins(p->program, p->instr);
     const bir_pattern *in = bir_pattern_of(p->program, moving);
     const bir_pattern *out = bir_pattern_of(p->program, bir_outs(p->program, p->instr));
     double columns = (double)(p->attrs->is_transpose ? out->elements : in->elements);
     if (p->attrs->perf_mode != BIR_PERF_NONE)
         columns /= 2;
-    double cycles = fmax(columns * pass_factor(p, moving), weight_load_cycles(p, moving, out));
+    double cycles = fmax(columns * pass_factor(p, moving) + k[SILICON_TENSOR_START_CYCLES],
+                         weight_load_cycles(p, moving, out));
     double cycle_ns = 1000.0 / p->chip->clock_mhz[ENGINE_PE];
     double stream_ns = cycles * cycle_ns;
-    double issue_ns = stream_ns / p->constants[SILICON_TENSOR_SUSTAINED_SHARE];
-    double latency_ns = stream_ns + p->constants[SILICON_TENSOR_PIPELINE_CYCLES] * cycle_ns;
-    silicon_set_times(p, issue_ns, fmax(latency_ns - issue_ns, 0));
-    /* Matmuls on separate tiles of the array may overlap, by a margin that nobody has published. */
-    bool is_tiled = p->attrs->tile_position[0] || p->attrs->tile_position[1];
-    if (p->instr->opcode != BIR_OP_MATMULT || is_tiled)
+    double issue_ns = stream_ns / k[SILICON_TENSOR_SUSTAINED_SHARE];
+    double latency_ns = fmax(stream_ns + k[SILICON_TENSOR_PIPELINE_CYCLES] * cycle_ns, issue_ns);
+    /* AWS says that matmuls on separate tiles run together, but no timing shows how well. */
+    p->record->array_tiles = array_tiles_of(p->attrs);
+    if (p->record->array_tiles)
+        issue_ns *= __builtin_popcount(p->record->array_tiles) / (double)COST_ARRAY_TILES;
+    silicon_set_times(p, issue_ns, latency_ns - issue_ns);
+    if (p->instr->opcode != BIR_OP_MATMULT || p->record->array_tiles)
         p->record->traits |= COST_GUESSED;
 }
 

@@ -1,4 +1,4 @@
-/* DMA and collectives.
+/* DMA.
  *
  * A transfer is descriptors, then the wire, then a wait that other transfers overlap:
  *
@@ -10,9 +10,11 @@
 #include "cost/silicon/pricing.h"
 #include "cost/work.h"
 
-enum { ENGINE_PARTITIONS = TARGET_PARTITIONS / TARGET_DMA_ENGINES, BEAT_BYTES = 32 };
+enum { BEAT_BYTES = 32, PORT_PARTITIONS = 4, HALF_PARTITIONS = TARGET_PARTITIONS / 2 };
 
-/* Each engine serves eight partitions. Between two places in DRAM they all take a share. */
+/* In each half of SBUF, eight engines take four partitions each, and then four more. So 32
+ * partitions keep eight engines at work, and so do 64. Between two places in DRAM all take a share.
+ */
 static uint16_t engines_of(const silicon_pricing *p, const bir_operand *tile, double *share) {
     if (tile->kind != BIR_ACCESS || bir_is_in(p->program, tile, BIR_DRAM)) {
         *share = 1.0 / TARGET_DMA_ENGINES;
@@ -20,12 +22,18 @@ static uint16_t engines_of(const silicon_pricing *p, const bir_operand *tile, do
     }
     const bir_tensor *tensor = bir_tensor_of(p->program, tile);
     int64_t partitions = MAX(bir_pattern_of(p->program, tile)->partitions, 1);
-    int64_t count = MIN(ceil_div(partitions, ENGINE_PARTITIONS), TARGET_DMA_ENGINES);
     int64_t pitch = MAX((int64_t)(tensor->partition_bytes / bir_dtypes[tile->dtype].bytes), 1);
-    int64_t first = (tensor->base_partition + MAX(tile->offset, 0) / pitch) / ENGINE_PARTITIONS;
-    *share = fmax((double)MIN(partitions, ENGINE_PARTITIONS) / (double)partitions,
-                  1.0 / TARGET_DMA_ENGINES);
-    return (uint16_t)(((1U << count) - 1) << MIN(first, TARGET_DMA_ENGINES - count));
+    int64_t first = tensor->base_partition + MAX(tile->offset, 0) / pitch;
+    int64_t count = MIN(partitions, TARGET_PARTITIONS);
+    first = MIN(first, TARGET_PARTITIONS - count) / PORT_PARTITIONS * PORT_PARTITIONS;
+    unsigned engines = 0;
+    for (int64_t at = first; at < first + count; at += PORT_PARTITIONS)
+        engines |= 1U << (at % TARGET_PARTITION_QUADRANT / PORT_PARTITIONS +
+                          at / HALF_PARTITIONS * TARGET_DMA_ENGINES / 2);
+    int64_t most = MIN(count, PORT_PARTITIONS) +
+                   MIN(MAX(count - TARGET_PARTITION_QUADRANT, 0), PORT_PARTITIONS);
+    *share = (double)most / (double)count;
+    return (uint16_t)engines;
 }
 
 /* The elements of the shortest contiguous run at either end. A transposing DMA gathers its own
@@ -66,35 +74,14 @@ static double wire_ns(const silicon_pricing *p, const bir_operand *tile) {
     return share * sqrt(bytes_ns * bytes_ns + packets_ns * packets_ns);
 }
 
-static bool is_gather(const silicon_pricing *p) {
-    const bir_operand *operands = bir_outs(p->program, p->instr);
-    for (int i = 0; i < p->instr->out_count + p->instr->in_count; i++) {
-        if (bir_pattern_of(p->program, &operands[i])->index_kind == BIR_INDEX_VECTOR)
-            return true;
-    }
-    return false;
-}
-
-/* Where the program leaves it open, the vendor's compiler makes the descriptors of spills ahead of
- * time, and the others by the hardware generator. Where there is none, kernels have been timed at a
- * rate that GpSimd cannot reach, so theirs count as made ahead too. Only GpSimd can follow a vector
- * of indices, and no index is known ahead of time. */
-static bir_dge generator_of(const silicon_pricing *p) {
-    bir_dge dge = p->attrs->dge;
-    bool indexed = p->instr->index_count > 0;
-    if (indexed && is_gather(p))
-        return BIR_DGE_SOFTWARE;
-    if (dge != BIR_DGE_UNASSIGNED && !(dge == BIR_DGE_NONE && indexed))
-        return dge;
-    if (bir_class_of(p->instr) == BIR_IS_DESCRIPTOR || p->attrs->is_spill)
-        return BIR_DGE_NONE;
-    if (p->chip->hardware_descriptors)
-        return BIR_DGE_HARDWARE;
-    return indexed ? BIR_DGE_SOFTWARE : BIR_DGE_NONE;
+static double idle_partitions(const silicon_pricing *p, const bir_operand *tile) {
+    if (!tile || tile->kind != BIR_ACCESS || bir_is_in(p->program, tile, BIR_DRAM))
+        return 0;
+    return (double)MAX(TARGET_PARTITIONS - bir_pattern_of(p->program, tile)->partitions, 0);
 }
 
 bool silicon_price_dma(const silicon_pricing *p, trn_error *error) {
-    bir_dge dge = generator_of(p);
+    bir_dge dge = cost_descriptor_mode(p->chip, p->program, p->instr);
     if (dge == BIR_DGE_HARDWARE && !p->chip->hardware_descriptors)
         return error_set(error, "%s has no hardware descriptor generation (dge_type HWDGE)",
                          p->chip->name);
@@ -108,30 +95,14 @@ bool silicon_price_dma(const silicon_pricing *p, trn_error *error) {
         if (p->instr->engine == ENGINE_ACTIVATION)
             p->record->descriptor_unit = COST_DESCRIPTORS_SECOND_QUEUE;
     }
-    p->record->descriptor_ns = silicon_whole_ns(p->constants[interval]);
-
     const bir_operand *tile = cost_dma_operand(p->program, p->instr);
+    double descriptor_ns = p->constants[interval];
+    if (dge == BIR_DGE_SOFTWARE)
+        descriptor_ns -= idle_partitions(p, tile) * p->constants[SILICON_SOFTWARE_PARTITION_NS];
+    if (p->instr->index_count > 0 && !cost_is_gather(p->program, p->instr))
+        descriptor_ns += p->constants[SILICON_REGISTER_LOAD_NS];
+    p->record->descriptor_ns = silicon_whole_ns(descriptor_ns);
+
     silicon_set_times(p, tile ? wire_ns(p, tile) : 0, p->constants[SILICON_DMA_START_NS]);
     return true;
-}
-
-/* A ring passes (ranks - 1) / ranks of the data over each link, and an all-reduce does so twice.
- * Between the cores of one device the DMA engines carry it. */
-void silicon_price_collective(const silicon_pricing *p) {
-    double bytes = (double)cost_input_bytes(p->program, p->instr);
-    if (p->instr->out_count)
-        bytes = fmax(bytes, (double)cost_operand_bytes(p->program, bir_outs(p->program, p->instr)));
-    p->record->traits |= COST_GUESSED;
-    if (p->attrs->is_local) {
-        p->record->dma_engines = UINT16_MAX;
-        silicon_set_times(p, bytes / target_dma_bytes_per_ns(p->chip),
-                          p->constants[SILICON_DMA_START_NS]);
-        return;
-    }
-    double ranks = fmax(cost_collective_ranks(p->program, p->instr), 2);
-    double passes = 1;
-    if (p->instr->opcode == BIR_OP_COLLECTIVE_COMPUTE && p->attrs->collective <= BIR_CC_ALL_TO_ALL)
-        passes = (ranks - 1) / ranks * (p->attrs->collective == BIR_CC_ALL_REDUCE ? 2 : 1);
-    double ring_ns = passes * bytes / p->constants[SILICON_COLLECTIVE_BYTES_PER_NS];
-    silicon_set_times(p, p->constants[SILICON_COLLECTIVE_START_NS] + ring_ns, 0);
 }

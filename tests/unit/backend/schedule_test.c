@@ -45,8 +45,10 @@ static void two_matmul_loop(workbench *bench, uint16_t buffers) {
         tile->buffers = buffers;
 }
 
+/* By the model that the scheduler goes by. */
 static void iterations_overlap_across_engines(void **state) {
     workbench *bench = *state;
+    *bench->oracle = cost_scheduling_oracle(bench->oracle);
     two_matmul_loop(bench, 0);
     uint64_t latency_ns = workbench_time(bench);
     assert_in_range(latency_ns, busiest_ns(bench), busiest_ns(bench) * 105 / 100);

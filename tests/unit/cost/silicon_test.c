@@ -93,11 +93,15 @@ static cost_record load(int64_t partitions, int64_t elements, int64_t run) {
 static void a_dma_depends_on_partitions_and_runs(void **state) {
     (void)state;
     assert_int_equal(load(4, 4096, 0).dma_engines, 1);
-    assert_in_range(load(4, 4096, 0).issue_ns, 1400, 1440); /* AWS's profile: 1416 */
+    assert_in_range(load(4, 4096, 0).issue_ns, 1250, 1416); /* AWS's profile has the last */
     assert_int_equal(load(128, 4096, 0).dma_engines, UINT16_MAX);
-    assert_int_equal(load(128, 4096, 0).issue_ns, load(8, 4096, 0).issue_ns);
+    assert_int_equal(load(32, 4096, 0).dma_engines, 0xFF);
+    assert_int_equal(load(64, 4096, 0).dma_engines, 0xFF);
+    assert_int_equal(load(32, 4096, 0).issue_ns, load(4, 4096, 0).issue_ns);
+    assert_int_equal(load(128, 4096, 0).issue_ns, load(64, 4096, 0).issue_ns);
     assert_true(load(128, 4096, 32).issue_ns > 4 * load(128, 4096, 0).issue_ns);
     assert_int_equal(load(128, 4096, 0).descriptor_ns, 600);
+    assert_int_equal(load(1, 1, 0).descriptor_ns, 486);
 }
 
 static uint64_t activations_ns(const bir_func *funcs, size_t count) {
@@ -186,8 +190,7 @@ static void no_program_beats_its_roofline(void **state) {
             const bir_instr *instr = &VEC_LAST(&program->instrs);
             matmul_ns += cost_flops(program, instr) / cost_matmul_speedup(program, instr) /
                          target_flops_per_ns(oracle.target);
-            dma_ns +=
-                (double)cost_hbm_bytes(program, instr) / target_dma_bytes_per_ns(oracle.target);
+            dma_ns += (double)cost_hbm_bytes(program, instr) / cost_peak_dma_bytes_per_ns(&oracle);
         }
         bir_end_block(program);
         trn_error error;
