@@ -16,6 +16,7 @@ import statistics
 import subprocess
 import tempfile
 from collections import Counter
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -99,9 +100,12 @@ def report(
     return row(entry.group, entry.name, *cells), ratio
 
 
-def main() -> None:
+def survey(
+    description: str, titles: Sequence[str], report: Callable[..., tuple[str, float] | None]
+) -> tuple[dict[str, Counter[str]], dict[str, list[float]]]:
+    """Prints a row for each kernel that the flags pick. Gives counts and ratios by source."""
     parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+        description=description, formatter_class=argparse.RawTextHelpFormatter
     )
     parser.add_argument("folder", type=Path)
     parser.add_argument("--trntune", type=Path, default=ROOT / "build/trntune")
@@ -112,7 +116,7 @@ def main() -> None:
     folder, command = options.folder.resolve(), options.trntune.resolve()
     tallies: dict[str, Counter[str]] = {}
     ratios: dict[str, list[float]] = {}
-    print(heading("Source", "Kernel", "Lines", "Time, of the original's", "Values", "Stopped by"))
+    print(heading("Source", "Kernel", *titles))
     for entry in (*nkibench(folder, options.only), *tutorials(folder), *library(folder)):
         name = f"{entry.group} {entry.name}"
         if not entry.flags or not options.only.search(name):
@@ -127,6 +131,12 @@ def main() -> None:
         ratios.setdefault(entry.group, []).extend([ratio] if ratio else [])
         if line:
             print(line, flush=True)
+    return tallies, ratios
+
+
+def main() -> None:
+    titles = "Lines", "Time, of the original's", "Values", "Stopped by"
+    tallies, ratios = survey(__doc__, titles, report)
     counted = "Kernels", "Read back", "Same values", "Break no rule"
     print("\n" + heading("Source", *counted, "Time within 5%", "Median", "Most"))
     for group, tally in tallies.items():

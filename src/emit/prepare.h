@@ -10,7 +10,8 @@
  *   DynamicForLoop        <- lower, upper: each a register or a number
  *   DoWhile               <- a register, which is tested before each iteration
  *
- * A SendRecv has its peer as one more input. */
+ * A SendRecv has its peer as one more input, and a Permute round a ring the operands of all its
+ * channels, of which `number` counts up to the last. */
 bool emit_prepare(bir_program *program, trn_error *error);
 
 static inline bool emit_is_core_loop(const bir_program *program, const bir_instr *instr) {

@@ -3,15 +3,21 @@
 
 #include "emit/calls/groups.h"
 
-#include <string.h>
-
-static void operand_list(emit_call *c, const char *keyword, const char *format,
-                         const bir_operand *operands, int count) {
+static void operand_list(emit_call *c, const char *keyword, const bir_operand *operands,
+                         int count) {
     const char *list = "";
     for (int i = 0; i < count; i++)
         list = emit_join(c->w, list, emit_operand(c->w, c->instr, &operands[i]));
-    int depth = (int)strspn(format, "[");
-    call_argument(c, keyword, emit_format(c->w, "%.*s%s%s", depth, format, list, format + depth));
+    call_argument(c, keyword, emit_format(c->w, "[%s]", list));
+}
+
+/* A list for each channel, of the operand that lies `stride` after the last one's. */
+static void by_channel(emit_call *c, const char *keyword, const bir_operand *first, int stride) {
+    const char *list = "";
+    for (int channel = 0; channel < c->instr->out_count; channel++, first += stride)
+        list =
+            emit_join(c->w, list, emit_format(c->w, "[%s]", emit_operand(c->w, c->instr, first)));
+    call_argument(c, keyword, emit_format(c->w, "[%s]", list));
 }
 
 const char *emit_transfer_call(emit_call *c) {
@@ -24,7 +30,7 @@ const char *emit_transfer_call(emit_call *c) {
     bir_dma_mode mode = c->attrs->dma_mode;
     call_result(c, "dst", 0);
     if (mode == BIR_DMA_CCE) {
-        operand_list(c, "srcs", "[]", c->ins, c->instr->in_count);
+        operand_list(c, "srcs", c->ins, c->instr->in_count);
         call_alu(c, "reduce_op", c->attrs->op0);
     } else {
         CALL_INPUTS(c, "src");
@@ -48,15 +54,19 @@ static const char *exchange(emit_call *c) {
 }
 
 static const char *round_a_ring(emit_call *c, const char *group) {
-    bool reduces = c->instr->in_count > 1;
-    operand_list(c, reduces ? "srcs0_by_channel" : "srcs_by_channel", "[[]]", c->ins, 1);
+    uint32_t channels = c->instr->out_count;
+    bool reduces = c->instr->in_count > channels;
+    by_channel(c, reduces ? "srcs0_by_channel" : "srcs_by_channel", c->ins, 1 + reduces);
     if (reduces)
-        operand_list(c, "srcs1_by_channel", "[[]]", c->ins + 1, 1);
-    operand_list(c, "dsts_by_channel", "[[]]", c->outs, 1);
+        by_channel(c, "srcs1_by_channel", c->ins + 1, 2);
+    by_channel(c, "dsts_by_channel", c->outs, 1);
     call_argument(c, "replica_group", group);
     if (reduces)
         call_alu(c, "op", c->attrs->op0);
-    call_argument(c, "channel_ids", emit_format(c->w, "[%u]", c->attrs->number - 1));
+    const char *ids = "";
+    for (uint32_t id = c->attrs->number - channels; id < c->attrs->number; id++)
+        ids = emit_join(c->w, ids, emit_format(c->w, "%u", id));
+    call_argument(c, "channel_ids", emit_format(c->w, "[%s]", ids));
     return reduces ? "ncc.collective_permute_implicit_reduce" : "ncc.collective_permute_implicit";
 }
 
@@ -73,8 +83,8 @@ const char *emit_collective_call(emit_call *c) {
     const int64_t *ranks = bir_list(c->w->program, c->attrs->list, &count);
     if (kind == BIR_CC_PERMUTE && c->attrs->number)
         return round_a_ring(c, emit_replica_group(c->w, ranks, count));
-    operand_list(c, "srcs", "[]", c->ins, 1);
-    operand_list(c, "dsts", "[]", c->outs, 1);
+    operand_list(c, "srcs", c->ins, 1);
+    operand_list(c, "dsts", c->outs, 1);
     if (kind == BIR_CC_PERMUTE)
         call_argument(c, "source_target_pairs", emit_rank_pairs(c->w, ranks, count));
     else

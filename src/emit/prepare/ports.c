@@ -220,6 +220,30 @@ static void port_exchange(porter *p) {
     p->attrs.number = 0;
 }
 
+/* The channels of a ring are one call, so each takes in the one before it. */
+static void port_ring(porter *p) {
+    loop_node *node = p->node, *before = node->previous;
+    if (p->attrs.collective != BIR_CC_PERMUTE || p->attrs.number < 2 || !before ||
+        node->instr.index_count || before->instr.index_count)
+        return;
+    bir_attrs earlier = p->attrs;
+    earlier.number--;
+    if (before->instr.opcode != node->instr.opcode ||
+        before->instr.predicate != node->instr.predicate ||
+        before->instr.attrs != bir_add_attrs(p->program, &earlier))
+        return;
+    size_t outs = before->instr.out_count, ins = before->instr.in_count, own = node->instr.in_count;
+    bir_operand *all = SCRATCH_NEW(&p->tree->memory, bir_operand, outs + 1 + ins + own);
+    memcpy(all, before->operands, outs * sizeof *all);
+    all[outs] = node->operands[0];
+    memcpy(all + outs + 1, before->operands + outs, ins * sizeof *all);
+    memcpy(all + outs + 1 + ins, node->operands + 1, own * sizeof *all);
+    node->operands = all;
+    node->instr.out_count += outs;
+    node->instr.in_count += ins;
+    loop_remove(before);
+}
+
 static const struct {
     bir_opcode opcode;
     void (*apply)(porter *p);
@@ -245,6 +269,7 @@ static const struct {
     {BIR_OP_SAVE, port_transfer},
     {BIR_OP_DMA_COPY, port_transfer},
     {BIR_OP_COLLECTIVE_COMPUTE, port_exchange},
+    {BIR_OP_COLLECTIVE_COMPUTE, port_ring},
 };
 
 void emit_port_instructions(loop_tree *tree) {

@@ -26,7 +26,7 @@ static const loop_node *take_head(const loop_node *loop) {
     loop_node *head = loop->previous;
     while (head && head->instr.opcode == BIR_OP_DECLARE)
         head = head->previous;
-    if (!is_barrier(head) || head->instr.predicate != loop->instr.predicate)
+    if (!head || !is_barrier(head) || head->instr.predicate != loop->instr.predicate)
         return NULL;
     loop_remove(head);
     return head;
@@ -118,8 +118,8 @@ static bool is_same_register(const bir_operand *a, const bir_operand *b) {
 
 static bool restore_while(loop_tree *tree, loop_node *loop) {
     bir_program *program = tree->program;
-    loop_node *last = loop->last, *other = last->previous;
     const loop_node *head = take_head(loop);
+    loop_node *last = loop->last, *other = last->previous;
     if (!head || !is_branch(tree, other) || !is_same_register(last->operands, other->operands) ||
         (is_branch(tree, head) && bir_attrs_of(program, &head->instr)->op0 != BIR_ALU_NE))
         return false;

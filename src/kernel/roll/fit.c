@@ -121,11 +121,14 @@ static bool agrees_outside(const formula *f, int level, const roll_sample *a,
 }
 
 /* One edge tile does not show the slope of its size. This takes the least multiple of the full size
- * that carries every other tile past the clamp. */
-static void steepen(const roll_fit *fit, formula *f, const roll_sample *anchor, int level) {
-    int64_t slope = 0;
+ * that carries every other tile past the clamp, and at least `inside`, which is what the loops
+ * within cover. Returns what this one covers. */
+static int64_t steepen(const roll_fit *fit, formula *f, const roll_sample *anchor, int level,
+                       int64_t inside) {
+    int64_t slope = 0, trips = 1;
     for (const roll_sample *sample = fit->samples; sample < fit->samples + fit->count; sample++) {
         int64_t distance = sample->indices[level] - anchor->indices[level];
+        trips = MAX(trips, sample->indices[level] + 1);
         if (!distance || !is_clamped(f, sample) || !agrees_outside(f, level, anchor, sample))
             continue;
         int64_t sign = sample->value == f->most ? 1 : -1;
@@ -134,10 +137,11 @@ static void steepen(const roll_fit *fit, formula *f, const roll_sample *anchor, 
         if (needed > llabs(slope))
             slope = (distance > 0 ? sign : -sign) * MIN(needed, MOST_FACTOR);
     }
-    if (f->most > 0 && f->most < MOST_FACTOR)
-        slope = (slope < 0 ? -1 : 1) * round_up(llabs(slope), f->most);
+    if (slope && f->most > 0 && f->most < MOST_FACTOR)
+        slope = (slope < 0 ? -1 : 1) * round_up(MAX(llabs(slope), inside), f->most);
     f->terms[level].factor = slope;
     f->constant += anchor->value - sum_at(f, anchor);
+    return slope ? MIN(llabs(slope), MOST_FACTOR / trips) * trips : inside;
 }
 
 static bool fit_clamped(const roll_fit *fit, int64_t least, int64_t most, formula *f) {
@@ -145,9 +149,10 @@ static bool fit_clamped(const roll_fit *fit, int64_t least, int64_t most, formul
     f->least = least;
     f->most = most;
     const roll_sample *anchor = solve(fit, f);
+    int64_t covered = 0;
     for (int level = fit->depth; anchor && level-- > 0;)
         if (!f->terms[level].is_solved && (least != INT64_MIN || most != INT64_MAX))
-            steepen(fit, f, anchor, level);
+            covered = steepen(fit, f, anchor, level, covered);
     return anchor && holds(fit, f);
 }
 
