@@ -99,24 +99,42 @@ static void gather(evaluation *e, graph_id id, const windows *w) {
     } while (advance(w->shape, index));
 }
 
+/* Through each window before the next, which decides the winner where they overlap. */
+static bool advance_by_windows(const windows *w, int64_t *index) {
+    for (int within = 1; within >= 0; within--) {
+        for (int d = w->shape->rank - 1; d >= 0; d--) {
+            if (graph_dims_contain(&w->indexing->window_dims, d) != within)
+                continue;
+            if (++index[d] < w->shape->dims[d])
+                return true;
+            index[d] = 0;
+        }
+    }
+    return false;
+}
+
+/* As in a reduction, what is combined is rounded once. */
 static void scatter(evaluation *e, graph_id id, const windows *w) {
     const view *updates = values_of_operand(e, id, 2), *result = &e->values[id].elements;
     graph_opcode combiner = e->g->nodes[id].combiner;
-    int64_t index[GRAPH_MAX_RANK] = {0}, size = graph_type_bytes(result->type);
+    graph_type type = result->type;
+    int64_t index[GRAPH_MAX_RANK] = {0}, size = graph_type_bytes(type);
     copy_shifted(e, id, 0, index);
+    view wanted = values_wanted(e, id, result);
+    graph_element *totals = combiner == GRAPH_PARAMETER ? NULL : values_read(e, &wanted);
     do {
         int64_t to = locate(w, index, result);
         const char *update = updates->data + offset_at(updates, index) * size;
-        if (to >= 0 && combiner == GRAPH_PARAMETER) {
+        if (to >= 0 && !totals) {
             memcpy(result->data + to * size, update, (size_t)size);
         } else if (to >= 0) {
-            graph_element pair[2];
-            view_decode(result->type, result->data + to * size, 1, &pair[0]);
-            view_decode(result->type, update, 1, &pair[1]);
-            pair[0] = graph_combine(combiner, result->type, pair[0], pair[1]);
-            view_encode(result->type, pair, 1, result->data + to * size);
+            graph_element term;
+            view_decode(type, update, 1, &term);
+            totals[to] = graph_combine(combiner, type, totals[to], term);
         }
-    } while (advance(w->shape, index));
+    } while (advance_by_windows(w, index));
+    if (totals)
+        view_encode(type, totals, view_count(&wanted), result->data);
 }
 
 void evaluate_indexed(evaluation *e, graph_id id) {

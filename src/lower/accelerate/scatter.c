@@ -144,6 +144,16 @@ static graph_id blockwise(graph_build *b, graph_node node, const survey *s) {
     return graph_add(b, node);
 }
 
+/* The loops over the batch must be the outer ones, for the last window to win. */
+static graph_id one_by_one(graph_build *b, graph_node node, const survey *s) {
+    graph_indexing indexing = *node.indexing;
+    for (int i = 0; i < indexing.window_dims.count; i++)
+        indexing.window_dims.at[i] = s->w.batch.rank + i;
+    node.operands = (graph_id[]){node.operands[0], node.operands[1], s->updates};
+    node.indexing = &indexing;
+    return graph_add(b, node);
+}
+
 graph_id fast_scatter(rewrite *r, graph_node node) {
     graph_build *b = r->b;
     survey s = survey_of(b, &node);
@@ -158,7 +168,7 @@ graph_id fast_scatter(rewrite *r, graph_node node) {
     }
     if (s.count < FEW_WINDOWS || s.may_straddle || !has_numbers || s.groups * s.places == 1 ||
         s.array.rank + 2 > GRAPH_MAX_RANK || !merges_cheaply(&node, block_size(s.count), s.width))
-        return GRAPH_NONE;
+        return one_by_one(b, node, &s);
     return blockwise(b, node, &s);
 }
 
