@@ -22,16 +22,40 @@ static graph_id settled_select(rewrite *r, graph_node node) {
                : GRAPH_NONE;
 }
 
+static bool follows_from_position(const graph_build *b, graph_id id, int *visits) {
+    enum { MOST_VISITS = 64 };
+    const graph_node *node = graph_node_of(b, id);
+    if (node->opcode == GRAPH_IOTA || graph_splat(&b->graph, id, &(double){0}))
+        return true;
+    graph_class class = graph_opcode_class(node->opcode);
+    bool follows = (class == GRAPH_CLASS_ELEMENTWISE || class == GRAPH_CLASS_MOVEMENT) &&
+                   ++*visits <= MOST_VISITS;
+    for (uint32_t i = 0; i < node->operand_count && follows; i++)
+        follows = follows_from_position(b, node->operands[i], visits);
+    return follows;
+}
+
+/* A checkpoint has nothing to save of a causal mask, and would hide what the mask is. */
+static graph_id needless_barrier(rewrite *r, graph_node node) {
+    return follows_from_position(r->b, node.operands[0], &(int){0}) ? node.operands[0] : GRAPH_NONE;
+}
+
 /* The first rule that applies to a node is taken. */
 static const struct {
     graph_opcode opcode;
     fast_rule *rule;
 } rules[] = {
-    {GRAPH_COMPARE, settled_comparison}, {GRAPH_SELECT, settled_select},
-    {GRAPH_GATHER, fast_gather},         {GRAPH_SCATTER, fast_scatter},
-    {GRAPH_REDUCE, fast_sum_of_scatter}, {GRAPH_REDUCE, fast_reduction},
-    {GRAPH_REDUCE_WINDOW, fast_scan},    {GRAPH_RECURRENCE, fast_recurrence},
-    {GRAPH_DOT, fast_quantised_dot},     {GRAPH_CONVOLUTION, fast_grouped_convolution},
+    {GRAPH_COMPARE, settled_comparison},
+    {GRAPH_SELECT, settled_select},
+    {GRAPH_GATHER, fast_gather},
+    {GRAPH_SCATTER, fast_scatter},
+    {GRAPH_REDUCE, fast_sum_of_scatter},
+    {GRAPH_REDUCE, fast_reduction},
+    {GRAPH_BARRIER, needless_barrier},
+    {GRAPH_REDUCE_WINDOW, fast_scan},
+    {GRAPH_RECURRENCE, fast_recurrence},
+    {GRAPH_DOT, fast_quantised_dot},
+    {GRAPH_CONVOLUTION, fast_grouped_convolution},
 };
 
 /* Whether an f64 may be computed in f32 is judged by the operations that the user wrote. */

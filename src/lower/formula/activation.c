@@ -152,7 +152,8 @@ static double value_in(backward_pass *pass, term *t) {
         return t ? t->value : 0;
     if (t == pass->gradient)
         return pass->gradient_value;
-    if (t->kind < TERM_CAST || t->kind > TERM_BINARY) {
+    bool has_bias = t->arg[1] && t->arg[1]->axes && t->arg[1]->axes != t->axes;
+    if (t->kind < TERM_CAST || t->kind > TERM_BINARY || has_bias) {
         pass->variable = pass->variable ? pass->variable : t;
         return t == pass->variable ? pass->variable_value : NAN;
     }

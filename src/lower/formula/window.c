@@ -21,14 +21,35 @@ static bool rises(const affine *function) {
     return true;
 }
 
+/* The dimensions in which windows skip elements of a stored plane, and leave runs that are too
+ * short for a DMA. */
+static dim_set dims_skipped_closely(const reader *r, const graph_node *node, const padding *pads) {
+    enum { SHORT_RUN_BYTES = 256 };
+    graph_id input = node->operands[0];
+    if (node->opcode != GRAPH_CONVOLUTION || !reader_is_stored(r, input) ||
+        storage_unfolds(r->graph, node))
+        return 0;
+    const graph_shape *shape = &r->graph->nodes[input].shape;
+    int64_t strides[GRAPH_MAX_RANK];
+    storage_strides(shape, r->kept->order[input], strides);
+    dim_set dims = 0;
+    for (int d = 0; d < shape->rank; d++)
+        if (pads->window[d].size < pads->window[d].stride &&
+            strides[d] < strides[node->convolution->input_feature] &&
+            strides[d] * graph_type_bytes(shape->type) < SHORT_RUN_BYTES)
+            dims |= 1U << d;
+    return dims;
+}
+
 /* Overlapping windows are cut out on chip, so that each element is fetched once, and padding is put
  * in there. That takes another axis, to lie across the partitions. */
 static dim_set dims_cut_on_chip(const reader *r, const padding *pads, const affine *index,
-                                dim_set gathered) {
+                                dim_set gathered, dim_set skipped) {
     dim_set dims = 0;
     bool has_partitions = false;
     for (int d = 0; d < pads->shape.rank; d++) {
-        if (pads->window[d].size > 1 && !(gathered >> d & 1) && rises(&index[d])) {
+        bool overlaps = pads->window[d].size > 1 && !(gathered >> d & 1);
+        if ((overlaps || (skipped >> d & 1 && affine_axes(&index[d]))) && rises(&index[d])) {
             dims |= 1U << d;
             continue;
         }
@@ -95,7 +116,8 @@ static term *windowed_input(reader *r, graph_id id, const padding *pads, axis_se
                             affine *index, dim_set gathered) {
     int rank = pads->shape.rank;
     const affine *positions = scratch_copy(r->formula->memory, index, rank * sizeof *index);
-    dim_set cut = dims_cut_on_chip(r, pads, index, gathered);
+    dim_set cut = dims_cut_on_chip(r, pads, index, gathered,
+                                   dims_skipped_closely(r, &r->graph->nodes[id], pads));
     axis_set taken = reader_index_axes(index, rank) | bound;
     for (int d = 0; d < rank; d++)
         if (cut >> d & 1)

@@ -80,8 +80,8 @@ void tiler_fill(tiler *t, const value *dst, double number) {
     scope *outer = t->scope;
     tiler_sweep(t, &dst->layout, 0);
     /* GpSimd is slow to start but mostly idle, where it has a port of its own. */
-    bool is_long =
-        tiler_free_elements(t, dst->layout.axes, dst->layout.partition) >= 4 * (int64_t)LONG_ROW;
+    bool is_long = tiler_free_elements(t, dst->layout.axes, dst->layout.partition) >=
+                   2 * (int64_t)BANK_COLUMNS;
     engine unit = is_long && !t->chip->shared_ports ? ENGINE_POOL : ENGINE_DVE;
     nest_statement *made = tiler_emit(t, BIR_OP_MEMSET, unit, tiler_operand(t, dst, &dst->layout));
     bir_dtype dtype = bir_dtype_is_integer(dst->dtype) ? dst->dtype : BIR_FLOAT32;

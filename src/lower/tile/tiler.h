@@ -20,7 +20,7 @@
 enum {
     LANES = TARGET_PARTITIONS,
     BANK_COLUMNS = TARGET_PSUM_BANK_BYTES / sizeof(float),
-    LONG_ROW = 256, /* elements; such rows are worth an instruction each */
+    LONG_ROW = 192, /* elements; such rows are worth an instruction each */
     FREE_DIMS = 3,  /* of one operand */
     /* In elements of each partition. The next engine can start on the first piece of a longer one,
      * and the scheduler can share the pieces out. */
