@@ -96,3 +96,10 @@ uint32_t bir_intern(bir_program *program, intern_table *table, const void *bytes
     uint32_t id = intern_add(table, bytes, size);
     return id == INTERN_NONE ? bir_fail(program, "out of memory") : id;
 }
+
+bool bir_is_shortened(const bir_program *program) {
+    for (uint32_t id = 0; id < intern_count(&program->sources); id++)
+        if (bir_source_at(program, id)->window)
+            return true;
+    return false;
+}

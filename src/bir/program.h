@@ -148,11 +148,14 @@ typedef struct bir_instr {
     bir_expr predicate; /* it runs where this is >= 0; min is "and", and max is "or" */
 } bir_instr;
 
-/* Where the user wrote something. Every field but `line` and `caller` is a string. */
+/* Where the user wrote something. `file` and `label` are strings. */
 typedef struct bir_source {
     uint32_t file, line;
     uint32_t label;  /* the graph's operator, or the kernel's function */
     uint32_t caller; /* the source of the call that led here */
+    /* In a program that was shortened for timing (loop/repeats/shorten.h): the stretch of it that
+     * the work is in, from 1, and a list of the sources whose equal work was left out. */
+    uint32_t window, stands_for;
 } bir_source;
 
 /* What a front end saw that breaks a rule of check/rules/table.def, where that rule holds. */
@@ -219,6 +222,15 @@ static inline const int64_t *bir_list(const bir_program *program, uint32_t id, s
 static inline const bir_source *bir_source_at(const bir_program *program, uint32_t id) {
     return intern_bytes(&program->sources, id);
 }
+
+/* How many times the work of that source counts. */
+static inline uint32_t bir_source_weight(const bir_program *program, uint32_t id) {
+    uint32_t others = bir_source_at(program, id)->stands_for;
+    return others ? 1 + (uint32_t)(intern_size(&program->data, others) / sizeof(int64_t)) : 1;
+}
+
+/* Whether it leaves out work, so that it can be timed but neither run nor saved. */
+bool bir_is_shortened(const bir_program *program);
 
 static inline const bir_attrs *bir_attrs_of(const bir_program *program, const bir_instr *instr) {
     return intern_bytes(&program->attrs, instr->attrs);

@@ -15,6 +15,7 @@ enum {
     PLACE_WIDTH = 60,
     SCREEN_CAUSES = 6,
     SCREEN_FINDINGS = 3,
+    SCREEN_SCOPE_PERCENT = 4,
     SCREEN_SHARES = 10, /* less two for each finding shown */
     MOST_ROWS = 32
 };
@@ -65,11 +66,44 @@ static double percent_of(const json_t *result, double ns) {
     return latency > 0 ? 100 * ns / latency : 0;
 }
 
+static void print_work(double flops, double bytes, const char *moved) {
+    if (flops > 0)
+        printf("%s in matmuls, ", cli_flops(flops).text);
+    printf("%s %s\n", cli_size(bytes).text, moved);
+}
+
+/* The roofline counts what the program does, waste and all. A graph says what had to be done. */
+static void print_bounds(const json_t *result) {
+    double roofline = cli_number(result, "roofline_ns"), bound = cli_number(result, "bound_ns");
+    bool is_graph = json_object_get(result, "bound_ns");
+    if (is_graph) {
+        printf("Bound      %s, %.0f%% reached: the graph has ", cli_duration(bound).text,
+               percent_of(result, bound));
+        print_work(cli_number(result, "graph_flops"), cli_number(result, "graph_bytes"), "to move");
+    }
+    printf("Roofline   %s, %s-bound", cli_duration(roofline).text, cli_string(result, "bound"));
+    if (is_graph)
+        fputs(" as compiled: ", stdout);
+    else
+        printf(", %.0f%% reached: ", percent_of(result, roofline));
+    print_work(cli_number(result, "flops"), cli_number(result, "hbm_bytes"), "of HBM traffic");
+}
+
+static void print_memory(const json_t *result) {
+    enum { WORTH_A_LINE = 100 }; /* times less than the capacity */
+    double peak = cli_number(result, "hbm_peak_bytes"),
+           capacity = cli_number(result, "hbm_capacity_bytes");
+    if (peak * WORTH_A_LINE >= capacity)
+        printf("Memory     %s of %s in HBM at the peak, of which %s are parameters\n",
+               cli_size(peak).text, cli_size(capacity).text,
+               cli_size(cli_number(result, "hbm_parameter_bytes")).text);
+}
+
 static void print_summary(const json_t *result) {
     const json_t *range = json_object_get(result, "range_ns");
     double low = json_number_value(json_array_get(range, 0));
     double high = json_number_value(json_array_get(range, 1));
-    double cores = cli_number(result, "cores"), roofline = cli_number(result, "roofline_ns");
+    double cores = cli_number(result, "cores");
     printf("Predicted  %s on %s", cli_duration(cli_number(result, "latency_ns")).text,
            cli_string(result, "target"));
     if (cores > 1)
@@ -81,11 +115,8 @@ static void print_summary(const json_t *result) {
     }
     if (low < high)
         printf("; 80%% range %s to %s", cli_duration(low).text, cli_duration(high).text);
-    printf(")\nRoofline   %s, %s-bound, %.0f%% reached: ", cli_duration(roofline).text,
-           cli_string(result, "bound"), percent_of(result, roofline));
-    if (cli_number(result, "flops") > 0)
-        printf("%s in matmuls, ", cli_flops(cli_number(result, "flops")).text);
-    printf("%s of HBM traffic\n", cli_size(cli_number(result, "hbm_bytes")).text);
+    puts(")");
+    print_bounds(result);
     printf("Ideal      %s if no write waited for a reader\n",
            cli_duration(cli_number(result, "ideal_latency_ns")).text);
     printf("Program    %.0f instructions, %s of %s in each SBUF partition, %.0f of 8 PSUM banks\n",
@@ -93,6 +124,11 @@ static void print_summary(const json_t *result) {
            cli_size(cli_number(result, "sbuf_bytes_per_partition")).text,
            cli_size(cli_number(result, "sbuf_capacity_bytes")).text,
            cli_number(result, "psum_banks"));
+    if (cli_number(result, "timed_instructions") < cli_number(result, "instructions"))
+        printf("           %.0f were timed, and stand for the equal layers; --every-repeat times "
+               "all\n",
+               cli_number(result, "timed_instructions"));
+    print_memory(result);
 }
 
 static int by_time(const void *left, const void *right) {
@@ -217,6 +253,31 @@ static void print_shares(const json_t *result, const char *key, size_t most) {
         print_share(result, json_array_get(shares, i));
 }
 
+/* A model has too many operators to list. It shows the scopes that take at least `least` percent.
+ */
+static void print_layers(const json_t *result, double least) {
+    enum { FEW_OPERATORS = 20 };
+    const json_t *layers = json_object_get(result, "layers"), *scope;
+    if (json_array_size(layers) < 2 ||
+        json_array_size(json_object_get(result, "operators")) <= FEW_OPERATORS)
+        return;
+    printf("\n%-19s%-21s%s\n", "On critical path", "In each", "Scope");
+    size_t index;
+    json_array_foreach (layers, index, scope) {
+        double critical = cli_number(scope, "critical_ns"), count = cli_number(scope, "count");
+        if (percent_of(result, critical) < least)
+            continue;
+        char times[32] = "";
+        if (count > 1)
+            snprintf(times, sizeof times, "x %.0f", count);
+        printf("  %9s %4.0f%%  %9s %-11s", cli_duration(critical).text,
+               percent_of(result, critical), count > 1 ? cli_duration(critical / count).text : "",
+               times);
+        cli_print_text(cli_string(scope, "name"), PLACE_WIDTH);
+        putchar('\n');
+    }
+}
+
 void cli_print_finding(const json_t *finding) {
     enum { LABEL_WIDTH = 32, LONGEST_PATH = 40 };
     const char *where = cli_string(finding, "where"), *label = cli_string(finding, "operator");
@@ -298,6 +359,7 @@ static void print_notes(const json_t *result) {
 void cli_print_prediction(const json_t *result) {
     print_summary(result);
     print_engines_and_path(result, SCREEN_CAUSES);
+    print_layers(result, SCREEN_SCOPE_PERCENT);
     /* One table fits: a graph's operators, a kernel's lines, or else whichever tells more apart. */
     size_t lines = json_array_size(json_object_get(result, "lines"));
     size_t operators = json_array_size(json_object_get(result, "operators"));
@@ -312,6 +374,7 @@ void cli_print_prediction(const json_t *result) {
 void cli_print_whole_prediction(const json_t *result) {
     print_summary(result);
     print_engines_and_path(result, MOST_ROWS);
+    print_layers(result, 0);
     print_shares(result, "lines", SIZE_MAX);
     print_shares(result, "operators", SIZE_MAX);
     print_findings(result, SIZE_MAX);

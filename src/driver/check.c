@@ -129,9 +129,10 @@ char *trn_check(const char *input, const trn_options *options, trn_error *error)
     compile_settings compiling = {0};
     trn_program *program = NULL, *other = NULL;
     char *text = NULL;
-    if (check_settings_read(&settings, options, error) &&
-        compile_settings_read(&compiling, options, error) &&
-        (program = program_load(input, &compiling, error)) &&
+    bool ok = check_settings_read(&settings, options, error) &&
+              compile_settings_read(&compiling, options, error);
+    compiling.keeps_repeats = true;
+    if (ok && (program = program_load(input, &compiling, error)) &&
         (!settings.against || (other = load_other(program, &settings, compiling, error)))) {
         kernel_reference call = {settings.reference, program->kind == INPUT_KERNEL ? input : NULL,
                                  &program->call};

@@ -117,6 +117,7 @@ void compilation_free(compilation *job) {
     cost_oracle_close(job->oracle);
     graph_free(job->graph);
     bir_program_free(job->bir);
+    bir_program_free(job->whole_loops);
     buffer_free(&job->kernel_source);
     check_problems_free(&job->problems);
     check_coverage_free(&job->coverage);

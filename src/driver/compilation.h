@@ -3,6 +3,7 @@
 #define TRNTUNE_DRIVER_COMPILATION_H
 
 #include "base/buffer.h"
+#include "bir/hbm.h"
 #include "check/check.h"
 #include "cost/oracle.h"
 #include "driver/settings.h"
@@ -18,6 +19,7 @@ typedef struct compilation {
     const char *input;
     const compile_settings *settings;
     bool wants_kernel_source;
+    bool wants_whole; /* the program is to be saved or run, and not just timed */
 
     input_kind kind;
     kernel_settings call; /* of a kernel, with the parameters of its design */
@@ -26,6 +28,8 @@ typedef struct compilation {
     trn_tuner *tuner; /* lent to each pass that offers plans */
     graph *graph;
     bir_program *bir;
+    bir_program *whole_loops; /* the loop program as it was, if `bir` was shortened */
+    hbm_use hbm;
     buffer kernel_source;
     check_problems problems;
     check_coverage coverage;

@@ -150,6 +150,7 @@ char *compile_into(const char *reference, const char *folder, const compile_sett
                    trn_error *error) {
     compilation job = {.input = reference,
                        .settings = settings,
+                       .wants_whole = !is_score_only(settings) || settings->checks_winner,
                        .wants_kernel_source = wants_kernel_source(reference, folder, settings)};
     tune_replay_request replay;
     json_t *summary = NULL;

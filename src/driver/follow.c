@@ -161,6 +161,8 @@ bool program_follow_data(const trn_program *program, const bir_run *run, trn_pro
     *followed = NULL;
     if (program->graph && program->graph->assumes_trips)
         return (*followed = follow_graph(program, run, error)) != NULL;
+    if (program->graph)
+        return program_compile_whole(program, followed, error);
     bool ok = true, settled = !program->retrace && !program->options;
     for (int traces = 0; ok && !settled; traces++)
         ok = follow_once(program, run, traces == MOST_TRACES, followed, &settled, error);

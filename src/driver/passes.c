@@ -11,6 +11,8 @@
 #include "driver/reprint.h"
 #include "emit/nki.h"
 #include "graph/checkpoint.h"
+#include "loop/repeats/roll.h"
+#include "loop/repeats/shorten.h"
 #include "loop/rewrites.h"
 #include "loop/unroll.h"
 #include "lower/lower.h"
@@ -23,11 +25,32 @@ static bool lower(compilation *job, trn_error *error) {
     return job->bir != NULL;
 }
 
+/* A BIR file is timed as it is written. */
+static bool place_hbm(compilation *job, trn_error *error) {
+    return hbm_place(job->bir, &job->hbm, error) &&
+           (job->kind == INPUT_BIR ||
+            hbm_check_fit(job->bir, &job->hbm, compile_settings_hbm_bytes(job->settings, job->chip),
+                          error) ||
+            error_prefix(error, "%s", job->input));
+}
+
+static bool shorten(compilation *job, trn_error *error) {
+    return job->wants_whole || job->settings->keeps_repeats ||
+           loop_shorten(job->bir, job->settings->is_child ? NULL : &job->whole_loops, error);
+}
+
+static bool print_graph(compilation *job, trn_error *error) {
+    bir_program *rolled = bir_program_clone(job->bir);
+    bool ok = (rolled || error_no_memory(error)) && loop_roll(rolled, error) &&
+              emit_nki(rolled, job->graph->file, &job->kernel_source, error);
+    bir_program_free(rolled);
+    return ok;
+}
+
 /* The prediction stands even if NKI has no words for the program. */
 static bool emit(compilation *job, trn_error *error) {
     if (job->wants_kernel_source &&
-        !(job->graph ? emit_nki(job->bir, job->graph->file, &job->kernel_source, error)
-                     : reprint_kernel(job, error))) {
+        !(job->graph ? print_graph(job, error) : reprint_kernel(job, error))) {
         log_message(job->settings->options, TRN_LOG_WARNING, "no kernel.py: %s", error->message);
         buffer_free(&job->kernel_source);
     }

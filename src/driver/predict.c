@@ -4,6 +4,8 @@
 #include "base/json.h"
 #include "base/json_build.h"
 #include "base/ledger.h"
+#include "base/numeric.h"
+#include "graph/work.h"
 #include "sim/result.h"
 #include "sim/trace.h"
 
@@ -16,6 +18,36 @@ static cost_oracle *open_oracle(const trn_program *program, const compile_settin
 /* A bad option has nothing to do with the input. */
 static bool blame_input(const trn_program *program, trn_error *error) {
     return error && error->status == TRN_FAILED && error_prefix(error, "%s", program->input);
+}
+
+static json_t *amount_json(double amount) {
+    return amount < 0x1p63 ? json_integer((json_int_t)amount) : json_real(amount);
+}
+
+static void put_memory(trn_prediction *prediction, const compile_settings *settings) {
+    const hbm_use *use = &prediction->program->hbm;
+    json_t **result = &prediction->result;
+    json_put(result, "hbm_parameter_bytes", amount_json(use->parameter_bytes));
+    json_put(result, "hbm_peak_bytes", amount_json(hbm_peak_bytes(use)));
+    json_put(result, "hbm_capacity_bytes",
+             amount_json(compile_settings_hbm_bytes(settings, prediction->oracle->target)));
+}
+
+/* The least time that the graph's own work takes, at the peak rates of the cores in use. */
+static bool put_bound(trn_prediction *prediction, trn_error *error) {
+    graph_work work;
+    if (!graph_count_work(prediction->program->graph, &work))
+        return error_no_memory(error);
+    const target *chip = prediction->oracle->target;
+    double runs = (double)prediction->sim.runs, cores = prediction->sim.order.cores;
+    double compute_ns =
+        (work.flops - (chip->double_row ? work.fp8_flops / 2 : 0)) / target_flops_per_ns(chip);
+    double memory_ns = work.bytes / target_dma_bytes_per_ns(chip);
+    json_put(&prediction->result, "graph_flops", amount_json(work.flops * runs));
+    json_put(&prediction->result, "graph_bytes", amount_json(work.bytes * runs));
+    json_put(&prediction->result, "bound_ns",
+             amount_json(MAX(compute_ns, memory_ns) * runs / cores));
+    return true;
 }
 
 static bool predict(trn_prediction *prediction, const compile_settings *settings,
@@ -32,6 +64,9 @@ static bool predict(trn_prediction *prediction, const compile_settings *settings
     cost_log_learned(prediction->oracle, program->bir, settings->options);
     prediction->result = sim_result_json(&prediction->sim, &prediction->why, program->input,
                                          input_kind_names[program->kind]);
+    put_memory(prediction, settings);
+    if (program->graph && !put_bound(prediction, error))
+        return false;
     const char *bundle = settings->cost.bundle;
     json_put(&prediction->result, "bundle", bundle ? json_text(bundle) : json_null());
     json_put(&prediction->result, "problems", check_problems_json(&program->problems));

@@ -32,6 +32,9 @@ static trn_program *finish(compilation *job, bool compiled, trn_error *error) {
     if (program) {
         program->graph = job->graph;
         job->graph = NULL;
+        program->hbm = job->hbm;
+        program->whole_loops = job->whole_loops;
+        job->whole_loops = NULL;
         program->problems = job->problems;
         program->coverage = job->coverage;
         program->call = job->call;
@@ -66,9 +69,9 @@ trn_program *program_load(const char *reference, const compile_settings *setting
                           trn_error *error) {
     compilation job = {.input = reference, .settings = settings};
     trn_program *program = finish(&job, passes_run(&job, 0, error), error);
-    bool may_follow_data = program && (program->kind == INPUT_KERNEL ||
-                                       (program->graph && program->graph->assumes_trips));
-    if (!may_follow_data || (program->options = options_copy(settings->options, error)))
+    bool may_compile_again = program && (program->kind == INPUT_KERNEL || program->whole_loops ||
+                                         (program->graph && program->graph->assumes_trips));
+    if (!may_compile_again || (program->options = options_copy(settings->options, error)))
         return program;
     trn_program_free(program);
     return NULL;
@@ -83,10 +86,31 @@ trn_program *trn_program_load(const char *reference, const trn_options *options,
     return program;
 }
 
+bool program_compile_whole(const trn_program *program, trn_program **whole, trn_error *error) {
+    *whole = NULL;
+    if (!program->whole_loops)
+        return true;
+    compile_settings settings;
+    bir_program *loops = NULL;
+    if (compile_settings_read(&settings, program->options, error) &&
+        ((loops = bir_program_clone(program->whole_loops)) || error_no_memory(error))) {
+        settings.design_file = settings.printed_pass = NULL;
+        *whole = program_compile_loops(loops, program->input, &settings, error);
+    }
+    compile_settings_free(&settings);
+    if (*whole) {
+        (*whole)->kind = program->kind;
+        (*whole)->graph = program->graph;
+        (*whole)->borrows_graph = true;
+    }
+    return *whole != NULL;
+}
+
 trn_program *program_load_for(const trn_program *origin, const graph_argument *arguments,
                               size_t count, trn_error *error) {
     compile_settings settings;
     bool ok = compile_settings_read(&settings, origin->options, error);
+    settings.keeps_repeats = true;
     settings.graph.arguments = arguments;
     settings.graph.argument_count = count;
     compilation job = {.input = origin->input, .settings = &settings};
@@ -110,7 +134,8 @@ void trn_program_free(trn_program *program) {
     if (!program)
         return;
     bir_program_free(program->bir);
-    graph_free(program->graph);
+    bir_program_free(program->whole_loops);
+    graph_free(program->borrows_graph ? NULL : program->graph);
     check_problems_free(&program->problems);
     check_coverage_free(&program->coverage);
     trn_options_free(program->options);
@@ -124,5 +149,9 @@ static bool write_bir(const void *bir, const char *path, trn_error *error) {
 }
 
 bool trn_program_save(const trn_program *program, const char *path, trn_error *error) {
-    return ledger_write_named(path, write_bir, program->bir, NULL, error);
+    trn_program *whole;
+    bool ok = program_compile_whole(program, &whole, error) &&
+              ledger_write_named(path, write_bir, (whole ? whole : program)->bir, NULL, error);
+    trn_program_free(whole);
+    return ok;
 }

@@ -10,6 +10,9 @@ struct trn_program {
     input_kind kind;
     bir_program *bir; /* scheduled; its target is set */
     graph *graph;     /* that it was compiled from, or NULL */
+    hbm_use hbm;
+    bir_program *whole_loops; /* if `bir` was shortened for timing; else NULL */
+    bool borrows_graph;
     check_problems problems;
     check_coverage coverage;
     /* How a kernel is traced again (driver/follow.h): by its front end, or loaded with these. */
@@ -28,6 +31,10 @@ trn_program *program_compile_loops(bir_program *bir, const char *input,
 /* trn_program_load, once its options are read. */
 trn_program *program_load(const char *reference, const compile_settings *settings,
                           trn_error *error);
+
+/* If the program was shortened for timing, `*whole` is all of it, which must be freed first. Else
+ * it is NULL. */
+bool program_compile_whole(const trn_program *program, trn_program **whole, trn_error *error);
 
 /* The same graph again, with its run-time loops as long as these arguments make them. */
 trn_program *program_load_for(const trn_program *origin, const graph_argument *arguments,

@@ -4,11 +4,20 @@
 #include "check/settings.h"
 #include "tune/options.h"
 
+#include <math.h>
+
 const option_spec pass_options[] = {
     {.name = "print-after",
      .value = "PASS",
      .commands = "sim compile run",
      .help = "print the program to stderr after a pass that --verbose names, formula or nest"},
+    {.name = "hbm-gib",
+     .value = "N",
+     .commands = "sim compile run check tune diff",
+     .help = "the HBM that a program may take (default: what a core of the chip reaches)"},
+    {.name = "every-repeat",
+     .commands = "sim compile tune diff",
+     .help = "time each of a graph's equal layers, rather than a few for all"},
     {.name = "tensorizer-options", .value = "FLAGS", .commands = "compile"},
     {.name = "internal-save-all", .commands = "compile"},
     {0},
@@ -31,11 +40,19 @@ static bool read_printed(const trn_options *options, compile_settings *settings,
     return true;
 }
 
+static bool read_hbm(const trn_options *options, compile_settings *settings, trn_error *error) {
+    double gib = 0;
+    bool ok = option_number(options, "hbm-gib", 0x1p-30, 0x1p20, &gib, error);
+    settings->hbm_bytes = floor(gib * 0x1p30);
+    return ok;
+}
+
 bool compile_settings_read(compile_settings *settings, const trn_options *options,
                            trn_error *error) {
     *settings =
         (compile_settings){.options = options,
                            .design_file = tune_design_option(options),
+                           .keeps_repeats = option_given(options, "every-repeat"),
                            .is_child = option_given(options, "internal-autotune-subprocess"),
                            .saves_all = option_given(options, "internal-save-all"),
                            .checks_winner = option_given(options, CHECK_WINNER_OPTION),
@@ -50,13 +67,17 @@ bool compile_settings_read(compile_settings *settings, const trn_options *option
            kernel_settings_read(&settings->kernel, options, error) &&
            graph_settings_read(&settings->graph, options, error) &&
            lower_settings_read(&settings->lower, options, error) &&
-           release_read(&settings->release, options, error) &&
+           release_read(&settings->release, options, error) && read_hbm(options, settings, error) &&
            read_printed(options, settings, error);
 }
 
 void compile_settings_free(compile_settings *settings) {
     kernel_settings_free(&settings->kernel);
     words_free(&settings->replay_flags);
+}
+
+double compile_settings_hbm_bytes(const compile_settings *settings, const target *chip) {
+    return settings->hbm_bytes > 0 ? settings->hbm_bytes : (double)target_core_hbm_bytes(chip);
 }
 
 const target *compile_settings_chip(const compile_settings *settings, const target *named) {

@@ -21,6 +21,8 @@ typedef struct compile_settings {
     lower_settings lower;
     nki_release release;
     const char *design_file;
+    double hbm_bytes;         /* 0: what a core of the chip reaches */
+    bool keeps_repeats;       /* a long graph is not shortened for timing */
     const char *printed_pass; /* or NULL */
 
     /* Of a tuner's child. */
@@ -36,6 +38,8 @@ extern const option_spec pass_options[];
 bool compile_settings_read(compile_settings *settings, const trn_options *options,
                            trn_error *error);
 void compile_settings_free(compile_settings *settings);
+
+double compile_settings_hbm_bytes(const compile_settings *settings, const target *chip);
 
 /* The chosen chip; else `named`, the one that the input names; else the default. */
 const target *compile_settings_chip(const compile_settings *settings, const target *named);

@@ -75,7 +75,7 @@ static bool follow_both(void *context, const bir_run *run, const bir_program **p
     return true;
 }
 
-bool verdict_reach(verdict *v, const check_settings *settings, trn_error *error) {
+static bool reach(verdict *v, const check_settings *settings, trn_error *error) {
     check_parameters parameters = {0};
     check_inputs inputs = {0};
     check_function function = {v->function, v->context, &parameters};
@@ -101,6 +101,33 @@ bool verdict_reach(verdict *v, const check_settings *settings, trn_error *error)
     trn_program_free(loops.other);
     check_inputs_free(&inputs);
     VEC_FREE(&parameters);
+    return ok;
+}
+
+/* Puts the whole of a program that was shortened for timing in its place. Run-time loops are
+ * followed from the program as it was loaded. */
+static bool take_whole(const trn_program **origin, const bir_program **program, trn_program **whole,
+                       trn_error *error) {
+    if (*origin && !program_compile_whole(*origin, whole, error))
+        return false;
+    if (*whole) {
+        *program = (*whole)->bir;
+        *origin = (*origin)->graph->assumes_trips ? *origin : *whole;
+    }
+    return true;
+}
+
+bool verdict_reach(verdict *v, const check_settings *settings, trn_error *error) {
+    trn_program *own = NULL, *other = NULL;
+    verdict whole = *v;
+    bool ok = take_whole(&whole.origin, &whole.program, &own, error) &&
+              take_whole(&whole.other_origin, &whole.other, &other, error) &&
+              (!own || check_results_are_sound(&own->problems, error)) &&
+              reach(&whole, settings, error);
+    v->problems = whole.problems;
+    v->outcome = whole.outcome;
+    trn_program_free(own);
+    trn_program_free(other);
     return ok;
 }
 

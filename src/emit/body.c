@@ -34,7 +34,7 @@ static void mention(emit_writer *w, uint32_t source_id) {
     if (!source->label || w->is_mentioned[source->label])
         return;
     w->is_mentioned[source->label] = true;
-    if (w->indent == 1)
+    if (w->depth == 0)
         buffer_add(w->out, "\n");
     const char *label = emit_plain(w, bir_string(w->program, source->label));
     const char *file = emit_plain(w, path_name(bir_string(w->program, source->file)));
@@ -74,7 +74,8 @@ static void write_loop(emit_writer *w, const bir_block *body) {
     else
         emit_line(w, "%s = nl.program_id(0)", loop->name);
     w->indent += is_nested;
-    w->depth += is_nested;
+    bool is_inner = !emit_holds_nests(w->program, instr_at(w, body->owner));
+    w->depth += is_inner;
     size_t start = w->out->size;
     const emit_variable *outer = w->variables;
     for (bir_expr id = loop->first_named; id; id = w->expressions[id].next_named) {
@@ -90,7 +91,7 @@ static void write_loop(emit_writer *w, const bir_block *body) {
     if (w->out->size == start)
         emit_line(w, "pass");
     w->indent -= is_nested;
-    w->depth -= is_nested;
+    w->depth -= is_inner;
 }
 
 /* Names the rearranged tensors in HBM that the instructions from `first` to `end` use. */
@@ -113,7 +114,9 @@ static void write_declaration(emit_writer *w, uint32_t at, uint32_t from) {
     mention(w, instr->source);
     if (!tensor->name)
         emit_name_tensor(w, id, from, tensor->last_use + 1);
-    if (at < tensor->ring_end)
+    if (instr->in_count)
+        emit_pick_tensor(w, instr);
+    else if (at < tensor->ring_end)
         emit_turn(w, id, instr->block);
     else
         emit_make_tensor(w, id);
@@ -131,7 +134,7 @@ static void write_statement(emit_writer *w, uint32_t at) {
     bool is_outermost = w->depth == 0 && !emit_is_core_loop(w->program, instr);
     if (is_outermost && w->indent == 1)
         write_aliases(w, at, statement_after(w, at));
-    if (is_outermost && body)
+    if (is_outermost && body && !loop_is_rolled(w->program, instr))
         emit_rings(w, body);
     if (body)
         write_loop(w, body);

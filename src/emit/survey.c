@@ -44,9 +44,10 @@ static void survey_uses(emit_writer *w, uint32_t at) {
         const bir_operand *operand = &bir_outs(program, instr)[i];
         if (operand->kind == BIR_EXPRESSION)
             w->expressions[operand->expr].is_used = true;
-        if (instr->opcode == BIR_OP_DECLARE)
+        bool is_declared = instr->opcode == BIR_OP_DECLARE && i < instr->out_count;
+        if (is_declared)
             survey_declaration(w, &w->tensors[operand->tensor], at);
-        if (operand->kind != BIR_ACCESS || instr->opcode == BIR_OP_DECLARE)
+        if (operand->kind != BIR_ACCESS || is_declared)
             continue;
         const bir_pattern *pattern = bir_pattern_of(program, operand);
         w->expressions[pattern->offset_expr].is_used = true;

@@ -120,3 +120,21 @@ void emit_make_tensor(emit_writer *w, uint32_t id) {
     else
         write_call(w, emit_format(w, "%s = ", w->tensors[id].name), id, NULL, "");
 }
+
+void emit_pick_tensor(emit_writer *w, const bir_instr *declare) {
+    const bir_operand *ins = bir_ins(w->program, declare);
+    const emit_tensor *picked = &w->tensors[bir_outs(w->program, declare)->tensor];
+    const emit_shape *shape = &picked->shape;
+    size_t count = declare->in_count - 1U;
+    const char **choices = SCRATCH_NEW(&w->working, const char *, count);
+    for (size_t i = 0; i < count; i++) {
+        const emit_tensor *choice = &w->tensors[ins[1 + i].tensor];
+        bool is_alike = choice->shape.rank == shape->rank &&
+                        memcmp(choice->shape.sizes, shape->sizes, sizeof shape->sizes) == 0;
+        choices[i] = is_alike ? choice->name
+                              : emit_format(w, "%s.reshape(%s)", choice->name,
+                                            emit_tuple(w, shape->sizes, shape->rank));
+    }
+    emit_wrapped(w, emit_format(w, "%s = [", picked->name), choices, count,
+                 emit_format(w, "][%s]", emit_expression_text(w, ins->expr)));
+}

@@ -6,6 +6,7 @@
 #include "base/buffer.h"
 #include "emit/prepare.h"
 #include "loop/expressions.h"
+#include "loop/repeats/roll.h"
 
 enum { EMIT_COLUMNS = 100, EMIT_MAX_ARGUMENTS = 16 };
 
@@ -91,10 +92,15 @@ typedef struct emit_writer {
     VEC(uint32_t) name_taken_until; /* by name: an instruction */
 } emit_writer;
 
-/* Whether the block is the body of a loop that repeats, as that over the cores does not. */
+/* The loops over cores and over layers hold whole nests, each of which starts afresh. */
+static inline bool emit_holds_nests(const bir_program *program, const bir_instr *instr) {
+    return emit_is_core_loop(program, instr) || loop_is_rolled(program, instr);
+}
+
+/* Whether the block is the body of any other loop. */
 static inline bool emit_is_in_loop(const emit_writer *w, uint32_t block) {
     uint32_t owner = w->program->blocks.items[block].owner;
-    return owner != BIR_NONE && !emit_is_core_loop(w->program, &w->program->instrs.items[owner]);
+    return owner != BIR_NONE && !emit_holds_nests(w->program, &w->program->instrs.items[owner]);
 }
 
 /* text.c */
@@ -158,6 +164,7 @@ const char *emit_bias_operand(emit_writer *w, const bir_instr *activation);
 /* tensor.c */
 void emit_name_tensor(emit_writer *w, uint32_t tensor, uint32_t from, uint32_t until);
 void emit_make_tensor(emit_writer *w, uint32_t id);
+void emit_pick_tensor(emit_writer *w, const bir_instr *declare); /* see loop/repeats/roll.h */
 /* A list of `count` tiles like that one. */
 void emit_list_of(emit_writer *w, const char *name, uint32_t id, uint32_t count);
 

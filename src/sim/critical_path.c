@@ -2,6 +2,7 @@
  * the start of the event that it held up, and the reason for that wait names the cause. */
 #include "base/numeric.h"
 #include "sim/explain_parts.h"
+#include "sim/windows.h"
 
 typedef struct tracker {
     const simulation *sim;
@@ -9,11 +10,14 @@ typedef struct tracker {
     uint64_t time; /* all that follows is accounted for */
 } tracker;
 
-/* Accounts for the time back to `from`, and returns how much that was. */
+/* Accounts for the time back to `from`, and returns how much that was in the program as timed. */
 static uint64_t spend(tracker *track, uint64_t from, sim_cause cause) {
-    uint64_t ns = track->time - MIN(from, track->time);
-    track->why->causes_ns[cause] += ns * track->sim->runs;
-    track->time -= ns;
+    from = MIN(from, track->time);
+    const simulation *sim = track->sim;
+    uint64_t ns = track->time - from;
+    track->why->causes_ns[cause] +=
+        (sim_whole_time(sim, track->time) - sim_whole_time(sim, from)) * sim->runs;
+    track->time = from;
     return ns;
 }
 
@@ -59,6 +63,13 @@ static uint64_t spend_event(tracker *track, uint32_t step, sim_cause cause) {
     return ns + spend(track, event->start, cause);
 }
 
+static void add_to_last_link(const tracker *track, uint64_t ns) {
+    if (!track->why->path.count)
+        return;
+    sim_link *last = &VEC_LAST(&track->why->path);
+    last->ns = (uint32_t)MIN(last->ns + ns * sim_weight(track->sim, last->step), UINT32_MAX);
+}
+
 bool sim_find_critical_path(const simulation *sim, sim_explanation *why, trn_error *error) {
     why->critical = calloc(sim->order.count / 8 + 1, 1);
     if (!why->critical)
@@ -68,19 +79,18 @@ bool sim_find_critical_path(const simulation *sim, sim_explanation *why, trn_err
     for (sim_wait wait = sim->end; wait.reason != SIM_AFTER_NOTHING;) {
         const sim_event *event = &sim->events[wait.blocker];
         uint64_t gap = spend_gap(&track, sim_event_end(event), wait.reason);
-        if (why->path.count)
-            VEC_LAST(&why->path).ns = MIN(VEC_LAST(&why->path).ns + gap, UINT32_MAX);
+        add_to_last_link(&track, gap);
         uint64_t ns = spend_event(&track, wait.blocker, cause_of(event, waiter, wait.reason));
-        if (!VEC_PUSH(&why->path, (sim_link){wait.blocker, ns}))
+        if (!VEC_PUSH(&why->path, (sim_link){wait.blocker, 0}))
             return error_no_memory(error);
+        add_to_last_link(&track, ns);
         why->critical[wait.blocker / 8] |= 1U << wait.blocker % 8;
-        why->guessed_ns += event->traits & COST_GUESSED ? ns * sim->runs : 0;
+        why->guessed_ns += event->traits & COST_GUESSED ? VEC_LAST(&why->path).ns * sim->runs : 0;
         wait = (sim_wait){.blocker = event->blocker, .reason = event->reason};
         waiter = event;
     }
     uint64_t gap = spend(&track, sim->oracle->rules.launch_ns, SIM_CAUSE_DESCRIPTORS);
-    if (why->path.count)
-        VEC_LAST(&why->path).ns = MIN(VEC_LAST(&why->path).ns + gap, UINT32_MAX);
+    add_to_last_link(&track, gap);
     spend(&track, 0, SIM_CAUSE_LAUNCH);
     return true;
 }

@@ -18,9 +18,9 @@ static bool run_ideal(const simulation *sim, sim_explanation *why, trn_error *er
         return error_no_memory(error);
     sim_outcome outcome = {.segment_ns = why->ideal_segment_ns};
     bool ok = sim_walk(sim, &(sim_change){.ignored_edges = 1U << BIR_EDGE_ANTI}, &outcome, error);
-    why->ideal_latency_ns = outcome.end.time * sim->runs;
+    why->ideal_latency_ns = outcome.run_ns * sim->runs;
     /* An earlier start can lead to a pause that throttles the tensor engine. None is obligatory. */
-    if (!sim->oracle->rules.vendor && outcome.end.time > sim->end.time) {
+    if (!sim->oracle->rules.vendor && outcome.run_ns > sim->run_ns) {
         why->ideal_latency_ns = sim->latency_ns;
         memcpy(why->ideal_segment_ns, sim->segment_ns,
                sim->order.segments.count * sizeof *sim->segment_ns);

@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "base/output.h"
 #include "base/path.h"
+#include "sim/windows.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -21,7 +22,7 @@ static void count_segment(const simulation *sim, size_t index, module_metrics *m
     module->values[METRIC_LATENCY] += sim->segment_ns[index] * sim->runs;
     for (uint32_t step = segment->first; step < segment->end; step++) {
         if (sim->events[step].timeline < ENGINE_ALL)
-            module->values[sim->events[step].timeline]++;
+            module->values[sim->events[step].timeline] += sim_weight(sim, step);
     }
 }
 

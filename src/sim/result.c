@@ -4,6 +4,7 @@
 #include "base/json.h"
 #include "base/json_build.h"
 #include "base/numeric.h"
+#include "sim/scopes.h"
 
 enum { MOST_SHARES = 10000 };
 
@@ -152,10 +153,14 @@ static void put_usage(json_t **result, const simulation *sim, const sim_explanat
 
 json_t *sim_result_json(const simulation *sim, const sim_explanation *why, const char *input,
                         const char *input_kind) {
+    uint64_t instructions = 0;
+    for (int i = 0; i < COST_TIMELINES; i++)
+        instructions += why->instructions[i];
     json_t *result =
         json_pack("{so ss ss ss so so}", "input", json_text(input), "input_kind", input_kind,
                   "target", sim->oracle->target->name, "model", sim->oracle->name, "cores",
-                  count_json(sim->order.cores), "instructions", count_json(sim->order.count));
+                  count_json(sim->order.cores), "instructions", count_json(instructions));
+    json_put(&result, "timed_instructions", count_json(sim->order.count));
     put_times(&result, sim, why);
     put_usage(&result, sim, why);
     json_put(&result, "critical_path",
@@ -163,6 +168,8 @@ json_t *sim_result_json(const simulation *sim, const sim_explanation *why, const
     json_put(&result, "findings", findings_json(sim->program, why));
     json_put(&result, "lines", shares_json(sim->program, &why->lines, true));
     json_put(&result, "operators", shares_json(sim->program, &why->operators, false));
+    json_put(&result, "scopes", sim_scopes_json(sim->program, &why->operators, SCOPES_APART));
+    json_put(&result, "layers", sim_scopes_json(sim->program, &why->operators, SCOPES_TOGETHER));
     json_put(&result, "blocks", blocks_json(sim, why));
     return result;
 }

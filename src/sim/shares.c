@@ -46,10 +46,43 @@ static bool merge(const simulation *sim, const sim_tally *tallies, bool by_line,
     return ok;
 }
 
+static void move_tally(sim_tally *from, sim_tally *to, const sim_tally *part) {
+    from->instructions -= part->instructions;
+    to->instructions += part->instructions;
+    from->critical_ns -= part->critical_ns;
+    to->critical_ns += part->critical_ns;
+    from->flops -= part->flops;
+    to->flops += part->flops;
+    from->hbm_bytes -= part->hbm_bytes;
+    to->hbm_bytes += part->hbm_bytes;
+    for (int i = 0; i < COST_TIMELINES; i++) {
+        from->busy_ns[i] -= part->busy_ns[i];
+        to->busy_ns[i] += part->busy_ns[i];
+    }
+}
+
+/* Work that was timed for several layers is dealt out among them. */
+static void deal_out(const bir_program *program, uint32_t id, sim_tally *tallies) {
+    uint32_t weight = bir_source_weight(program, id);
+    sim_tally part = tallies[id];
+    part.instructions /= weight;
+    part.critical_ns /= weight;
+    part.flops /= weight;
+    part.hbm_bytes /= weight;
+    for (int i = 0; i < COST_TIMELINES; i++)
+        part.busy_ns[i] /= weight;
+    size_t count;
+    const int64_t *others = bir_list(program, bir_source_at(program, id)->stands_for, &count);
+    for (size_t i = 0; i < count; i++)
+        move_tally(&tallies[id], &tallies[others[i]], &part);
+}
+
 bool sim_share_time(const simulation *sim, sim_tally *tallies, sim_explanation *why,
                     trn_error *error) {
     VEC_FOREACH (link, &why->path)
         tallies[sim_instr(sim, link->step)->source].critical_ns += link->ns;
+    for (uint32_t id = 0; sim->window_count && id < intern_count(&sim->program->sources); id++)
+        deal_out(sim->program, id, tallies);
     return (merge(sim, tallies, true, &why->lines) &&
             merge(sim, tallies, false, &why->operators)) ||
            error_no_memory(error);

@@ -6,6 +6,7 @@
 #include "base/pages.h"
 #include "sim/step_costs.h"
 #include "sim/walk.h"
+#include "sim/windows.h"
 
 #include <string.h>
 
@@ -88,14 +89,15 @@ bool sim_run(simulation *sim, const bir_program *program, const cost_oracle *ora
         return false;
     sim->events = pages_allocate(sim->order.count, sizeof *sim->events);
     sim->segment_ns = calloc(sim->order.segments.count + 1, sizeof *sim->segment_ns);
-    if (!sim->events || !sim->segment_ns)
+    if (!sim->events || !sim->segment_ns || !sim_windows_open(sim))
         return error_no_memory(error);
 
     sim_outcome outcome = {.segment_ns = sim->segment_ns};
     if (!sim_walk(sim, NULL, &outcome, error))
         return false;
     sim->end = outcome.end;
-    if (__builtin_mul_overflow(sim->end.time, sim->runs, &sim->latency_ns) ||
+    sim->run_ns = outcome.run_ns;
+    if (__builtin_mul_overflow(sim->run_ns, sim->runs, &sim->latency_ns) ||
         sim->end.time >= SIM_LONGEST_NS || sim->latency_ns >= UINT64_C(1) << 53)
         return error_set(error, "the program would run for days, which is past what can be timed");
     return (!(outcome.traits & COST_UNPRICED) || warn_of_unpriced(sim, settings, error)) &&
@@ -107,6 +109,7 @@ void sim_free(simulation *sim) {
     free(sim->costs);
     free(sim->events);
     free(sim->segment_ns);
+    free(sim->windows);
     VEC_FOREACH (warning, &sim->warnings)
         free(*warning);
     VEC_FREE(&sim->warnings);

@@ -6,6 +6,12 @@
 #include "sim/event.h"
 #include "sim/order.h"
 
+/* See sim/windows.h. */
+typedef struct sim_window {
+    uint64_t weight;
+    uint64_t end, whole_end; /* in the program as it is, and in the whole one */
+} sim_window;
+
 /* It borrows the program and the oracle. */
 typedef struct simulation {
     const bir_program *program;
@@ -17,6 +23,9 @@ typedef struct simulation {
     cost_record *costs;
     sim_event *events;
     uint64_t *segment_ns;
+    sim_window *windows; /* they follow the events */
+    uint32_t window_count;
+    uint64_t run_ns;     /* one run of the whole program */
     sim_wait end;        /* of one run, and the event that ends it */
     uint64_t latency_ns; /* of all runs */
     VEC(char *) warnings;

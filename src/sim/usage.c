@@ -3,6 +3,7 @@
 #include "base/numeric.h"
 #include "cost/work.h"
 #include "sim/explain_parts.h"
+#include "sim/windows.h"
 
 typedef struct core_usage {
     sim_tally total;
@@ -32,20 +33,22 @@ static double busy_ns(core_usage *core, const simulation *sim, uint32_t step) {
 static void count_step(const simulation *sim, uint32_t step, core_usage *core, sim_tally *source) {
     const bir_program *program = sim->program;
     const cost_record *cost = &sim->costs[step];
-    double busy = busy_ns(core, sim, step), flops = 0, bytes = 0;
-    double pool_ns = cost->descriptor_unit == COST_DESCRIPTORS_POOL ? cost->descriptor_ns : 0;
+    uint32_t weight = sim_weight(sim, step);
+    double busy = weight * busy_ns(core, sim, step), flops = 0, bytes = 0;
+    double pool_ns =
+        cost->descriptor_unit == COST_DESCRIPTORS_POOL ? (double)weight * cost->descriptor_ns : 0;
     if (cost->traits & COST_MATMUL) {
-        flops = cost_flops(program, sim_instr(sim, step));
+        flops = weight * cost_flops(program, sim_instr(sim, step));
         core->dense_flops += flops / cost_matmul_speedup(program, sim_instr(sim, step));
     } else if (cost->timeline == ENGINE_DMA) {
         core->spill_ns += bir_attrs_of(program, sim_instr(sim, step))->is_spill ? busy : 0;
         uint32_t first = sim_instr_at(&sim->order, step);
         for (uint32_t i = first, end = sim_body_end(program, first); i < end; i++)
-            bytes += (double)cost_hbm_bytes(program, &program->instrs.items[i]);
+            bytes += weight * (double)cost_hbm_bytes(program, &program->instrs.items[i]);
     }
     sim_tally *tallies[] = {&core->total, source};
     for (size_t i = 0; i < COUNT_OF(tallies); i++) {
-        tallies[i]->instructions++;
+        tallies[i]->instructions += weight;
         tallies[i]->busy_ns[cost->timeline] += busy;
         tallies[i]->busy_ns[ENGINE_POOL] += pool_ns;
         tallies[i]->flops += flops;
@@ -81,7 +84,7 @@ bool sim_count_usage(const simulation *sim, sim_tally *tallies, sim_explanation 
     VEC_FOREACH (segment, &sim->order.segments) {
         for (uint32_t step = segment->first; step < segment->end; step++) {
             count_step(sim, step, &cores[segment->core], &tallies[sim_instr(sim, step)->source]);
-            why->instructions[sim->costs[step].timeline]++;
+            why->instructions[sim->costs[step].timeline] += sim_weight(sim, step);
         }
     }
     for (uint32_t core = 0; core < sim->order.cores; core++)

@@ -4,6 +4,7 @@
 #include "base/numeric.h"
 #include "cost/memo.h"
 #include "sim/engine.h"
+#include "sim/windows.h"
 
 enum {
     REFLOW_DIVISOR = 4,
@@ -271,6 +272,17 @@ static bool walk_cores(const walk *w, core_walk *cores) {
     return true;
 }
 
+/* A program that was shortened has one segment for each core. */
+static void count_repeats(const simulation *sim, sim_outcome *outcome) {
+    sim_windows_measure(sim);
+    outcome->run_ns = sim_whole_time(sim, outcome->end.time);
+    uint64_t launch_ns = sim->oracle->rules.launch_ns;
+    for (size_t i = 0; sim->window_count && outcome->segment_ns && i < sim->order.segments.count;
+         i++)
+        outcome->segment_ns[i] =
+            sim_whole_time(sim, launch_ns + outcome->segment_ns[i]) - launch_ns;
+}
+
 bool sim_walk(const simulation *sim, const sim_change *change, sim_outcome *outcome,
               trn_error *error) {
     *outcome = (sim_outcome){.segment_ns = outcome->segment_ns};
@@ -285,5 +297,7 @@ bool sim_walk(const simulation *sim, const sim_change *change, sim_outcome *outc
             VEC_FREE(&cores[core].streams[i]);
     }
     free(cores);
+    if (ok)
+        count_repeats(sim, outcome);
     return ok;
 }

@@ -18,6 +18,7 @@ typedef struct sim_change {
 typedef struct sim_outcome {
     uint64_t *segment_ns; /* the caller's, to be filled; or NULL */
     sim_wait end;
+    uint64_t run_ns; /* that time, and what was left out for timing */
     uint32_t traits; /* of all steps together */
 } sim_outcome;
 

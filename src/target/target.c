@@ -110,6 +110,10 @@ double target_dma_bytes_per_ns(const target *chip) {
     return (double)TARGET_DMA_ENGINES * chip->dma_engine_bytes_per_ns;
 }
 
+uint64_t target_core_hbm_bytes(const target *chip) {
+    return chip->hbm_bytes / chip->device_cores * chip->logical_cores;
+}
+
 uint32_t target_partition_alignment(uint32_t partitions) {
     uint32_t alignment = TARGET_PARTITION_QUADRANT;
     while (alignment < MIN(partitions, TARGET_PARTITIONS))

@@ -74,6 +74,9 @@ extern const option_spec target_options[];
 double target_flops_per_ns(const target *chip);
 double target_dma_bytes_per_ns(const target *chip);
 
+/* The HBM that a core reaches: the share of its logical core, whichever LNC it runs under. */
+uint64_t target_core_hbm_bytes(const target *chip);
+
 /* A tile of this many partitions must start at a multiple of the result. */
 uint32_t target_partition_alignment(uint32_t partitions);
 

@@ -22,8 +22,8 @@ typedef struct order {
     lane_clock *after;    /* of each instruction, itself included; BIR_NONE for none */
     uint32_t *first_loss; /* of each tensor: when another first took bytes that it wrote */
     /* The search backwards from one instruction, which goes only as far as it is asked to. */
-    uint32_t searching;
-    uint32_t *reached_from;
+    uint32_t searching, search; /* its start, and its number: a start may come up again */
+    uint32_t *reached_in;
     VEC(uint32_t) frontier;
 } order;
 
@@ -73,11 +73,13 @@ static void set_reverse_clocks(order *state) {
 static bool has_dma_path(order *state, uint32_t earlier, uint32_t later) {
     if (state->searching != later) {
         state->searching = later;
+        state->search++;
         state->frontier.items[0] = later;
         state->frontier.count = 1;
     }
     /* Breadth first, so that a short path is found soon. Expanded entries are marked. */
-    for (size_t at = 0; at < state->frontier.count && state->reached_from[earlier] != later; at++) {
+    for (size_t at = 0; at < state->frontier.count && state->reached_in[earlier] != state->search;
+         at++) {
         uint32_t id = state->frontier.items[at];
         if (id == BIR_NONE || id < earlier)
             continue;
@@ -85,13 +87,14 @@ static bool has_dma_path(order *state, uint32_t earlier, uint32_t later) {
         const bir_instr *instr = &state->program->instrs.items[id];
         for (uint32_t e = 0; e < instr->edge_count; e++) {
             uint32_t producer = bir_edges(state->program, instr)[e].producer;
-            if (state->lanes[producer] == ENGINE_DMA && state->reached_from[producer] != later) {
-                state->reached_from[producer] = later;
+            if (state->lanes[producer] == ENGINE_DMA &&
+                state->reached_in[producer] != state->search) {
+                state->reached_in[producer] = state->search;
                 state->frontier.items[state->frontier.count++] = producer;
             }
         }
     }
-    return state->reached_from[earlier] == later;
+    return state->reached_in[earlier] == state->search;
 }
 
 static bool is_ordered(void *context, uint32_t earlier, uint32_t later) {
@@ -155,10 +158,10 @@ bool bir_check_order(const bir_program *program, trn_error *error) {
         .before = malloc(count * sizeof(lane_clock)),
         .after = malloc(count * sizeof(lane_clock)),
         .first_loss = malloc(tensors * sizeof(uint32_t)),
-        .reached_from = calloc(count, sizeof(uint32_t)),
+        .reached_in = calloc(count, sizeof(uint32_t)),
     };
-    bool ok = (state.lanes && state.before && state.after && state.first_loss &&
-               state.reached_from && VEC_RESERVE(&state.frontier, count)) ||
+    bool ok = (state.lanes && state.before && state.after && state.first_loss && state.reached_in &&
+               VEC_RESERVE(&state.frontier, count)) ||
               error_no_memory(error);
     if (ok && (ok = set_clocks(&state, error))) {
         memset(state.first_loss, 0xFF, tensors * sizeof(uint32_t));
@@ -170,7 +173,7 @@ bool bir_check_order(const bir_program *program, trn_error *error) {
     free(state.before);
     free(state.after);
     free(state.first_loss);
-    free(state.reached_from);
+    free(state.reached_in);
     VEC_FREE(&state.frontier);
     return ok;
 }

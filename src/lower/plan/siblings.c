@@ -259,7 +259,8 @@ static bool offer(proposal *made, graph_id id, size_t *chosen) {
 /* Equal layers share the point. */
 static bool offer_once(proposal *made, const family *all, size_t *chosen) {
     planner *p = made->planner;
-    uint64_t key = hash_mix(hash_mix(0, MEMO_SIBLINGS), made->count);
+    uint64_t key = hash_mix(hash_mix(made->host->shape_hash, MEMO_SIBLINGS), made->count);
+    key = hash_mix(key, made->joiner->shape_hash);
     for (int i = 0; i < all->count; i++)
         key = hash_mix(key, p->layers.first[all->members[i]->work.node]);
     size_t **taken = (size_t **)planner_memo(p, key);

@@ -44,7 +44,7 @@ static bool try_groups(inquiry *q, uint32_t first, uint32_t last, uint64_t *savi
     sim_outcome outcome = {0};
     if (!sim_walk(sim, &change, &outcome, q->error))
         return false;
-    uint64_t saving = sim->end.time - MIN(outcome.end.time, sim->end.time);
+    uint64_t saving = sim->run_ns - MIN(outcome.run_ns, sim->run_ns);
     *saving_ns = saving >= q->least_ns ? saving * sim->runs : 0;
     return true;
 }
@@ -133,7 +133,7 @@ bool sim_make_findings(const simulation *sim, sim_explanation *why, trn_error *e
     inquiry q = {
         .context = {sim, why, calloc(sim->order.count + 1, sizeof(uint16_t))},
         .why = why,
-        .least_ns = (sim->end.time * LEAST_SAVING_PERCENT + 99) / 100,
+        .least_ns = (sim->run_ns * LEAST_SAVING_PERCENT + 99) / 100,
         .error = error,
     };
     bool ok = q.context.membership || error_no_memory(error);

@@ -2,6 +2,7 @@
 #include "base/hash.h"
 #include "base/numeric.h"
 #include "sim/findings/rule.h"
+#include "sim/windows.h"
 
 #include <ctype.h>
 
@@ -90,14 +91,15 @@ static bool gather_step(gatherer *g, uint32_t step, finding_pick pick) {
         return false;
     finding_group *group = &context->groups.items[number];
     group->last_step = step;
-    group->count++;
-    group->marks += pick.marked;
-    group->matmuls += (context->sim->costs[step].traits & COST_MATMUL) != 0;
-    group->amount += (double)pick.amount;
+    uint32_t weight = sim_weight(context->sim, step);
+    group->count += weight;
+    group->marks += pick.marked ? weight : 0;
+    group->matmuls += context->sim->costs[step].traits & COST_MATMUL ? weight : 0;
+    group->amount += (double)pick.amount * weight;
     group->is_uneven |= pick.amount != group->first_amount;
     if (!pick.blameless && sim_is_critical(context->why, step)) {
         group->shown_step = group->critical_ns ? group->shown_step : step;
-        group->critical_ns += context->sim->costs[step].latency_ns + 1;
+        group->critical_ns += ((uint64_t)context->sim->costs[step].latency_ns + 1) * weight;
     }
     context->membership[step] = number + 1;
     return true;

@@ -13,7 +13,8 @@ enum { LOAD, SQUARE, ADD, STORE, MULTIPLY };
 
 static void add(bir_program *program, bir_opcode opcode, engine runner, bir_attrs attrs,
                 uint32_t out, uint32_t first, uint32_t second) {
-    bir_source place = {bir_add_string(program, "kernel.py"), 10 + program->instrs.count, 0, 0};
+    bir_source place = {.file = bir_add_string(program, "kernel.py"),
+                        .line = 10 + program->instrs.count};
     bir_instr instr = {.opcode = opcode,
                        .engine = runner,
                        .out_count = 1,

@@ -7,7 +7,8 @@
 #include <pthread.h>
 
 static void add_memsets(bir_program *bir, int count) {
-    bir_source place = {bir_add_string(bir, "kernel.py"), 7, bir_add_string(bir, "clear"), 0};
+    bir_source place = {
+        .file = bir_add_string(bir, "kernel.py"), .line = 7, .label = bir_add_string(bir, "clear")};
     bir_instr instr = {.opcode = BIR_OP_MEMSET,
                        .engine = ENGINE_DVE,
                        .out_count = 1,
