@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 from trntune import binding, tracer
-from trntune.tracer.values import dtypes
 
 with tracer.offered():
     import neuronxcc.nki as legacy
@@ -21,8 +20,8 @@ def uniform(*shape, seed=0, low=-1.0, high=1.0):
     return np.random.default_rng([seed, *shape]).uniform(low, high, shape).astype(np.float32)
 
 
-def compute(kernel, *args, kwargs=None, typed=False, **options):
-    """The result of the compiled kernel, or a list of them. `typed` needs ml_dtypes."""
+def compute(kernel, *args, kwargs=None, **options):
+    """The result of the compiled kernel as `run` saves it, or a list of them."""
     program = tracer.trace(kernel, args, kwargs, **options)
     with tempfile.TemporaryDirectory() as folder:
         paths = []
@@ -32,9 +31,6 @@ def compute(kernel, *args, kwargs=None, typed=False, **options):
         inputs = (ctypes.c_char_p * len(paths))(*paths)
         made = binding.call_for_json("trn_run", program, inputs, len(paths), folder, None)
         results = [np.load(f"{folder}/out{i}.npy") for i in range(len(made["outputs"]))]
-    if typed:
-        types = (dtypes.resolve(output["dtype"]).dtype for output in made["outputs"])
-        results = [result.view(kind) for result, kind in zip(results, types, strict=True)]
     return results[0] if len(results) == 1 else results
 
 

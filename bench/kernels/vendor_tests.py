@@ -9,7 +9,6 @@ Tests of bfloat16 and float8 need ml_dtypes.
 from __future__ import annotations
 
 import argparse
-import importlib.util
 import inspect
 import re
 import sys
@@ -19,37 +18,14 @@ from collections.abc import Iterator
 from contextlib import redirect_stdout, suppress
 from pathlib import Path
 from types import ModuleType
-from typing import Any
 
 import numpy as np
 
 ROOT = Path(__file__).resolve().parents[2]
-sys.path[:0] = [str(ROOT / "python"), str(ROOT / "tests")]
+sys.path.insert(0, str(ROOT / "python"))
 
-from kernels import compute  # noqa: E402
-from trntune.errors import Error  # noqa: E402
+from trntune import Error, offered  # noqa: E402
 from trntune.tracer.loading import absent  # noqa: E402
-from trntune.tracer.packages import launch, modules  # noqa: E402
-from trntune.tracer.recording.recorder import ACTIVE  # noqa: E402
-
-HAS_ML_DTYPES = importlib.util.find_spec("ml_dtypes") is not None
-traced_call = launch.Kernel.__call__
-
-
-def call_on_arrays(kernel: launch.Kernel, /, *args: Any, **kwargs: Any) -> Any:
-    """What the vendor's simulator does when host code calls a kernel."""
-    if ACTIVE.get() is not None:
-        return traced_call(kernel, *args, **kwargs)
-    bound = inspect.signature(kernel.func).bind(*args, **kwargs)
-    given = [
-        x.astype(np.float32) if isinstance(x, np.ndarray) and x.dtype == np.float64 else x
-        for x in bound.args
-    ]
-    results = compute(kernel, *given, kwargs=bound.kwargs, typed=HAS_ML_DTYPES)
-    returns = re.search(r"^ *return", inspect.getsource(kernel.func), re.M)
-    if not returns:  # its result is its last parameter
-        args[-1][...] = results
-    return results
 
 
 def cases_in(file: Path) -> Iterator[unittest.TestCase]:
@@ -85,10 +61,9 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--only", type=re.compile, default="", help="a regex on the file's path")
     options = parser.parse_args()
-    launch.Kernel.__call__ = call_on_arrays
     tally: Counter[tuple[str, str]] = Counter()
     print("| Source | Test | Outcome | Cause |\n|---|---|---|---|")
-    with modules.offered(), absent.stand_ins():
+    with offered(), absent.stand_ins():
         for file in sorted(options.folder.glob("*/nki/test/test_*.py")):
             source = file.relative_to(options.folder).parts[0]
             for case in cases_in(file) if options.only.search(str(file)) else ():

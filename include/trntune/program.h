@@ -29,4 +29,10 @@ TRN_API char *trn_compile(const char *reference, const char *folder, const trn_o
 TRN_API char *trn_run(const trn_program *program, const char *const *inputs, size_t input_count,
                       const char *folder, const trn_options *options, trn_error *error);
 
+/* Runs it in the same way, whatever its problems, and writes the tiles that the lines of the option
+ * "save-tile" wrote as tile0.npy, tile1.npy, ... Returns {"tiles": [...]}, which lists them. */
+TRN_API char *trn_save_tiles(const trn_program *program, const char *const *inputs,
+                             size_t input_count, const char *folder, const trn_options *options,
+                             trn_error *error);
+
 #endif

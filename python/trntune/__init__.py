@@ -12,33 +12,46 @@ from typing import TYPE_CHECKING, Any
 from trntune.errors import Error, KernelError
 
 if TYPE_CHECKING:
+    from trntune.checker import check
     from trntune.prediction import Finding, Prediction, Problem
     from trntune.predictor import predict
-    from trntune.tracer import load, offered
+    from trntune.runner import run, tiles
+    from trntune.simulator import load, offered
     from trntune.tuning import Autotuned, autotune
+    from trntune.verdict import CheckError, Verdict
 
 __all__ = [
     "Autotuned",
+    "CheckError",
     "Error",
     "Finding",
     "KernelError",
     "Prediction",
     "Problem",
+    "Verdict",
     "autotune",
+    "check",
     "load",
     "offered",
     "predict",
+    "run",
+    "tiles",
 ]
 
 _MODULE_OF = {
     "Autotuned": "tuning",
+    "CheckError": "verdict",
     "Finding": "prediction",
-    "Problem": "prediction",
     "Prediction": "prediction",
+    "Problem": "prediction",
+    "Verdict": "verdict",
     "autotune": "tuning",
-    "load": "tracer",
-    "offered": "tracer",
+    "check": "checker",
+    "load": "simulator",
+    "offered": "simulator",
     "predict": "predictor",
+    "run": "runner",
+    "tiles": "runner",
 }
 
 

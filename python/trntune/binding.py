@@ -8,9 +8,11 @@ import functools
 import json
 import os
 import re
+import warnings
 import weakref
 from array import array
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from ctypes import c_bool, c_char_p, c_size_t, c_void_p
 from pathlib import Path
 from typing import Any
@@ -97,6 +99,10 @@ class _Handle:
         self._release = weakref.finalize(self, library()[release], self.handle)
 
 
+_Log = ctypes.CFUNCTYPE(None, c_void_p, ctypes.c_int, c_char_p)
+_WARNING, _DUMP = 2, 4  # of trn_log_level
+
+
 class Options(_Handle):
     """The command's flags, with `_` for `-`. True turns a switch on, and a list repeats a flag."""
 
@@ -108,12 +114,40 @@ class Options(_Handle):
                     text = None if item is True else str(item)
                     call("trn_options_set", c_bool, self, name.replace("_", "-"), text)
 
+    @contextmanager
+    def relaying_messages(self) -> Iterator[None]:
+        """Afterwards, prints what the kernel printed, and raises Python's warnings for the rest."""
+        messages: list[tuple[int, bytes]] = []
+        log = _Log(lambda _, level, text: messages.append((level, text)))
+        library().trn_options_set_log(self.handle, log, None)
+        try:
+            yield
+        finally:
+            library().trn_options_set_log(self.handle, None, None)
+            for level, text in messages:
+                if level == _DUMP:
+                    print(text.decode(errors="replace"), end="")
+                elif level == _WARNING:
+                    warnings.warn(text.decode(errors="replace"), stacklevel=1)
+
 
 _Retrace = ctypes.CFUNCTYPE(c_void_p, c_void_p, c_char_p, ctypes.POINTER(Failure))
+_Reference = ctypes.CFUNCTYPE(c_bool, c_void_p, c_char_p, ctypes.POINTER(Failure))
+
+
+class _CheckRequest(ctypes.Structure):
+    _fields_ = (
+        ("program", c_void_p),
+        ("against", c_void_p),
+        ("reference", _Reference),
+        ("context", c_void_p),
+    )
 
 
 class Program(_Handle):
     """A compiled trn_program."""
+
+    source_folder: object = None  # keeps a temporary file that the library may read again
 
     def __init__(self, address: int) -> None:
         super().__init__(address, "trn_program_free")
@@ -133,6 +167,33 @@ class Program(_Handle):
 
         self._retrace = _Retrace(answer)
         library().trn_program_on_retrace(self.handle, self._retrace, None)
+
+    def check(
+        self,
+        options: Options,
+        against: Program | None = None,
+        reference: Callable[[Path], None] | None = None,
+    ) -> Any:
+        """See `trn_check_program`. What `reference` raises is raised from here."""
+        raised: list[BaseException] = []
+
+        def compute(_: int, folder: bytes, failure: Any) -> bool:
+            assert reference is not None
+            try:
+                reference(Path(os.fsdecode(folder)))
+            except BaseException as error:  # nothing can be raised through C
+                raised.append(error)
+                failure[0] = Failure(1, b"the reference failed")
+            return not raised
+
+        callback = _Reference(compute) if reference else _Reference()
+        request = _CheckRequest(self.handle, against.handle if against else None, callback)
+        try:
+            return call_for_json("trn_check_program", ctypes.byref(request), options)
+        except Error:
+            if not raised:
+                raise
+        raise raised[0]
 
 
 class Builder(_Handle):

@@ -25,6 +25,10 @@ class KernelError(Error):
         return f"{place}: {self.message}"
 
 
+class NeedsChip(Error):
+    """Host code asks for a measurement, which only a chip can give."""
+
+
 def broken(rule: str, message: str) -> KernelError:
     """For a rule whose breach leaves no instruction to trace."""
     error = KernelError(message)

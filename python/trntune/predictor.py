@@ -4,46 +4,12 @@ from __future__ import annotations
 
 import json
 import os
-import re
-import sys
-import tempfile
 from ctypes import c_char_p, c_void_p
-from pathlib import Path
 from typing import Any
 
-from trntune import binding, tracer
+from trntune import binding, subjects
 from trntune.errors import Error
 from trntune.prediction import Prediction
-from trntune.tuning import Autotuned
-
-
-def _load(path: str | os.PathLike[str], options: binding.Options) -> binding.Program:
-    return binding.Program(binding.call("trn_program_load", c_void_p, path, options))
-
-
-def _is_pytorch(subject: Any) -> bool:
-    torch = sys.modules.get("torch")
-    return torch is not None and isinstance(subject, torch.nn.Module | torch.export.ExportedProgram)
-
-
-def _text_of_pytorch(subject: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> str:
-    from trntune.frameworks.pytorch import graph
-
-    return graph.translate(graph.program_of(subject, args, kwargs)).text
-
-
-def _text_of_lowered(lowered: Any) -> str:
-    try:
-        return str(lowered.as_text(debug_info=True))  # for the user's own operator names
-    except TypeError:
-        return str(lowered.as_text())
-
-
-def _load_text(text: str, name: str, options: binding.Options) -> binding.Program:
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, name)
-        path.write_text(text, encoding="utf-8")
-        return _load(path, options)
 
 
 def _explain(program: binding.Program, options: binding.Options) -> Prediction:
@@ -78,33 +44,13 @@ def predict(
     It may also be the result of `jax.jit(f).lower(...)`, or the path of a graph or BIR file.
     The other keywords are the flags of `trntune sim`.
     """
-    if isinstance(subject, str | os.PathLike) and re.search(r"::|\.py$", os.fspath(subject)):
-        subject = tracer.load(os.fspath(subject))
     chip = {"target": target, "model": model, "ml_model_directory": ml_model_directory}
     launch = {"grid": grid, "trip_count": trip_count, "disable_dge": disable_dge}
-    if isinstance(subject, Autotuned):
-        tuned = subject._with(**chip, **launch)
-        subject, kwargs = tuned.__wrapped__, {**kwargs, **tuned.best(*args, **kwargs)}
-        chip = {name: tuned._settings.get(name) for name in chip}
-        launch = {name: tuned._settings.get(name) for name in launch}
-
-    is_file = isinstance(subject, str | os.PathLike)
-    if is_file or _is_pytorch(subject) or hasattr(subject, "as_text"):
-        if disable_dge:
-            raise Error("`disable_dge` is for kernels")
-        # The library may start Python for PyTorch or XLA, and this one is known to have them.
-        os.environ.setdefault("TRNTUNE_PYTHON", sys.executable)
-        options = binding.Options(design=design, nki=nki, grid=grid, trip_count=trip_count, **chip)
-        if _is_pytorch(subject):
-            program = _load_text(_text_of_pytorch(subject, args, kwargs), "model.hlo", options)
-        elif args or kwargs:
-            raise Error("a graph or BIR file holds its own shapes, and takes no arguments")
-        elif is_file:
-            program = _load(subject, options)
-        else:
-            program = _load_text(_text_of_lowered(subject), "lowered.mlir", options)
-    elif design is not None:
-        raise Error("`design` is for graphs; give a kernel its parameters as keywords")
+    call = subjects.resolve(subject, args, kwargs, design=design, nki=nki, **chip, **launch)
+    if not call.is_graph:
+        program = subjects.compile_kernel(call).program
+    elif (args or kwargs) and not subjects.is_pytorch(subject):
+        raise Error("a graph or BIR file holds its own shapes, and takes no arguments")
     else:
-        program = tracer.trace(subject, args, kwargs, nki=nki, **launch, **chip)  # type: ignore[arg-type]
-    return _explain(program, binding.Options(**chip))
+        program = subjects.compile_graph(call)
+    return _explain(program, binding.Options(**{name: call.flags[name] for name in chip}))

@@ -14,6 +14,7 @@
 #include "bir/branch.h"
 #include "bir/fault.h"
 #include "bir/sample.h"
+#include "bir/shown.h"
 
 typedef struct bir_run {
     /* One for each parameter. A float that NumPy lacks travels as its bits (bfloat16 as uint16).
@@ -25,6 +26,7 @@ typedef struct bir_run {
     bool in_order;            /* program order, for a program that has no edges yet */
     const bir_sample *sample; /* if not NULL, only what it depends on runs */
     size_t threads;           /* 0: one for each core */
+    bir_shown *shown;         /* if not NULL, gains what each DevicePrint reads, in no order */
 } bir_run;
 
 typedef struct bir_result {

@@ -3,18 +3,55 @@
 
 #include <stdlib.h>
 
-static void print_outputs(const json_t *result) {
+static void print_files(const json_t *files) {
     size_t index;
-    const json_t *output;
-    json_array_foreach (json_object_get(result, "outputs"), index, output) {
-        printf("%s  %s[", json_string_value(json_object_get(output, "file")),
-               json_string_value(json_object_get(output, "dtype")));
+    const json_t *file;
+    json_array_foreach (files, index, file) {
+        printf("%s  %s[", cli_string(file, "file"), cli_string(file, "dtype"));
         size_t axis;
         const json_t *size;
-        json_array_foreach (json_object_get(output, "shape"), axis, size)
+        json_array_foreach (json_object_get(file, "shape"), axis, size)
             printf("%s%" JSON_INTEGER_FORMAT, axis ? "," : "", json_integer_value(size));
-        puts("]");
+        putchar(']');
+        if (json_object_get(file, "where")) {
+            fputs("  written at ", stdout);
+            cli_print_text(cli_string(file, "where"), 0);
+            printf(", core %.0f", cli_number(file, "core"));
+        }
+        putchar('\n');
     }
+}
+
+static void print_result(const json_t *result) {
+    print_files(json_object_get(result, "outputs"));
+    print_files(json_object_get(result, "tiles"));
+}
+
+/* One object with the keys of both, which it frees. */
+static char *merge(char *first, char *second, trn_error *error) {
+    json_t *object = json_loads(first, 0, NULL);
+    char *text = json_object_update_new(object, json_loads(second, 0, NULL)) == 0
+                     ? json_dumps(object, JSON_INDENT(2))
+                     : NULL;
+    if (!text)
+        cli_fail(error, TRN_FAILED, "out of memory");
+    json_decref(object);
+    free(first);
+    free(second);
+    return text;
+}
+
+/* The tiles come first, since they are most wanted of a kernel whose results are spoilt. */
+static char *run_on(const cli_call *call, const trn_program *program, const char **inputs,
+                    size_t count, const char *folder, trn_error *error) {
+    if (!cli_option(call, "save-tile"))
+        return trn_run(program, inputs, count, folder, call->options, error);
+    char *tiles = trn_save_tiles(program, inputs, count, folder, call->options, error);
+    char *result = tiles ? trn_run(program, inputs, count, folder, call->options, error) : NULL;
+    if (result)
+        return merge(result, tiles, error);
+    free(tiles);
+    return NULL;
 }
 
 static char *run_on_inputs(const cli_call *call, const trn_program *program, const char *folder,
@@ -29,7 +66,7 @@ static char *run_on_inputs(const cli_call *call, const trn_program *program, con
     }
     for (size_t i = 0; i < count; i++)
         inputs[i] = trn_options_get(call->options, "input", i);
-    char *result = trn_run(program, inputs, count, folder, call->options, error);
+    char *result = run_on(call, program, inputs, count, folder, error);
     free(inputs);
     return result;
 }
@@ -40,7 +77,7 @@ static bool run(cli_call *call, trn_error *error) {
                                ? trn_program_load(call->operands[0], call->options, error)
                                : NULL;
     char *result = program ? run_on_inputs(call, program, folder, error) : NULL;
-    bool ok = result && cli_print_result(call, result, print_outputs, error);
+    bool ok = result && cli_print_result(call, result, print_result, error);
     free(result);
     trn_program_free(program);
     return ok;

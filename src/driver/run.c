@@ -1,11 +1,12 @@
 /* The `run` command: .npy files in, the interpreter, .npy files out. */
-#include "base/json.h"
+#include "base/json_build.h"
 #include "base/staging.h"
 #include "base/words.h"
 #include "bir/ranks.h"
 #include "check/settings.h"
 #include "driver/follow.h"
 #include "driver/narrow_inputs.h"
+#include "driver/shown.h"
 
 #include <stdio.h>
 
@@ -39,82 +40,127 @@ static bool compute(const trn_program *program, const bir_run *run, const trn_op
            judge_faults(bir, results, options, error);
 }
 
-static bool compute_from_files(const trn_program *program, const char *const *inputs,
-                               size_t input_count, const trn_options *options, bir_results *results,
-                               trn_error *error) {
+static json_t *describe_output(const bir_program *program, const bir_results *results, size_t index,
+                               const char *path) {
+    const bir_result *result = &results->items[index];
+    json_t *shape = json_array();
+    for (size_t axis = 0; axis < result->array.rank; axis++)
+        json_array_append_new(shape, json_integer(result->array.shape[axis]));
+    json_t *output = json_pack("{s:o, s:s, s:o}", "file", json_text(path), "dtype",
+                               bir_dtypes[result->dtype].name, "shape", shape);
+    VEC_FOREACH (tensor, &program->tensors) {
+        if (tensor->output == index + 1 && tensor->input)
+            json_put(&output, "parameter", json_integer(tensor->input - 1));
+    }
+    return output;
+}
+
+static bool write_output(const bir_program *program, const bir_results *results, size_t index,
+                         const staging *stage, json_t *listed, trn_error *error) {
+    char name[32];
+    snprintf(name, sizeof name, "out%zu.npy", index);
+    path_buffer path;
+    return staging_path(stage, name, &path, error) &&
+           npy_write(path.text, &results->items[index].array, error) &&
+           path_join(&path, stage->folder, name, error) &&
+           (json_array_append_new(listed, describe_output(program, results, index, path.text)) ==
+                0 ||
+            error_no_memory(error));
+}
+
+static bool make_outputs(const trn_program *program, const bir_run *run, staging *stage,
+                         json_t *listed, trn_error *error) {
+    bir_results results = {0};
+    bool ok = compute(program, run, stage->log, &results, error);
+    bir_shown_sort(run->shown);
+    shown_print(program->bir, run->shown, stage->log);
+    if (ok && (ok = staging_open(stage, error))) {
+        for (size_t i = 0; ok && i < results.count; i++)
+            ok = write_output(program->bir, &results, i, stage, listed, error);
+        ok = staging_close(stage, ok, error);
+    }
+    bir_results_free(&results);
+    return ok;
+}
+
+static bool make_tiles(const trn_program *program, const bir_run *run, staging *stage,
+                       json_t *listed, trn_error *error) {
+    if (program->kind != INPUT_KERNEL)
+        return error_usage(error, "--save-tile is for kernels");
+    bir_results results;
+    if (!bir_interpret(program->bir, run, &results, error))
+        return error_prefix(error, "%s", program->input);
+    bir_results_free(&results);
+    return staging_open(stage, error) &&
+           staging_close(stage, shown_save(program->bir, run->shown, stage, listed, error), error);
+}
+
+/* A kind of files that a run makes. */
+typedef struct product {
+    const char *key, *pattern;
+    bool (*make)(const trn_program *program, const bir_run *run, staging *stage, json_t *listed,
+                 trn_error *error);
+} product;
+
+static bool read_seed(const trn_options *options, uint64_t *seed, trn_error *error) {
     check_settings settings;
-    bool has_settings = check_settings_read(&settings, options, error);
-    uint64_t seed = settings.seed;
+    bool ok = check_settings_read(&settings, options, error);
+    *seed = settings.seed;
     check_settings_free(&settings);
-    if (!has_settings)
-        return false;
-    npy_array *arrays = calloc(input_count + 1, sizeof *arrays);
+    return ok;
+}
+
+static bool make_from_files(const product *kind, const trn_program *program, const words *inputs,
+                            staging *stage, json_t *listed, trn_error *error) {
+    npy_array *arrays = calloc(inputs->count + 1, sizeof *arrays);
     if (!arrays)
         return error_no_memory(error);
     size_t read = 0;
-    while (read < input_count && npy_read(inputs[read], &arrays[read], error))
+    while (read < inputs->count && npy_read(inputs->items[read], &arrays[read], error))
         read++;
-    bir_run run = {.inputs = arrays, .input_count = input_count, .seed = seed};
+    bir_shown shown = {0};
+    bir_run run = {.inputs = arrays, .input_count = read, .shown = &shown};
     trn_program *followed = NULL;
-    bool ok = read == input_count && narrow_inputs_convert(program->graph, arrays, read, error) &&
+    bool ok = read == inputs->count && read_seed(stage->log, &run.seed, error) &&
+              narrow_inputs_convert(program->graph, arrays, read, error) &&
               program_follow_data(program, &run, &followed, error) &&
-              compute(followed ? followed : program, &run, options, results, error);
+              kind->make(followed ? followed : program, &run, stage, listed, error);
     trn_program_free(followed);
-    if (!ok)
-        bir_results_free(results);
+    bir_shown_free(&shown);
     while (read > 0)
         npy_free(&arrays[--read]);
     free(arrays);
     return ok;
 }
 
-static json_t *describe_output(const bir_result *result, const char *path) {
-    json_t *shape = json_array();
-    for (size_t axis = 0; axis < result->array.rank; axis++)
-        json_array_append_new(shape, json_integer(result->array.shape[axis]));
-    return json_pack("{s:o, s:s, s:o}", "file", json_text(path), "dtype",
-                     bir_dtypes[result->dtype].name, "shape", shape);
-}
-
-static bool write_output(const bir_result *result, size_t index, const staging *stage,
-                         json_t *listed, trn_error *error) {
-    char name[32];
-    snprintf(name, sizeof name, "out%zu.npy", index);
-    path_buffer path;
-    return staging_path(stage, name, &path, error) && npy_write(path.text, &result->array, error) &&
-           path_join(&path, stage->folder, name, error) &&
-           (json_array_append_new(listed, describe_output(result, path.text)) == 0 ||
-            error_no_memory(error));
-}
-
-static bool write_outputs(const bir_results *results, staging stage, json_t *listed,
-                          trn_error *error) {
-    if (!staging_open(&stage, error))
-        return false;
-    bool ok = true;
-    for (size_t i = 0; ok && i < results->count; i++)
-        ok = write_output(&results->items[i], i, &stage, listed, error);
-    return staging_close(&stage, ok, error);
+static char *make(const product *kind, const trn_program *program, const char *const *inputs,
+                  size_t input_count, const char *folder, const trn_options *options,
+                  trn_error *error) {
+    words files = {0};
+    for (size_t i = 0; i < input_count; i++)
+        words_add(&files, inputs[i]);
+    staging stage = {folder, options, .superseded = (const char *[]){kind->pattern, NULL},
+                     .inputs = files.items};
+    json_t *listed = json_array();
+    char *text = NULL;
+    if ((!files.failed || error_no_memory(error)) &&
+        make_from_files(kind, program, &files, &stage, listed, error))
+        text = json_result(
+            json_pack("{s:s, s:O}", "target", program->bir->target->name, kind->key, listed),
+            error);
+    json_decref(listed);
+    words_free(&files);
+    return text;
 }
 
 char *trn_run(const trn_program *program, const char *const *inputs, size_t input_count,
               const char *folder, const trn_options *options, trn_error *error) {
-    bir_results results = {0};
-    if (!compute_from_files(program, inputs, input_count, options, &results, error))
-        return NULL;
-    json_t *listed = json_array();
-    char *text = NULL;
-    words read = {0};
-    for (size_t i = 0; i < input_count; i++)
-        words_add(&read, inputs[i]);
-    staging stage = {folder, options, .superseded = (const char *[]){"out[0-9]*.npy", NULL},
-                     .inputs = read.items};
-    if ((!read.failed || error_no_memory(error)) && write_outputs(&results, stage, listed, error))
-        text = json_result(
-            json_pack("{s:s, s:O}", "target", program->bir->target->name, "outputs", listed),
-            error);
-    json_decref(listed);
-    words_free(&read);
-    bir_results_free(&results);
-    return text;
+    static const product outputs = {"outputs", "out[0-9]*.npy", make_outputs};
+    return make(&outputs, program, inputs, input_count, folder, options, error);
+}
+
+char *trn_save_tiles(const trn_program *program, const char *const *inputs, size_t input_count,
+                     const char *folder, const trn_options *options, trn_error *error) {
+    static const product tiles = {"tiles", "tile[0-9]*.npy", make_tiles};
+    return make(&tiles, program, inputs, input_count, folder, options, error);
 }

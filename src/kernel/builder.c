@@ -240,6 +240,28 @@ static bool add_output(request *in, trn_error *error) {
     return true;
 }
 
+/* Those that are no result yet follow the others, in their own order. */
+static void return_written_parameters(trn_builder *builder) {
+    bir_program *program = builder->program;
+    VEC_FOREACH (instr, &program->instrs) {
+        for (uint32_t i = 0; i < instr->out_count; i++) {
+            bir_tensor *tensor = bir_tensor_of(program, bir_outs(program, instr) + i);
+            if (tensor->input && !tensor->output)
+                tensor->output = BIR_NONE;
+        }
+    }
+    VEC_FOREACH (tensor, &program->tensors) {
+        if (tensor->output == BIR_NONE)
+            tensor->output = ++builder->outputs;
+    }
+}
+
+static bool add_written_outputs(request *in, trn_error *error) {
+    (void)error;
+    return_written_parameters(in->builder);
+    return true;
+}
+
 static bool allow_hoisting(request *in, trn_error *error) {
     (void)error;
     bir_program *program = in->builder->program;
@@ -290,6 +312,7 @@ static const struct {
     {"instruction", BUILDER_ACTION, add_order},
     {"core", BUILDER_ACTION, change_core},
     {"output", BUILDER_ACTION, add_output},
+    {"written_parameters", BUILDER_ACTION, add_written_outputs},
     {"hoist", BUILDER_ACTION, allow_hoisting},
     {"rule", BUILDER_ACTION, note_breach},
 };
@@ -413,20 +436,6 @@ static bool add_edges(trn_builder *builder, trn_error *error) {
             return error_no_memory(error);
     }
     return true;
-}
-
-static void return_written_parameters(trn_builder *builder) {
-    bir_program *program = builder->program;
-    VEC_FOREACH (instr, &program->instrs) {
-        for (uint32_t i = 0; i < instr->out_count; i++) {
-            bir_tensor *tensor = bir_tensor_of(program, bir_outs(program, instr) + i);
-            tensor->output = tensor->input;
-        }
-    }
-    VEC_FOREACH (tensor, &program->tensors) {
-        if (tensor->output)
-            tensor->output = ++builder->outputs;
-    }
 }
 
 bir_program *builder_take_loops(trn_builder *builder, trn_error *error) {

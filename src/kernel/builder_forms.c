@@ -184,7 +184,7 @@ static bool read_field(const json_t *object, const bir_field *field, bir_attrs *
 
 static bool is_known_key(const char *key) {
     static const char *const others[] = {"opcode", "engine",  "source", "outs",
-                                         "ins",    "indices", "list"};
+                                         "ins",    "indices", "list",   "text"};
     for (size_t i = 0; i < sizeof others / sizeof *others; i++) {
         if (strcmp(key, others[i]) == 0)
             return true;
@@ -212,6 +212,8 @@ static bool read_attrs(trn_builder *builder, json_t *object, uint32_t *id, trn_e
     }
     if (!read_list(builder, object, "list", -MOST_ELEMENTS, &attrs.list, error))
         return false;
+    const char *text = json_string_value(json_object_get(object, "text"));
+    attrs.text = text ? bir_add_string(builder->program, text) : 0;
     *id = bir_add_attrs(builder->program, &attrs);
     return true;
 }

@@ -25,11 +25,17 @@ const option_spec kernel_options[] = {
     {.name = "disable-dge",
      .commands = COMMANDS,
      .help = "make a kernel's DMA descriptors ahead of time"},
+    {.name = "save-tile",
+     .value = "[FILE:]LINE",
+     .commands = "run",
+     .repeats = true,
+     .help = "also save each tile that this line of a kernel writes, as tile0.npy, ..."},
     {0}};
 
 static bool is_whole(const kernel_settings *settings, trn_error *error) {
     return !(settings->arguments.failed || settings->parameters.failed ||
-             settings->offered_parameters.failed || settings->grid.failed) ||
+             settings->offered_parameters.failed || settings->grid.failed ||
+             settings->watched_lines.failed) ||
            error_no_memory(error);
 }
 
@@ -39,6 +45,7 @@ bool kernel_settings_read(kernel_settings *settings, const trn_options *options,
     option_list(options, "arg", &settings->arguments);
     option_list(options, "param", &settings->parameters);
     option_list(options, "grid", &settings->grid);
+    option_list(options, "save-tile", &settings->watched_lines);
     return option_integer(options, "trip-count", 0, LIMIT_INSTRUCTIONS, &settings->trip_count,
                           error) &&
            is_whole(settings, error);
@@ -50,6 +57,7 @@ bool kernel_settings_copy(const kernel_settings *from, kernel_settings *copy, tr
     copy->parameters = words_copy(&from->parameters);
     copy->offered_parameters = words_copy(&from->offered_parameters);
     copy->grid = words_copy(&from->grid);
+    copy->watched_lines = words_copy(&from->watched_lines);
     return is_whole(copy, error);
 }
 
@@ -58,6 +66,7 @@ void kernel_settings_free(kernel_settings *settings) {
     words_free(&settings->parameters);
     words_free(&settings->offered_parameters);
     words_free(&settings->grid);
+    words_free(&settings->watched_lines);
 }
 
 static void write_each(words *command, const char *name, const words *values) {
@@ -70,6 +79,7 @@ void kernel_settings_write(const kernel_settings *settings, words *command) {
     write_each(command, "param", &settings->parameters);
     write_each(command, "internal-offered-param", &settings->offered_parameters);
     write_each(command, "grid", &settings->grid);
+    write_each(command, "save-tile", &settings->watched_lines);
     if (settings->has_trip_count)
         words_format(command, "trip-count=%" PRId64, settings->trip_count);
     if (settings->disables_dge)

@@ -11,6 +11,7 @@ typedef struct kernel_settings {
     words parameters;         /* NAME=VALUE */
     words offered_parameters; /* the same, but a kernel that does not take one goes without */
     words grid;               /* at most one */
+    words watched_lines;      /* [FILE:]LINE, whose tiles a run saves */
     bool has_trip_count, disables_dge;
     int64_t trip_count;
 

@@ -15,7 +15,7 @@ The folders are layers, and each imports only those before it:
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from trntune.tracer.loading.loader import load
 from trntune.tracer.loading.refusal import tape_of
@@ -29,19 +29,33 @@ from trntune.tracer.recording.tape import Definition
 if TYPE_CHECKING:
     from trntune.binding import Program
 
-__all__ = ["load", "offered", "trace", "unwrap"]
+__all__ = ["Traced", "compile_call", "load", "offered", "trace", "unwrap"]
+
+
+class Traced(NamedTuple):
+    program: Program
+    returned: Any  # what the kernel returned, with a `Shape` for each tensor; None if it has none
 
 
 def trace(
+    kernel: Any, args: Sequence[Any] = (), kwargs: Mapping[str, Any] | None = None, **options: Any
+) -> Program:
+    """The program of `compile_call`."""
+    return compile_call(kernel, args, kwargs or {}, **options).program
+
+
+def compile_call(
     kernel: Any,
-    args: Sequence[Any] = (),
-    kwargs: Mapping[str, Any] | None = None,
+    args: Sequence[Any],
+    kwargs: Mapping[str, Any],
     *,
     grid: Any = None,
     trip_count: int | None = None,
     disable_dge: bool = False,
+    watched_lines: Sequence[str] = (),
+    returns_written: bool = False,
     **options: Any,
-) -> Program:
+) -> Traced:
     """Compiles a kernel. `options` are the command's, such as `target`, `model` and `design`.
 
     A tensor argument is anything with `shape` and `dtype`, or text such as "bf16[128,512]".
@@ -52,18 +66,26 @@ def trace(
     grid = parse_grid(grid) if isinstance(grid, str) else grid
     settings = binding.Options(**options)
 
-    def build(observations: Observations | None) -> Program:
+    def build(observations: Observations | None) -> Traced:
         with adopted(kernel) as ours:
             builder = binding.Builder(unwrap(ours).__name__, settings)
-            made_for = Settings(Chip(**builder.target()), trip_count, disable_dge, observations)
-            tape = tape_of(ours, args, kwargs or {}, made_for, grid)
+            made_for = Settings(
+                Chip(**builder.target()),
+                trip_count,
+                disable_dge,
+                observations,
+                watched_lines=watched_lines,
+            )
+            tape = tape_of(ours, args, kwargs, made_for, grid)
+        if returns_written:
+            tape.define({"written_parameters": True})
         for entry in tape.entries:
             if isinstance(entry, Definition):
                 builder.define(*entry)
             else:
                 builder.append(entry)
-        return builder.finish(settings)
+        return Traced(builder.finish(settings), tape.returned)
 
-    program = build(None)
-    program.on_retrace(lambda text: build(read_observations(text)))
-    return program
+    traced = build(None)
+    traced.program.on_retrace(lambda text: build(read_observations(text)).program)
+    return traced

@@ -187,11 +187,22 @@ static bool run_branch(executor *self) {
     return executor_end(self);
 }
 
+static bool run_print(executor *self) {
+    machine *chip = &self->chip;
+    if (!self->watch.shown || chip->instr->in_count == 0 || chip->ins->kind != BIR_ACCESS)
+        return true;
+    tile values = machine_read(chip, chip->ins);
+    return bir_shown_add(self->watch.shown, chip->program, machine_instr_id(chip), values.numbers,
+                         values.rows * values.columns, self->error);
+}
+
 bool executor_run(executor *self, uint32_t id, window part) {
     if (!executor_begin(self, id))
         return false;
     if (bir_is_branch(self->chip.program, self->chip.instr))
         return run_branch(self);
+    if (self->chip.instr->opcode == BIR_OP_DEVICE_PRINT)
+        return run_print(self);
     self->chip.window = part;
     bool by_rows = window_has_bands(self->chip.program, self->chip.instr);
     if (self->watch.non_finite && can_make_values(&self->chip))

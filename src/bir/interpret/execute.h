@@ -11,6 +11,7 @@ typedef struct watch {
     bool garbles;           /* it gives far-fetched values where the chip's are undefined */
     const bir_fault *only;  /* if not NULL, just at this fault's source line */
     bir_branches *branches; /* if not NULL, it lists them here, and lets their assumptions fail */
+    bir_shown *shown;       /* as in bir_run */
 } watch;
 
 typedef struct executor {

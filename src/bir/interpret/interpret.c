@@ -46,7 +46,7 @@ bool bir_interpret(const bir_program *program, const bir_run *run, bir_results *
                    trn_error *error) {
     *results = (bir_results){0};
     bool ok = check_runnable(program, error) &&
-              run_once(program, run, (watch){0}, results, error) &&
+              run_once(program, run, (watch){.shown = run->shown}, results, error) &&
               diagnose(program, run, results, error);
     if (!ok)
         bir_results_free(results);

@@ -88,5 +88,7 @@ def no_reorder() -> Iterator[None]:
 
 @instruction
 def device_print(print_prefix: str, tensor: Tile, mask: Any = None) -> Instruction:
-    """DevicePrint, which prints nothing here."""
-    return Instruction("DevicePrint", [], [tensor], engine="SP")
+    """DevicePrint. A run prints the tile's values."""
+    return Instruction(
+        "DevicePrint", [], [tensor], engine="SP", text=str(print_prefix), list=tensor.shape
+    )

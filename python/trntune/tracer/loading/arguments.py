@@ -109,18 +109,28 @@ def as_enumeration(value: Any, parameter: inspect.Parameter) -> Any:
     return value
 
 
-def replace_tensors(value: Any, name: str, make: Callable[[Shape, str], Any]) -> Any:
-    """`value`, with what `make` gives for each tensor in it."""
-    shape = shape_of(value)
-    if shape is not None:
-        return make(shape, name)
+def map_leaves(
+    value: Any, name: str, change: Callable[[Any, str], Any], sorts_keys: bool = False
+) -> Any:
+    """`value`, with what `change` gives for all in it that is no plain list, tuple or dict."""
     if type(value) in (list, tuple):
         return type(value)(
-            replace_tensors(item, f"{name}[{i}]", make) for i, item in enumerate(value)
+            map_leaves(item, f"{name}[{i}]", change, sorts_keys) for i, item in enumerate(value)
         )
     if type(value) is dict:
-        return {key: replace_tensors(item, f"{name}[{key}]", make) for key, item in value.items()}
-    return value
+        keys = sorted(value) if sorts_keys else value
+        return {key: map_leaves(value[key], f"{name}[{key}]", change, sorts_keys) for key in keys}
+    return change(value, name)
+
+
+def replace_tensors(value: Any, name: str, make: Callable[[Shape, str], Any]) -> Any:
+    """`value`, with what `make` gives for each tensor in it."""
+
+    def replaced(leaf: Any, own_name: str) -> Any:
+        shape = shape_of(leaf)
+        return leaf if shape is None else make(shape, own_name)
+
+    return map_leaves(value, name, replaced)
 
 
 def with_field(whole: Any, fields: Sequence[str], value: Any) -> Any:

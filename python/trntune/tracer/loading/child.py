@@ -94,7 +94,9 @@ def _trace(answer: BinaryIO, target: str, name: str, *options: str) -> None:
         marks_loops = "marks-loops" in others
         if marks_loops and trip_count is not None:
             trip_count = max(trip_count, 2)  # or a run-time loop would not show as a loop
-        settings = Settings(chip, trip_count, "disable-dge" in others, observations, marks_loops)
+        watched = [one.partition("=")[2] for one in options if one.startswith("save-tile=")]
+        disables_dge = "disable-dge" in others
+        settings = Settings(chip, trip_count, disables_dge, observations, marks_loops, watched)
         _write(answer, tape_of(kernel, args, kwargs, settings, others.get("grid")))
     except KernelError as error:
         raise (error if error.file else KernelError(f"{name}: {error}")) from None

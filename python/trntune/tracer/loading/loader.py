@@ -19,7 +19,7 @@ from trntune.errors import KernelError
 from trntune.tracer.loading import helpers, parents
 from trntune.tracer.loading.absent import Absent, stand_ins
 from trntune.tracer.loading.failures import LOST, explain
-from trntune.tracer.packages import modules
+from trntune.tracer.packages import launch, modules
 from trntune.tracer.recording.recorder import LaunchedOutsideTrace
 
 Edit = Callable[[ast.Module, str], ast.Module]  # of a file's syntax tree, given its path
@@ -162,11 +162,14 @@ def load_edited(reference: str, edit: Edit) -> Any:
     path, _, name = reference.rpartition("::") if "::" in reference else (reference, "", "")
     if re.search(r"\.py:[\w.]*$", path):
         raise KernelError("name a function with two colons, as FILE.py::FUNCTION", path)
+    loading = launch.LOADING.set(True)
     try:
         with modules.offered(), stand_ins():
             module = _load_in_package(path, name.partition(".")[0], edit)
     except (Exception, SystemExit) as error:
         raise explain(error) from error
+    finally:
+        launch.LOADING.reset(loading)
     with suppress(AttributeError):
         if callable(found := attrgetter(name)(module)):
             return found

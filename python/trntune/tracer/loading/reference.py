@@ -33,6 +33,19 @@ def _widest(result: Any) -> Any:
     return array.astype(np.uint64 if array.dtype.kind == "u" else np.float32)
 
 
+def _parameters_of(function: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
+    try:
+        return inspect.signature(function).parameters
+    except (ValueError, TypeError):  # as for NumPy's and PyTorch's own functions
+        return {}
+
+
+def keywords_taken(function: Callable[..., Any], given: Mapping[str, Any]) -> dict[str, Any]:
+    own = _parameters_of(function)
+    takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in own.values())
+    return {name: value for name, value in given.items() if takes_any or name in own}
+
+
 def _call_like(
     kernel: Callable[..., Any],
     function: Callable[..., Any],
@@ -41,7 +54,7 @@ def _call_like(
     arrays: list[Any],
 ) -> Any:
     """It gets the keywords that it takes, and the kernel's defaults for those that it needs."""
-    theirs, own = inspect.signature(kernel).parameters, inspect.signature(function).parameters
+    theirs, own = _parameters_of(kernel), _parameters_of(function)
     remaining = iter(arrays)
     ordered = {name: kwargs[name] for name in [*theirs, *kwargs] if name in kwargs}
     args, given = replace_tensors([list(args), ordered], "", lambda *_: next(remaining))
@@ -49,8 +62,7 @@ def _call_like(
         name: as_enumeration(value, theirs[name]) if name in theirs else value
         for name, value in given.items()
     }
-    if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in own.values()):
-        given = {name: value for name, value in given.items() if name in own}
+    given = keywords_taken(function, given)
     for name, parameter in list(own.items())[len(args) :]:
         default = theirs[name].default if name in theirs else parameter.empty
         if parameter.default is parameter.empty and default is not parameter.empty:
@@ -84,7 +96,7 @@ def compute(
                 if array.tobytes() != np.load(file).tobytes()
             ]
     except Exception as error:
-        code = getattr(function, "__code__", None)
+        code = getattr(inspect.unwrap(function), "__code__", None)
         place = Place(code.co_filename, code.co_firstlineno) if code else Place("the reference", 0)
         raise explain(error, place) from error
     for index, result in enumerate(results):

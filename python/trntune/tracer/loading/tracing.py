@@ -25,6 +25,7 @@ from trntune.tracer.recording.recorder import ACTIVE, Recorder
 from trntune.tracer.recording.settings import Settings
 from trntune.tracer.recording.snapshot import Snapshot
 from trntune.tracer.recording.unrolling import differing_loops
+from trntune.tracer.recording.watching import Watcher
 from trntune.tracer.rules import verdict
 from trntune.tracer.values import dtypes, layout
 from trntune.tracer.values.place import Place
@@ -93,6 +94,15 @@ def _tensors_in(value: Any) -> list[Tile]:
     return [value] if isinstance(value, Tile) else []
 
 
+def _with_shapes(value: Any) -> Any:
+    """A named tuple becomes a plain one."""
+    if isinstance(value, dict):
+        return {key: _with_shapes(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return (list if isinstance(value, list) else tuple)(map(_with_shapes, value))
+    return Shape(value.dtype, value.shape) if isinstance(value, Tile) else value
+
+
 def _name_results(active: Recorder, returned: Any) -> None:
     tiles, named = _tensors_in(returned), set()
     private = [tile.storage.declared_at for tile in tiles if tile.storage.declared_at]
@@ -100,6 +110,7 @@ def _name_results(active: Recorder, returned: Any) -> None:
         raise Retrace(("result", place) for place in private)
     if not active.tape.instructions and active.launch.cores == 1 and not tiles:
         raise KernelError("the function makes no instruction, and returns no tensor")
+    active.tape.returned = _with_shapes(returned) if tiles else None
     for tile in tiles:
         is_whole = tile.size * tile.itemsize == tile.layout.extent[1] and tile.is_contiguous()
         if tile.layout.on_chip or not is_whole or tile.storage in named:
@@ -116,6 +127,10 @@ def _record(active: Recorder, kernel: Any, args: Any, kwargs: Any, state: Snapsh
         _entry_of(kernel), function.__name__
     )
     bound = _parameters(active, function, args, kwargs)
+    watcher = None
+    if active.settings.watched_lines:
+        lines, own_file = active.settings.watched_lines, function.__code__.co_filename
+        watcher = active.watcher = Watcher(active, lines, own_file)
     while active.launch.core < active.launch.cores:  # the launch sets the number of cores
         state.restore()
         active.act({"core": active.launch.core})
@@ -134,6 +149,8 @@ def _record(active: Recorder, kernel: Any, args: Any, kwargs: Any, state: Snapsh
             _name_results(active, returned)
         active.launch.core += 1
     active.act({"hoist": active.hoists, "legacy": active.legacy})
+    if watcher is not None:
+        watcher.require_all_seen()
 
 
 @contextmanager

@@ -7,12 +7,13 @@ import operator
 import re
 import sys
 from collections.abc import Callable
+from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
-from trntune.errors import KernelError
+from trntune.errors import KernelError, NeedsChip
 from trntune.tracer.recording import loops
-from trntune.tracer.recording.recorder import Recorder, recorder
+from trntune.tracer.recording.recorder import ACTIVE, LaunchedOutsideTrace, Recorder
 from trntune.tracer.values.place import is_ours
 from trntune.tracer.values.symbols import Retrace
 
@@ -60,8 +61,16 @@ def parse_grid(text: str) -> tuple[GridAxis, ...]:
     return tuple(axes)
 
 
+# While a kernel's file is loaded, its own launches are tests that nobody has asked for.
+LOADING = ContextVar("trntune loading", default=False)
+
+
 class Kernel:
     """A decorated function. `kernel[grid]` is the same with a launch grid."""
+
+    # What a launch by host code does: `trntune.offered` and `trntune.load` set it.
+    simulate: ClassVar[Callable[[Kernel, tuple[Any, ...], dict[str, Any]], Any] | None] = None
+    measures = False  # it is launched for its time on a chip
 
     def __init__(self, func: Callable[..., Any], legacy: bool, grid: Any = ()) -> None:
         if isinstance(func, Kernel):
@@ -82,7 +91,9 @@ class Kernel:
         return self if instance is None else functools.partial(self, instance)
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        active = recorder()
+        active = ACTIVE.get()
+        if active is None:
+            return self._launch_from_host(args, kwargs)
         if self.legacy != active.legacy and not active.tape.instructions:
             raise Retrace(["other generation"])
         caller = sys._getframe(1)
@@ -93,6 +104,13 @@ class Kernel:
         if not self.grid or active.launch.grid:
             return self.func(*args, **kwargs)
         return _launch(active, self._placed_grid(active), lambda: self.func(*args, **kwargs))
+
+    def _launch_from_host(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        if Kernel.simulate is None or LOADING.get():
+            raise LaunchedOutsideTrace("a launch is left out while a kernel's file is loaded")
+        if self.measures:
+            raise NeedsChip("benchmark and profile need a chip; trntune.predict gives a prediction")
+        return Kernel.simulate(self, args, kwargs)
 
     def _placed_grid(self, active: Recorder) -> tuple[GridAxis, ...]:
         grid = self.grid
@@ -137,15 +155,20 @@ def _launch(active: Recorder, grid: tuple[GridAxis, ...], program: Callable[[], 
     return result
 
 
-def decorator(legacy: bool) -> Callable[..., Any]:
+def decorator(legacy: bool, measures: bool = False) -> Callable[..., Any]:
     """Takes a function, or only options, which are the vendor's compiler's business."""
 
     def jit(func: Any = None, *_: Any, **options: Any) -> Any:
         func = func or options.get("kernel") or options.get("fn")
-        return jit if func is None else Kernel(func, legacy)
+        if func is None:
+            return jit
+        kernel = Kernel(func, legacy)
+        kernel.measures = measures
+        return kernel
 
     return jit
 
 
 def simulate_kernel(kernel: Any, *args: Any, **kwargs: Any) -> Any:
-    return kernel(*args, **kwargs)
+    legacy = kernel.legacy if isinstance(kernel, Kernel) else True
+    return decorator(legacy)(kernel)(*args, **kwargs)

@@ -140,7 +140,8 @@ def _current() -> dict[str, Names]:
     }
     del isa["branch"]
     contents = _shared(legacy=False)
-    contents[""] |= dict.fromkeys(("simulate", "baremetal", "benchmark"), contents[""]["jit"])
+    contents[""] |= dict.fromkeys(("simulate", "baremetal"), contents[""]["jit"])
+    contents[""]["benchmark"] = launch.decorator(legacy=False, measures=True)
     return contents | {
         ".language": _language(),
         ".isa": isa,
@@ -183,9 +184,8 @@ def _legacy() -> dict[str, Names]:
     }
     directives = "no_reorder multi_buffer allocation_scope enable_stack_allocator force_auto_alloc"
     contents = _shared(legacy=True)
-    contents[""] |= dict.fromkeys(
-        ("trace", "baremetal", "benchmark", "profile"), contents[""]["jit"]
-    )
+    contents[""] |= dict.fromkeys(("trace", "baremetal"), contents[""]["jit"])
+    contents[""] |= dict.fromkeys(("benchmark", "profile"), launch.decorator(True, measures=True))
     contents[""]["simulate_kernel"] = launch.simulate_kernel
     contents[".typing"]["scalar"] = legacy_language.scalar
     return contents | {

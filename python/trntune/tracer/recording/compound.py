@@ -14,7 +14,7 @@ from typing import Any, TypeVar, cast
 
 from trntune.tracer.recording.pending import Pending, Way, Writer
 from trntune.tracer.recording.recipes import Recipe, stand_in, watch
-from trntune.tracer.recording.recorder import ACTIVE, Recorder, recorder
+from trntune.tracer.recording.recorder import ACTIVE, Recorder, Watching, recorder
 from trntune.tracer.values import indices
 from trntune.tracer.values.dtypes import DType
 from trntune.tracer.values.tile import AnnotatedTile, Tile
@@ -184,6 +184,18 @@ def _dispatch(active: Recorder, call: Call) -> Any:
     return habit.repeat(active, call, tiles) if habit else function(*args, **kwargs)
 
 
+def _watched(active: Recorder, watcher: Watching, call: Call) -> Any:
+    """Shows the operation's result or, if it returns none, its first tile."""
+    instructions, result = active.tape.instructions, _call(active, call)
+    if active.holds_back(result):
+        active.watched = active.pending
+    elif active.tape.instructions > instructions:
+        tiles = [one for one in (result, *call[1], *call[2].values()) if isinstance(one, Tile)]
+        if tiles:
+            watcher.show(active.site, tiles[0])
+    return result
+
+
 def _at_callers_line(function: Function, run: Callable[[Recorder, Call], Any]) -> Function:
     get_frame, get_active = sys._getframe, ACTIVE.get
 
@@ -196,6 +208,8 @@ def _at_callers_line(function: Function, run: Callable[[Recorder, Call], Any]) -
             active.flush()
         active.site = active.sources.locate(get_frame(1))
         try:
+            if active.watcher is not None and active.watcher.watches(active.site):
+                return _watched(active, active.watcher, (function, args, kwargs))
             return run(active, (function, args, kwargs))
         finally:
             active.site = 0

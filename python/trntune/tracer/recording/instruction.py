@@ -37,6 +37,7 @@ class Plan(NamedTuple):
 
     form: int
     slots: tuple[int, ...]
+    writes: bool  # the first is a result
 
 
 class NkiInstruction(int):
@@ -102,7 +103,7 @@ def _plan(
         form["keep_order"] = True
     if is_expansion:
         form["is_expansion"] = True
-    plan = Plan(active.tape.define(form), tuple(slots))
+    plan = Plan(active.tape.define(form), tuple(slots), bool(made.outs))
     active.tape.accesses[plan.form] = len(slots)
     return plan
 
@@ -159,6 +160,9 @@ def instruction(describe: Callable[..., Instruction]) -> Callable[..., NkiInstru
         tape.instructions = number = tape.instructions + 1
         if len(words) > WORDS_HELD:
             active.end_words()
+        watcher = active.watcher
+        if watcher is not None and plan.writes and not active.site and watcher.watches(site):
+            watcher.show(site, tiles[plan.slots[0]])
         return NkiInstruction(number)
 
     return call

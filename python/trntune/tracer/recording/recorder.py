@@ -6,7 +6,7 @@ import sys
 from collections.abc import Hashable
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Protocol
 
 from trntune.errors import KernelError, broken
 from trntune.tracer.recording.evidence import Call, Evidence
@@ -23,6 +23,14 @@ from trntune.tracer.values.tile import Tile
 
 class LaunchedOutsideTrace(KernelError):
     """Host code ran a kernel or one of its operations."""
+
+
+class Watching(Protocol):
+    """Follows what some source lines write."""
+
+    def watches(self, site: int) -> bool: ...
+
+    def show(self, site: int, tile: Tile) -> None: ...
 
 
 @dataclass
@@ -65,6 +73,8 @@ class Recorder:
         self.entry = 0  # the source of the kernel's function
         self.site = 0  # inside a compound operation, its source
         self.pending: Pending | None = None
+        self.watcher: Watching | None = None
+        self.watched: Pending | None = None  # to be shown once it has written its result
         self.held_marks: list[int] = []  # those that come after the pending operation
         self.loops: list[Loop] = []  # those that are open
         self.loop_sites: dict[int, Hashable] = {}  # of all, by their definitions
@@ -127,6 +137,8 @@ class Recorder:
                 dst.storage.number = self.tensors.add(dst.layout, pending.site)
             pending.write(way, dst)
             self.flush()
+            if self.watcher is not None and pending is self.watched:
+                self.watcher.show(pending.site, dst)
             self.tape.words += marks
         except KernelError as error:
             error.file, error.line = self.sources.places[pending.site]
@@ -148,5 +160,5 @@ ACTIVE: ContextVar[Recorder | None] = ContextVar("trntune recorder", default=Non
 def recorder() -> Recorder:
     active = ACTIVE.get()
     if active is None:
-        raise LaunchedOutsideTrace("trntune only traces kernels: pass this one to trntune.predict")
+        raise LaunchedOutsideTrace("an operation of NKI runs only inside a kernel that is launched")
     return active

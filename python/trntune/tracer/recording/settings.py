@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 # What the branches of each run-time loop found in a run, by core, line and entry.
@@ -27,3 +28,4 @@ class Settings:
     disable_dge: bool = False
     observations: Observations | None = None
     marks_loops: bool = False
+    watched_lines: Sequence[str] = ()  # "12" or "FILE.py:12": what they write is saved by a run

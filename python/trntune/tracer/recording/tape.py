@@ -30,6 +30,7 @@ class Tape:
         self.tensors = 0
         self.instructions = 0
         self.accesses: dict[int, int] = {}  # of each instruction's definition
+        self.returned: Any = None  # by the kernel, with shapes for its tensors
         self._expressions: dict[Hashable, int] = {}
 
     def define(self, description: dict[str, Any], data: bytes = b"") -> int:

@@ -137,4 +137,7 @@ def static_cast(input_data: Any, dtype: object) -> Any:
 
     if hasattr(input_data, "layout"):
         raise KernelError("static_cast is for the host's arrays; nl.copy converts a tile")
-    return numpy.asarray(input_data).astype(resolve(dtype).dtype)[()]
+    wanted = resolve(dtype)
+    if wanted.is_float and wanted.dtype.kind == "u":
+        raise KernelError(f"static_cast to {wanted} needs the package ml_dtypes")
+    return numpy.asarray(input_data).astype(wanted.dtype)[()]
