@@ -133,7 +133,8 @@ static graph_id blockwise(graph_build *b, graph_node node, const survey *s) {
         }
         graph_id start = in_blocks(b, CONVERT(S32, w.starts[d]), s->count, 0);
         start = graph_build_reshape(b, start, &w.batch);
-        w.starts[d] = d == indexed.at[0] ? REPLACE(start, is_dropped, -1) : start;
+        w.starts[d] =
+            d == indexed.at[0] ? graph_build_stored(b, REPLACE(start, is_dropped, -1)) : start;
     }
     graph_indexing indexing = windows_indexing(&w);
     graph_shape shape = windows_shape(b, &w, node.shape.type);

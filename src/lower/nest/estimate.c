@@ -136,17 +136,25 @@ static void assign_engines(meter *m, engine_plan engines) {
     }
 }
 
-/* The scheduler can give some instances of a statement to each engine. */
-static void share_engines(meter *m) {
+/* The scheduler can give some instances of a statement to each engine. Or else it is `split`. */
+static void share_engines(meter *m, bool splits) {
     const double *busy = m->estimate.busy_ns;
     for (const flexible *f = m->flexibles; f; f = f->next)
         add_work(m, ENGINE_DVE, f->vector_ns, f->runs, f->first_runs);
     for (const flexible *f = m->flexibles; f; f = f->next) {
         double excess = fmax(busy[ENGINE_DVE] - busy[ENGINE_ACTIVATION], 0);
         double moved = fmin(round(excess / (f->vector_ns + f->scalar_ns)) / f->runs, 1);
+        moved = splits ? nest_split_statement(f->statement, moved, m->memory) : moved;
         add_work(m, ENGINE_DVE, -moved * f->vector_ns, f->runs, f->first_runs);
         add_work(m, ENGINE_ACTIVATION, moved * f->scalar_ns, f->runs, f->first_runs);
     }
+}
+
+/* The scheduler takes the two engines for about equally fast, as AWS's does. */
+static bool is_lopsided(const meter *m) {
+    const flexible *f = m->flexibles;
+    return f && f->scalar_ns > 1.4 * f->vector_ns &&
+           f->vector_ns * f->runs > 0.4 * m->estimate.time_ns;
 }
 
 static int64_t sbuf_bytes(const nest_tile *tile) {
@@ -241,10 +249,11 @@ nest_estimate nest_measure(nest_block *nest, const target *chip, nest_pricer *pr
     m.estimate.fits = spare >= 0;
     if (!pricer)
         return m.estimate;
-    if (engines == ENGINES_EARLIEST)
-        share_engines(&m);
+    if (engines == ENGINES_EARLIEST || engines == ENGINES_SPLIT)
+        share_engines(&m, engines == ENGINES_SPLIT);
     else
         assign_engines(&m, engines);
     m.estimate.time_ns = total_ns(&m, spare);
+    m.estimate.is_lopsided = is_lopsided(&m);
     return m.estimate;
 }

@@ -78,6 +78,7 @@ typedef enum engine_plan {
     ENGINES_BALANCED, /* each statement stays on one engine, so that their totals are even */
     ENGINES_VECTOR,
     ENGINES_SCALAR,
+    ENGINES_SPLIT, /* as balanced, but a long instruction may be cut in two, a part for each */
     ENGINE_PLAN_COUNT
 } engine_plan;
 
@@ -87,6 +88,7 @@ typedef struct nest_estimate {
     double instructions;
     int64_t sbuf_bytes;    /* in each partition, with no tile held twice */
     int flexible;          /* statements that an engine plan places */
+    bool is_lopsided;      /* one of them sets the pace, and is much faster on the vector engine */
     bool transposed_loads; /* something is transposed straight after it is loaded */
     bool reloads;          /* some tile is filled or emptied by DMA more than once */
     bool fits;
@@ -107,6 +109,10 @@ typedef struct nest_pricer {
 
 /* price.c */
 nest_price nest_price_of(nest_pricer *pricer, const nest_statement *s, engine unit);
+
+/* split.c. Puts `share` of a flexible statement on the scalar engine, and the rest on the vector
+ * engine: in two statements if it is long enough to cut. Returns the share that it could put. */
+double nest_split_statement(nest_statement *s, double share, scratch_arena *memory);
 
 /* estimate.c. With no pricer, it gives only what needs none: instructions, bytes and `fits`. */
 nest_estimate nest_measure(nest_block *nest, const target *chip, nest_pricer *pricer,

@@ -234,8 +234,16 @@ static bool decide_transfers(tiling *t, const nest_estimate *plain) {
     return decide(t, KNOB_TRANSFER_BYTES, "transfer_bytes");
 }
 
+static size_t pick_engines(void *context, const trn_plan *plans, size_t count) {
+    (void)plans;
+    (void)count;
+    tiling *t = context;
+    candidate decided = search_try(t->planner, &t->all, &t->decided, t->planner->pricer);
+    return decided.estimate.is_lopsided ? ENGINES_SPLIT : ENGINES_EARLIEST;
+}
+
 static bool decide_all(tiling *t, decisions *made) {
-    static const char *const engine_plans[] = {"earliest", "balanced", "vector", "scalar"};
+    static const char *const engine_plans[] = {"earliest", "balanced", "vector", "scalar", "split"};
     if (!decide_arrangement(t) || !decide_blocks(t) || !decide_order(t))
         return false;
     candidate plain = search_first_fit(t->planner, &t->all, t->decided, NULL);
@@ -244,7 +252,7 @@ static bool decide_all(tiling *t, decisions *made) {
     int64_t engines, buffers;
     for (int plan = 0; plan < (plain.estimate.flexible ? ENGINE_PLAN_COUNT : 1); plan++)
         add_word(t, plan, engine_plans[plan]);
-    if (!offer(t, "engines", (trn_baseline){.index = ENGINES_EARLIEST}, &engines))
+    if (!offer(t, "engines", (trn_baseline){.pick = pick_engines, .context = t}, &engines))
         return false;
     add_word(t, 0, "auto");
     for (int64_t count = 1; count <= 3 && plain.estimate.reloads; count++)
