@@ -23,6 +23,7 @@ install(TARGETS trntune_shared trntune_static EXPORT trntune
 install(DIRECTORY include/trntune TYPE INCLUDE)
 install(DIRECTORY python/trntune DESTINATION ${CMAKE_INSTALL_DATADIR}/trntune/python
         PATTERN __pycache__ EXCLUDE)
+include(cmake/bytecode.cmake)
 install(DIRECTORY examples DESTINATION ${CMAKE_INSTALL_DATADIR}/trntune
         PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY docs TYPE DOC)

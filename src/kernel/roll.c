@@ -2,8 +2,8 @@
 
 #include "bir/branch.h"
 #include "bir/build.h"
-#include "kernel/roll/likeness.h"
 #include "kernel/roll/proof.h"
+#include "kernel/roll/signature.h"
 #include "kernel/roll/write.h"
 #include "loop/unroll.h"
 
@@ -60,7 +60,7 @@ static bool roll_guarded(roller *r, kernel_unrolled_loops *unrolled, jmp_buf *es
     if (setjmp(*escape) != 0)
         return false;
     r->trace.runs = roll_find_runs(&r->lasting, r->trace.program);
-    r->trace.likenesses = roll_find_likenesses(&r->lasting, r->trace.program);
+    r->trace.signatures = roll_find_signatures(&r->lasting, r->trace.program);
     while (!attempt(r))
         continue;
     return !unrolled || list_unrolled(r, unrolled);

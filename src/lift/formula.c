@@ -8,11 +8,11 @@
 
 enum { MOST_TAPS = 16 }; /* of a sliding window, along one axis */
 
-typedef struct builder {
+typedef struct former {
     lift_viewer v;
     graph_build *b;
     const graph_id *tensors;
-} builder;
+} former;
 
 /* A term within the value's tree. */
 typedef struct place {
@@ -29,7 +29,7 @@ static place operand_of(place at, int which) {
     return at;
 }
 
-static void set_origin(const builder *f, const lift_term *term) {
+static void set_origin(const former *f, const lift_term *term) {
     const bir_program *program = f->v.l->program;
     f->v.l->source = lift_source_of(f->v.l, term);
     const bir_source *source = bir_source_at(program, f->v.l->source);
@@ -45,7 +45,7 @@ static graph_dims united(graph_build *b, graph_dims axes, const graph_dims *more
     return axes;
 }
 
-static graph_dims bound_by(const builder *f, place at) {
+static graph_dims bound_by(const former *f, place at) {
     graph_dims axes = {0};
     lift_span span = lift_span_of(f->v.value, at.reduction + at.term->reductions - 1);
     for (int axis = span.first; axis < span.end; axis++)
@@ -54,9 +54,9 @@ static graph_dims bound_by(const builder *f, place at) {
     return axes;
 }
 
-static lift_array build(const builder *f, place at);
+static lift_array build(const former *f, place at);
 
-static graph_dims axes_of_all(const builder *f, const lift_array *arrays, int count) {
+static graph_dims axes_of_all(const former *f, const lift_array *arrays, int count) {
     graph_dims axes = {0};
     for (int i = 0; i < count; i++)
         axes = arrays[i].axes.count > axes.count ? arrays[i].axes : axes;
@@ -65,7 +65,7 @@ static graph_dims axes_of_all(const builder *f, const lift_array *arrays, int co
     return axes;
 }
 
-static lift_array elementwise(const builder *f, const lift_term *term, const lift_array *operands) {
+static lift_array elementwise(const former *f, const lift_term *term, const lift_array *operands) {
     graph_dims axes = axes_of_all(f, operands, term->operand_count);
     graph_id nodes[LIFT_MOST_OPERANDS] = {0};
     set_origin(f, term);
@@ -74,7 +74,7 @@ static lift_array elementwise(const builder *f, const lift_term *term, const lif
     return (lift_array){lift_build_elementwise(f->v.l, f->b, term, nodes), axes};
 }
 
-static lift_array reduced(const builder *f, bir_alu op, lift_array x, const graph_dims *over) {
+static lift_array reduced(const former *f, bir_alu op, lift_array x, const graph_dims *over) {
     graph_build *b = f->b;
     graph_dims all = united(b, x.axes, over), dimensions = {0}, kept = {0};
     for (int d = 0; d < all.count; d++) {
@@ -100,7 +100,7 @@ static bool has_own_axis(const lift_array *x, const lift_array *other) {
 }
 
 /* The sum of x * y over those of `over` that both have. The others are left in `over`. */
-static lift_array contracted(const builder *f, lift_array x, lift_array y, graph_dims *over) {
+static lift_array contracted(const former *f, lift_array x, lift_array y, graph_dims *over) {
     graph_build *b = f->b;
     graph_dot dot = {0};
     graph_dims batch = {0}, rest = {0};
@@ -134,7 +134,7 @@ static lift_array contracted(const builder *f, lift_array x, lift_array y, graph
 }
 
 /* An axis of the reduction that slides a window over one of its tensors, or -1. */
-static int sliding_axis(const builder *f, place at, const graph_dims *over) {
+static int sliding_axis(const former *f, place at, const graph_dims *over) {
     const lift_axis *axes = f->v.value->axes;
     if (at.term->kind == LIFT_LOAD && !lift_is_nested(&f->v, at.leaf)) {
         int shortest = -1;
@@ -151,7 +151,7 @@ static int sliding_axis(const builder *f, place at, const graph_dims *over) {
 }
 
 /* Writes the reduction out along that axis. */
-static lift_array tap_by_tap(const builder *f, place at, int axis) {
+static lift_array tap_by_tap(const former *f, place at, int axis) {
     const lift_value *value = f->v.value;
     lift_term combining = {.kind = LIFT_ALU, .code = at.term->code, .operand_count = 2};
     combining.operands[0] = combining.operands[1] = at.term;
@@ -163,7 +163,7 @@ static lift_array tap_by_tap(const builder *f, place at, int axis) {
         one->rank = value->rank;
         memcpy(one->axes, value->axes, (size_t)value->rank * sizeof(lift_axis));
         one->axes[axis].count = 1;
-        builder inner = *f;
+        former inner = *f;
         inner.v.value = one;
         pair[tap > 0] = build(&inner, at);
         if (tap > 0)
@@ -172,7 +172,7 @@ static lift_array tap_by_tap(const builder *f, place at, int axis) {
     return pair[0];
 }
 
-static lift_array reduction(const builder *f, place at) {
+static lift_array reduction(const former *f, place at) {
     place body = operand_of(at, 0);
     graph_dims over = bound_by(f, at);
     if (at.term->code == BIR_ALU_AVERAGE)
@@ -197,7 +197,7 @@ static lift_array reduction(const builder *f, place at) {
     return over.count ? reduced(f, at.term->code, x, &over) : x;
 }
 
-static lift_array scan(const builder *f, place at) {
+static lift_array scan(const former *f, place at) {
     graph_build *b = f->b;
     int position = operand_of(at, 3).leaf;
     graph_dims time = bound_by(f, at), along = lift_axes_of(&f->v, position), others = {0};
@@ -224,7 +224,7 @@ static lift_array scan(const builder *f, place at) {
     return (lift_array){graph_build_reshape(b, whole, &shape), all};
 }
 
-static lift_array build(const builder *f, place at) {
+static lift_array build(const former *f, place at) {
     const lift_term *term = at.term;
     set_origin(f, term);
     switch (term->kind) {
@@ -249,6 +249,6 @@ static lift_array build(const builder *f, place at) {
 }
 
 lift_array lift_build_stored(const lift_viewer *v, const graph_id *tensors) {
-    builder f = {*v, v->b, tensors};
+    former f = {*v, v->b, tensors};
     return build(&f, operand_of(operand_of((place){v->value->term, 0, 0}, 0), 1));
 }

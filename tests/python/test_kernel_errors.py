@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib.util
+import itertools
 import sys
 import types
 
@@ -10,7 +11,7 @@ from kernels import compute, legacy, nki, uniform
 from numpy.testing import assert_array_equal
 from trntune import tracer
 from trntune.errors import Error
-from trntune.tracer.recording import endless, pace
+from trntune.tracer.recording import endless, pace, silence
 
 nl, nisa = nki.language, nki.isa
 old = legacy.language
@@ -157,6 +158,28 @@ def list_never_emptied(cell):
 )
 def test_an_endless_while_is_refused_at_its_line(loop, impatient):
     with pytest.raises(Error, match="`while` loop does not end") as caught:
+        tracer.trace(lambda: loop(tile(1, 1)))
+    assert caught.value.line == loop.__code__.co_firstlineno + 2
+
+
+def waits_on_a_call(cell):
+    state = {"ready": False}
+    while not state.get("ready"):
+        for _ in range(3):
+            cell.reshape((1, 1))
+
+
+def swallows_errors(cell):
+    answers = itertools.repeat(0)
+    for answer in answers:
+        with contextlib.suppress(Exception):
+            return sum(range(1000)) // answer
+
+
+@pytest.mark.parametrize("loop", [waits_on_a_call, swallows_errors])
+def test_a_loop_that_makes_no_instruction_is_stopped_at_its_line(loop, impatient, monkeypatch):
+    monkeypatch.setattr(silence, "LIMIT_SECONDS", 0.3)
+    with pytest.raises(Error, match="made no instruction") as caught:
         tracer.trace(lambda: loop(tile(1, 1)))
     assert caught.value.line == loop.__code__.co_firstlineno + 2
 

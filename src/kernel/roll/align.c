@@ -12,7 +12,7 @@ enum { SEARCH_PER_ITEM = 64, SEARCH_PER_BODY = 1 << 20 };
 static const char differing[] = "its iterations do different things";
 
 typedef struct item {
-    uint64_t likeness;
+    uint64_t signature;
     uint32_t instr;
 } item;
 
@@ -85,7 +85,7 @@ static void gather(aligner *a, uint32_t first, uint32_t end, uint64_t place) {
             gather_run(a, run, place);
             at = run->end - 1;
         } else if (!roll_is_mark(&a->trace->program->instrs.items[at])) {
-            a->items[a->count++] = (item){a->trace->likenesses[at] ^ place, at};
+            a->items[a->count++] = (item){a->trace->signatures[at] ^ place, at};
         }
     }
 }
@@ -107,7 +107,7 @@ static void add_instance(aligner *a, roll_statement *statement, const roll_itera
 static roll_statement **insert(aligner *a, roll_statement **link, size_t first, size_t end,
                                const roll_iteration *iteration) {
     for (const item *it = a->items + first; it < a->items + end; it++) {
-        roll_statement made = {.next = *link, .likeness = it->likeness};
+        roll_statement made = {.next = *link, .signature = it->signature};
         *link = scratch_copy(a->memory, &made, sizeof made);
         add_instance(a, *link, iteration, it);
         link = &(*link)->next;
@@ -122,7 +122,7 @@ static void merge(aligner *a, roll_body *body, const roll_iteration *iteration) 
     a->search_left += SEARCH_PER_ITEM * (int64_t)a->count;
     for (size_t i = 0; i < a->count && a->search_left > 0; i++) {
         roll_statement **link = cursor;
-        for (; *link && (*link)->likeness != a->items[i].likeness; link = &(*link)->next)
+        for (; *link && (*link)->signature != a->items[i].signature; link = &(*link)->next)
             a->search_left--;
         if (!*link)
             continue;

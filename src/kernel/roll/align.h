@@ -22,7 +22,7 @@ typedef struct roll_instance {
 
 typedef struct roll_statement {
     struct roll_statement *next;
-    uint64_t likeness;
+    uint64_t signature;
     roll_body *body; /* of a loop; else NULL */
     roll_instance *instances;
     size_t count;
@@ -41,7 +41,7 @@ struct roll_body {
 typedef struct roll_trace {
     const bir_program *program;
     roll_run **runs;
-    const uint64_t *likenesses;
+    const uint64_t *signatures;
     bool has_refusals; /* so this attempt is of no use */
 } roll_trace;
 

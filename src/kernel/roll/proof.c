@@ -2,8 +2,8 @@
 
 #include "bir/describe.h"
 #include "bir/region.h"
-#include "kernel/roll/likeness.h"
 #include "kernel/roll/runs.h"
+#include "kernel/roll/signature.h"
 #include "loop/unroll.h"
 
 typedef struct comparison {

@@ -3,7 +3,7 @@
 #include "bir/build.h"
 #include "kernel/roll/condition.h"
 #include "kernel/roll/families.h"
-#include "kernel/roll/likeness.h"
+#include "kernel/roll/signature.h"
 
 typedef struct writer {
     scratch_arena *memory, *working;

@@ -53,7 +53,7 @@ def _is_pure_library_value(value: Any) -> bool:
     numpy = sys.modules.get("numpy")
     if numpy is None:
         return False
-    if any(value is getattr(numpy, name) for name in _PURE_NUMPY):
+    if callable(value) and any(value is getattr(numpy, name) for name in _PURE_NUMPY):
         return True
     kind = value if isinstance(value, type) else type(value)
     return issubclass(kind, (numpy.ufunc, numpy.number, numpy.bool_, numpy.dtype))
@@ -85,6 +85,14 @@ def _wrapped_by(value: Any) -> list[Any] | None:
     if module_of(value).startswith("trntune.") and not isinstance(value, Tile):
         return [getattr(value, "__dict__", {}).get("__wrapped__")]  # a register has state
     return [] if _is_pure_library_value(value) else None
+
+
+@functools.lru_cache(maxsize=1024)
+def _is_an_operation(function: FunctionType) -> bool:
+    """Ours through all its wrappers. Every proof meets the same few, and they hold nothing."""
+    inner = vars(function).get("__wrapped__")
+    is_bare = inner is None or (type(inner) is FunctionType and _is_an_operation(inner))
+    return is_bare and module_of(function).startswith("trntune.")
 
 
 class _Reach:
@@ -129,6 +137,8 @@ class _Reach:
 
     def _examine(self, value: Any) -> None:
         kind = type(value)
+        if kind is FunctionType and _is_an_operation(value):
+            return
         if (kind in (list, dict, set) or kind.__module__ == "numpy") and (copy := copy_of(value)):
             self.copies.append(copy)
             self._stack += copy.items

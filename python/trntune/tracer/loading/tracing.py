@@ -23,6 +23,7 @@ from trntune.tracer.recording.marks import marking_loops
 from trntune.tracer.recording.pace import Pace
 from trntune.tracer.recording.recorder import ACTIVE, Recorder
 from trntune.tracer.recording.settings import Settings
+from trntune.tracer.recording.silence import Stalled
 from trntune.tracer.recording.snapshot import Snapshot
 from trntune.tracer.recording.unrolling import differing_loops
 from trntune.tracer.recording.watching import Watcher
@@ -186,7 +187,7 @@ class _Tracer:
     def _run(self, active: Recorder) -> None:
         token = ACTIVE.set(active)
         try:
-            with active.pace.timed(), marking_loops(active):
+            with active.pace.timed(lambda: active.tape.instructions), marking_loops(active):
                 _record(active, self._kernel, self._args, self._kwargs, self._state)
         finally:
             ACTIVE.reset(token)
@@ -230,7 +231,7 @@ class _Tracer:
                     return active
             except Retrace as retrace:
                 blamed = set(retrace.sites)
-            except (Exception, SystemExit):
+            except (Exception, SystemExit, Stalled):
                 blamed = {loop.site for loop in active.loops}
             on_trial -= on_trial & blamed or on_trial
         return reference
@@ -245,7 +246,10 @@ def record(
 ) -> Recorder:
     tracer = _Tracer(kernel, args, kwargs, settings, grid)
     with modules.offered(), _math_built_in():
-        recorded = tracer.reference()
+        try:
+            recorded = tracer.reference()
+        except Stalled as stalled:
+            raise stalled.error from None
         if not settings.marks_loops:
             recorded = tracer.with_more_loops(recorded)
     verdict.judge(recorded, unwrap(kernel))

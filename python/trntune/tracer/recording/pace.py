@@ -13,13 +13,14 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from types import FrameType
 from typing import NamedTuple
 
 from trntune.errors import KernelError
 from trntune.tracer.recording.endless import refuse_endless_loops
+from trntune.tracer.recording.silence import Silence
 from trntune.tracer.recording.syntax import Loop, loops_around
 from trntune.tracer.values.place import is_ours
 
@@ -120,7 +121,7 @@ class Pace:
         check_length(max(instructions, _foreseen(earlier, self._progress) // _MARGIN))
         self._look_at_while_loops()
 
-    def _look_at_while_loops(self, *_: object) -> None:
+    def _look_at_while_loops(self) -> None:
         start = time.process_time()
         if start < self._next_look:
             return
@@ -129,14 +130,21 @@ class Pace:
         self._next_look = start + 10 * (time.process_time() - start)  # so looking costs a tenth
 
     @contextmanager
-    def timed(self) -> Iterator[None]:
+    def timed(self, instructions: Callable[[], int]) -> Iterator[None]:
         """Also looks while no instruction is made, where the timer of CPU time is free to use."""
         is_main = threading.current_thread() is threading.main_thread()
         if not is_main or signal.getsignal(signal.SIGVTALRM) != signal.SIG_DFL:
             yield
             return
-        signal.signal(signal.SIGVTALRM, self._look_at_while_loops)
-        signal.setitimer(signal.ITIMER_VIRTUAL, _INTERVAL_SECONDS, _INTERVAL_SECONDS)
+        silence = Silence(instructions)
+
+        def look(*_: object) -> None:
+            silence.look(self._frames(sys._getframe()))
+            self._look_at_while_loops()
+            signal.setitimer(signal.ITIMER_VIRTUAL, _INTERVAL_SECONDS)  # so looks never nest
+
+        signal.signal(signal.SIGVTALRM, look)
+        signal.setitimer(signal.ITIMER_VIRTUAL, _INTERVAL_SECONDS)
         try:
             yield
         finally:

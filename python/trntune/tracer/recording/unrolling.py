@@ -52,7 +52,8 @@ class _Unroller:
         for entry in tape.entries:
             if isinstance(entry, Definition):
                 fields = json.loads(entry.text)
-                fields.pop("source", None)
+                for number_on_this_tape in ("source", "site"):
+                    fields.pop(number_on_this_tape, None)
                 self._define(len(forms), fields, nest)
                 forms.append((json.dumps(fields), entry.data))
                 continue

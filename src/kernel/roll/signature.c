@@ -1,4 +1,4 @@
-#include "kernel/roll/likeness.h"
+#include "kernel/roll/signature.h"
 
 #include "base/hash.h"
 #include "base/numeric.h"
@@ -30,14 +30,14 @@ bool roll_is_integer(const bir_operand *immediate) {
 
 /* Tiles are alike if the largest that their lines declare are. So an edge tile is like a full one,
  * and the buffers of a list like one another. */
-static const uint64_t *tensor_likenesses(scratch_arena *memory, const bir_program *trace) {
+static const uint64_t *tensor_signatures(scratch_arena *memory, const bir_program *trace) {
     bir_tensor *largest = SCRATCH_NEW(memory, bir_tensor, intern_count(&trace->sources));
     VEC_FOREACH (tensor, &trace->tensors) {
         bir_tensor *of_line = &largest[tensor->source];
         of_line->partitions = MAX(of_line->partitions, tensor->partitions);
         of_line->partition_bytes = MAX(of_line->partition_bytes, tensor->partition_bytes);
     }
-    uint64_t *likenesses = SCRATCH_NEW(memory, uint64_t, trace->tensors.count);
+    uint64_t *signatures = SCRATCH_NEW(memory, uint64_t, trace->tensors.count);
     for (size_t id = 0; id < trace->tensors.count; id++) {
         const bir_tensor *tensor = &trace->tensors.items[id];
         const bir_tensor *size = tensor->space == BIR_DRAM ? tensor : &largest[tensor->source];
@@ -48,9 +48,9 @@ static const uint64_t *tensor_likenesses(scratch_arena *memory, const bir_progra
                                   size->partitions,
                                   size->partition_bytes,
                                   size->shape};
-        likenesses[id] = hash_bytes(0, facts, sizeof facts);
+        signatures[id] = hash_bytes(0, facts, sizeof facts);
     }
-    return likenesses;
+    return signatures;
 }
 
 static uint64_t mix_access(uint64_t hash, const bir_program *trace, const bir_operand *access) {
@@ -66,9 +66,9 @@ static uint64_t mix_access(uint64_t hash, const bir_program *trace, const bir_op
     return hash_bytes(hash, facts, sizeof facts);
 }
 
-const uint64_t *roll_find_likenesses(scratch_arena *memory, const bir_program *trace) {
-    const uint64_t *tensors = tensor_likenesses(memory, trace);
-    uint64_t *likenesses = SCRATCH_NEW(memory, uint64_t, trace->instrs.count);
+const uint64_t *roll_find_signatures(scratch_arena *memory, const bir_program *trace) {
+    const uint64_t *tensors = tensor_signatures(memory, trace);
+    uint64_t *signatures = SCRATCH_NEW(memory, uint64_t, trace->instrs.count);
     for (size_t at = 0; at < trace->instrs.count; at++) {
         const bir_instr *instr = &trace->instrs.items[at];
         uint64_t hash = hash_mix(0, (uint64_t)instr->source << 32 | instr->attrs);
@@ -82,7 +82,7 @@ const uint64_t *roll_find_likenesses(scratch_arena *memory, const bir_program *t
             else if (!roll_is_integer(operand))
                 hash = hash_bytes(hash, &operand->value, sizeof operand->value);
         }
-        likenesses[at] = hash;
+        signatures[at] = hash;
     }
-    return likenesses;
+    return signatures;
 }

@@ -1,7 +1,7 @@
 /* What two instructions must share to be one statement of a loop, and the numbers in which they may
  * then differ. */
-#ifndef TRNTUNE_KERNEL_ROLL_LIKENESS_H
-#define TRNTUNE_KERNEL_ROLL_LIKENESS_H
+#ifndef TRNTUNE_KERNEL_ROLL_SIGNATURE_H
+#define TRNTUNE_KERNEL_ROLL_SIGNATURE_H
 
 #include "base/scratch.h"
 #include "bir/program.h"
@@ -27,6 +27,6 @@ static inline bool roll_is_unique(const bir_tensor *tensor) {
 }
 
 /* By instruction: a hash of all that must be shared. */
-const uint64_t *roll_find_likenesses(scratch_arena *memory, const bir_program *trace);
+const uint64_t *roll_find_signatures(scratch_arena *memory, const bir_program *trace);
 
 #endif
