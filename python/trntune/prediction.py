@@ -41,6 +41,7 @@ class Prediction:
 
     target: str
     model: str
+    devices: int
     instructions: int
     latency_ns: int
     ideal_latency_ns: int
@@ -67,7 +68,8 @@ class Prediction:
         return cls(**{**known, "problems": problems, "findings": findings, "json": result})
 
     def _headline(self) -> str:
-        return f"{_duration(self.latency_ns)} predicted on {self.target} ({self.model} model)"
+        each = f", each of {self.devices} devices" if self.devices > 1 else ""
+        return f"{_duration(self.latency_ns)} predicted on {self.target}{each} ({self.model} model)"
 
     def _shares(self, times: Mapping[str, float], most: int | None = None) -> str:
         largest = sorted(times.items(), key=lambda item: -item[1])[:most]

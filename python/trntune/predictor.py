@@ -40,7 +40,8 @@ def predict(
 
     `subject` is an NKI kernel or "FILE.py::FUNCTION", which is given `args` and `kwargs`. A tensor
     is an array, anything else with a `shape` and a `dtype`, or text such as "bf16[128,512]".
-    It may be a `torch.nn.Module`, which is given them too, or an `ExportedProgram`.
+    It may be a `torch.nn.Module`, which is given them too, or an `ExportedProgram`. Then
+    `devices=N, split={"up_proj.weight": 0}` splits that dimension of each weight so named.
     It may also be the result of `jax.jit(f).lower(...)`, or the path of a graph or BIR file.
     The other keywords are the flags of `trntune sim`.
     """

@@ -17,6 +17,7 @@ from trntune.tuning import Autotuned
 
 CHIP_FLAGS = ("target", "model", "ml_model_directory")
 _LAUNCH_FLAGS = ("grid", "trip_count", "disable_dge")
+_GRAPH_FLAGS = ("kernel", "hbm_gib")
 
 
 class Call(NamedTuple):
@@ -48,7 +49,10 @@ def resolve(subject: Any, args: tuple[Any, ...], kwargs: Mapping[str, Any], **fl
         tuned = subject._with(**{name: flags.get(name) for name in shared})
         subject, kwargs = tuned.__wrapped__, {**kwargs, **tuned.best(*args, **kwargs)}
         flags |= {name: tuned._settings.get(name) for name in shared}
-    return Call(subject, args, dict(kwargs), flags)
+    call = Call(subject, args, dict(kwargs), flags)
+    if call.is_graph:  # to a kernel, these are keywords like any other
+        flags |= {name: call.kwargs.pop(name) for name in _GRAPH_FLAGS if name in kwargs}
+    return call
 
 
 def _load(path: str | os.PathLike[str], options: binding.Options) -> binding.Program:
@@ -58,7 +62,11 @@ def _load(path: str | os.PathLike[str], options: binding.Options) -> binding.Pro
 def _text_of_pytorch(call: Call) -> str:
     from trntune.frameworks.pytorch import graph
 
-    return graph.translate(graph.program_of(call.subject, call.args, call.kwargs)).text
+    kwargs = dict(call.kwargs)
+    split = graph.Split(kwargs.pop("devices", 1), kwargs.pop("split", {}))
+    if split.devices < 1 or (split.devices > 1 and not split.dimensions):
+        raise Error("`devices` is a count, and above 1 needs `split`: {weight's name: dimension}")
+    return graph.translate(graph.program_of(call.subject, call.args, kwargs), split).text
 
 
 def _text_of_lowered(lowered: Any) -> str:

@@ -4,7 +4,9 @@
  * random order that respects only the edges and each lane's own order. So an overlap or a missed
  * hazard gives wrong values. A tile that has no address yet gets memory of its own.
  *
- * A collective takes every other rank to send what this one does (bir/ranks.h).
+ * Every rank is run (bir/ranks.h). A sharded program takes and gives whole arrays. In any other,
+ * an input is for all ranks, or has a further first dimension with an array for each. If one has,
+ * so do the results; otherwise they are rank 0's.
  *
  * Threads share the work of one instruction at a time, and change no value. */
 #ifndef TRNTUNE_BIR_INTERPRET_H
@@ -56,6 +58,9 @@ void bir_results_free(bir_results *results);
 
 /* A tensor as an array without data. It is flat if its shape does not tell its size. */
 npy_array bir_array_form(const bir_program *program, const bir_tensor *tensor);
+
+/* The same for a parameter, as a run takes it: the whole array, if the tensor is a shard. */
+npy_array bir_parameter_form(const bir_program *program, const bir_tensor *tensor);
 
 /* Gives each input the form of its parameter, as a run would. */
 bool bir_convert_inputs(const bir_program *program, npy_array *inputs, size_t count,

@@ -42,6 +42,8 @@ bir_program *bir_program_derive(const bir_program *origin) {
         program->is_legacy_kernel = origin->is_legacy_kernel;
         program->skips_middle_end = origin->skips_middle_end;
         program->site_count = origin->site_count;
+        program->shardings[0] = origin->shardings[0];
+        program->shardings[1] = origin->shardings[1];
     }
     return keep_if(program && intern_copy(&program->strings, &origin->strings) &&
                        intern_copy(&program->data, &origin->data) &&

@@ -193,6 +193,7 @@ typedef struct bir_program {
     intern_table strings, data, patterns, attrs, exprs, sources;
     intern_table breaches; /* bir_breach */
     intern_table warnings; /* texts: what its reader skipped or guessed */
+    uint32_t shardings[2]; /* lists, for the parameters and the results: see bir/ranks.h */
     uint32_t open_block;   /* where bir_add_instr appends */
     uint32_t site_count;
     const char *failure; /* the first thing that went wrong in building it */

@@ -1,54 +1,58 @@
-/* Follows, tensor by tensor, what differs between ranks. */
+/* A side's shardings are a list of lists, each of which is [dimensions, tiles ..., blocks ...]. */
 #include "bir/ranks.h"
 
-#include "bir/describe.h"
+#include "base/numeric.h"
+#include "bir/build.h"
 
-static bool joins_ranks(const bir_program *program, const bir_instr *instr) {
-    return bir_lane_of(program, instr) == BIR_LANE_COLLECTIVE;
+#include <string.h>
+
+static int64_t sharded_ranks(const bir_program *program) {
+    size_t count, length;
+    const int64_t *lists = bir_list(program, program->shardings[BIR_RESULTS], &count);
+    if (count == 0)
+        return 1;
+    const int64_t *first = bir_list(program, (uint32_t)lists[0], &length);
+    return (int64_t)length - 1 - first[0];
 }
 
-bool bir_has_other_ranks(const bir_program *program) {
+int64_t bir_rank_count(const bir_program *program) {
+    int64_t count = sharded_ranks(program);
     VEC_FOREACH (instr, &program->instrs) {
-        if (joins_ranks(program, instr))
-            return true;
+        bool is_move = instr->opcode == BIR_OP_REGISTER_MOVE;
+        if (!is_move && bir_lane_of(program, instr) != BIR_LANE_COLLECTIVE)
+            continue;
+        size_t length;
+        const int64_t *ranks = bir_list(program, bir_attrs_of(program, instr)->list, &length);
+        for (size_t i = is_move ? BIR_RING_FACTS : 0; i < length; i++)
+            count = MAX(count, MIN(ranks[i], INT32_MAX) + 1);
     }
-    return false;
+    return count;
 }
 
-static bool gives_own_parts(const bir_program *program, const bir_instr *instr) {
-    const bir_attrs *attrs = bir_attrs_of(program, instr);
-    size_t length;
-    const int64_t *groups = bir_list(program, attrs->list, &length);
-    return joins_ranks(program, instr) && length > 1 && groups[1] >= 0 &&
-           (attrs->collective == BIR_CC_REDUCE_SCATTER || attrs->collective == BIR_CC_ALL_TO_ALL);
-}
-
-static uint32_t first_unlike_collective(const bir_program *program, bool *differs) {
-    for (uint32_t id = 0; id < program->instrs.count; id++) {
-        const bir_instr *instr = &program->instrs.items[id];
-        const bir_operand *operands = bir_outs(program, instr);
-        bool reads_own = false;
-        for (uint32_t i = instr->out_count; i < bir_operand_count(instr); i++)
-            reads_own |= operands[i].kind == BIR_ACCESS && differs[operands[i].tensor];
-        if (reads_own && joins_ranks(program, instr))
-            return id;
-        for (uint32_t i = 0; i < instr->out_count; i++) {
-            if (operands[i].kind == BIR_ACCESS)
-                differs[operands[i].tensor] |= reads_own || gives_own_parts(program, instr);
-        }
+void bir_set_shardings(bir_program *program, bir_side side, const bir_sharding *shardings,
+                       size_t count, int64_t ranks) {
+    int64_t *lists = calloc(count + 1 + BIR_MAX_RANK + (size_t)ranks, sizeof *lists);
+    if (!lists) {
+        bir_fail(program, "out of memory");
+        return;
     }
-    return BIR_NONE;
+    int64_t *list = lists + count;
+    for (size_t i = 0; i < count; i++) {
+        size_t dimensions = shardings[i].dimensions;
+        list[0] = (int64_t)dimensions;
+        memcpy(list + 1, shardings[i].tiles, dimensions * sizeof *list);
+        memcpy(list + 1 + dimensions, shardings[i].blocks, (size_t)ranks * sizeof *list);
+        lists[i] = bir_add_list(program, list, 1 + dimensions + (size_t)ranks);
+    }
+    program->shardings[side] = bir_add_list(program, lists, count);
+    free(lists);
 }
 
-bool bir_check_ranks_alike(const bir_program *program, trn_error *error) {
-    bool *differs = calloc(program->tensors.count + 1, sizeof *differs);
-    if (!differs)
-        return error_no_memory(error);
-    uint32_t id = first_unlike_collective(program, differs);
-    free(differs);
-    return id == BIR_NONE ||
-           error_set(error,
-                     "%s: it needs what the other ranks made of their parts of an earlier "
-                     "collective, and only rank 0 is run. Run the two stages one at a time",
-                     bir_instr_place(program, id).text);
+bir_sharding bir_sharding_of(const bir_program *program, bir_side side, size_t index) {
+    size_t count;
+    const int64_t *lists = bir_list(program, program->shardings[side], &count);
+    if (index >= count)
+        return (bir_sharding){0};
+    const int64_t *list = bir_list(program, (uint32_t)lists[index], &count);
+    return (bir_sharding){(size_t)list[0], list + 1, list + 1 + list[0]};
 }

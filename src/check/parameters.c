@@ -106,7 +106,7 @@ static bool list_parameters(survey *s) {
         if (!VEC_RESIZE(s->parameters, MAX(s->parameters->count, tensor->input)))
             return false;
         s->parameters->items[tensor->input - 1] =
-            (check_parameter){.form = bir_array_form(s->program, tensor),
+            (check_parameter){.form = bir_parameter_form(s->program, tensor),
                               .dtype = tensor->dtype,
                               .least = -INFINITY,
                               .most = INFINITY};

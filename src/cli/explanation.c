@@ -108,6 +108,8 @@ static void print_summary(const json_t *result) {
            cli_string(result, "target"));
     if (cores > 1)
         printf(", %.0f cores", cores);
+    if (cli_number(result, "devices") > 1)
+        printf(", each of %.0f devices", cli_number(result, "devices"));
     printf(" (%s model", cli_string(result, "model"));
     if (cli_string(result, "bundle")[0]) {
         fputs(" with the bundle ", stdout);

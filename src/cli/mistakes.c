@@ -7,11 +7,13 @@
 #include <string.h>
 #include <sys/stat.h>
 
-static const char *const kernel_flags[] = {"arg", "param", "grid", "disable-dge", "input", NULL};
+static const char *const kernel_flags[] = {"arg", "param", "disable-dge", "input", NULL};
 static const char *const read_flags[] = {"design", "config", "space", "table", "from-log", NULL};
 static const char *const written_flags[] = {"trace", "report", "csv", "logfile", NULL};
 
 static void warn_of_kernel_flags(const cli_command *command, const cli_call *call) {
+    if (cli_option(call, "kernel"))
+        return;
     for (int i = 0; i < call->operand_count; i++) {
         if (strstr(call->operands[i], "::") || path_has_suffix(call->operands[i], ".py"))
             return;

@@ -48,7 +48,8 @@ static char *check(const trn_check_request *request, const check_settings *setti
                  .other_name = other ? other->input : NULL,
                  .function = request->reference,
                  .context = request->context,
-                 .meaning = has_reference ? NULL : program->graph};
+                 .meaning = has_reference ? NULL : program->graph,
+                 .kernels = &program->kernels};
     v.work = v.meaning ? WHOLE_GRAPH_WORK : 0;
     /* What nothing wrote has no value, so all that a run could add is the NaN that stands for it.
      * But the problems of a kernel with run-time loops are those that it has on the user's inputs.

@@ -45,6 +45,9 @@ input_kind compilation_kind_of(const char *reference) {
 
 static bool read_bir(compilation *job, input *in, trn_error *error) {
     job->kind = INPUT_BIR;
+    if (job->settings->kernel.grid.count)
+        log_message(job->settings->options, TRN_LOG_WARNING,
+                    "ignoring --grid: a BIR program has its own cores");
     if (!(job->bir = bir_json_read(in, job->settings->chip, job->settings->options, error)) ||
         !choose_chip(job, job->bir->target, error))
         return false;
@@ -56,10 +59,11 @@ static bool read_bir(compilation *job, input *in, trn_error *error) {
 static bool read_graph(compilation *job, input *in, trn_error *error) {
     job->kind = INPUT_GRAPH;
     buffer contents = {0};
+    graph_settings settings = job->settings->graph;
+    settings.partition = framework_partition;
     if (choose_chip(job, NULL, error) && (in ? input_read_rest(in, &contents, error)
                                              : framework_translate(job->input, &contents, error)))
-        job->graph =
-            graph_read(job->input, contents.data, contents.size, job->settings->graph, error);
+        job->graph = graph_read(job->input, contents.data, contents.size, settings, error);
     buffer_free(&contents);
     if (job->graph && job->graph->assumes_trips && job->wants_kernel_source)
         log_message(job->settings->options, TRN_LOG_WARNING,
@@ -116,6 +120,7 @@ void compilation_free(compilation *job) {
     trn_tuner_free(job->tuner);
     cost_oracle_close(job->oracle);
     graph_free(job->graph);
+    callees_free(&job->kernels);
     bir_program_free(job->bir);
     bir_program_free(job->whole_loops);
     buffer_free(&job->kernel_source);

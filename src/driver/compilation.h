@@ -6,7 +6,7 @@
 #include "bir/hbm.h"
 #include "check/check.h"
 #include "cost/oracle.h"
-#include "driver/settings.h"
+#include "driver/callees.h"
 #include "graph/graph.h"
 #include "trntune/tuner.h"
 
@@ -27,6 +27,7 @@ typedef struct compilation {
     cost_oracle *oracle;
     trn_tuner *tuner; /* lent to each pass that offers plans */
     graph *graph;
+    callees kernels; /* that it calls */
     bir_program *bir;
     bir_program *whole_loops; /* the loop program as it was, if `bir` was shortened */
     hbm_use hbm;

@@ -115,7 +115,10 @@ static bool vet(const compilation *job, buffer *checked, trn_error *error) {
     bool is_winner = trn_tuner_role(job->tuner) == TRN_ROLE_MAIN || job->settings->checks_winner;
     if (!job->graph || !is_winner)
         return true;
-    verdict v = {.program = job->bir, .meaning = job->graph, .work = VERDICT_WINNER_WORK};
+    verdict v = {.program = job->bir,
+                 .meaning = job->graph,
+                 .kernels = &job->kernels,
+                 .work = VERDICT_WINNER_WORK};
     bool ok = (check_results_are_sound(&job->problems, error) &&
                verdict_require(&v, &(check_settings){.tolerance = -1}, error)) ||
               error_prefix(error, "the tuned design is not kept");

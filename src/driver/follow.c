@@ -121,6 +121,8 @@ static bool follow_once(const trn_program *origin, const bir_run *run, bool is_l
 
 /* In the graph's own type: a 64-bit parameter may enter the program as 32 bits. */
 static bool take_argument(const graph_shape *shape, npy_array *input, graph_argument *argument) {
+    if (input->count != (size_t)graph_shape_elements(shape)) /* the whole of which it is a shard */
+        return true;
     if (input->item_size != (size_t)graph_type_bytes(shape->type)) {
         int64_t *wide = calloc(input->count, sizeof *wide);
         for (size_t i = 0; wide && i < input->count; i++)

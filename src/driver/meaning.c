@@ -2,7 +2,8 @@
 
 #include "base/hash.h"
 #include "base/numeric.h"
-#include "graph/evaluate.h"
+#include "driver/evaluation.h"
+#include "graph/all_ranks.h"
 #include "graph/range.h"
 
 #include <math.h>
@@ -11,11 +12,10 @@
 /* Each of a model's loop nests gets this share of the work that a whole program may take. */
 #define PART_SHARE 0.05
 
-typedef VEC(graph_array) graph_arrays;
-
 /* Which nodes a program's parameters and results are. */
 typedef struct meaning {
     const graph *g;
+    const callees *kernels;
     const check_parameters *parameters;
     graph_arrays given, results;
     VEC(double) variances;
@@ -64,8 +64,7 @@ static bool compute(void *context, const check_inputs *inputs, const bir_results
         array->data = fits ? inputs->items[i].data : widened(&inputs->items[i]);
         ok = ok && (array->data || error_no_memory(error));
     }
-    ok = ok && graph_evaluate_arrays(m->g, m->given.items, m->given.count, m->results.items,
-                                     m->results.count, error);
+    ok = ok && evaluation_run(m->g, m->kernels, &m->given, &m->results, error);
     for (size_t i = 0; i < m->given.count; i++) {
         if (m->given.items[i].data != inputs->items[i].data)
             free(m->given.items[i].data);
@@ -139,9 +138,9 @@ static void meaning_free(meaning *m) {
     VEC_FREE(&m->variances);
 }
 
-static bool check_whole(const graph *g, const check_request *request, check_problems *problems,
-                        check_outcome *outcome, trn_error *error) {
-    meaning m = {.g = g};
+static bool check_whole(const graph *g, const callees *kernels, const check_request *request,
+                        check_problems *problems, check_outcome *outcome, trn_error *error) {
+    meaning m = {.g = g, .kernels = kernels};
     bool ok = true;
     for (graph_id id = 0; ok && id < g->parameter_count; id++)
         ok = VEC_PUSH(&m.given, graph_row_major(g, id));
@@ -153,7 +152,19 @@ static bool check_whole(const graph *g, const check_request *request, check_prob
     return ok;
 }
 
-bool meaning_check(const graph *g, const check_request *request, check_problems *problems,
-                   check_outcome *outcome, trn_error *error) {
-    return check_whole(g, request, problems, outcome, error);
+static bool spans_ranks(const graph *g) {
+    bool spans = g->shardings != NULL;
+    for (graph_id id = 0; id < g->node_count; id++)
+        spans |= graph_opcode_class(g->nodes[id].opcode) == GRAPH_CLASS_COLLECTIVE;
+    return spans;
+}
+
+bool meaning_check(const graph *g, const callees *kernels, const check_request *request,
+                   check_problems *problems, check_outcome *outcome, trn_error *error) {
+    if (!spans_ranks(g))
+        return check_whole(g, kernels, request, problems, outcome, error);
+    graph *all = graph_of_all_ranks(g, error);
+    bool ok = all && check_whole(all, kernels, request, problems, outcome, error);
+    graph_free(all);
+    return ok;
 }

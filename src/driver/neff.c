@@ -5,6 +5,7 @@
 #include "base/numeric.h"
 #include "base/output.h"
 #include "base/process.h"
+#include "bir/ranks.h"
 #include "kernel/python.h"
 #include "tune/config.h"
 #include "tune/failure.h"
@@ -17,19 +18,12 @@ bool neff_is_requested(const compile_settings *settings) {
     return settings->is_child && path_exists(TUNE_NEFF_REQUEST_FILE);
 }
 
-/* One more than the highest rank that a collective names; 0 without collectives. */
-static int64_t count_ranks(const bir_program *program) {
-    int64_t ranks = 0;
+static bool has_collectives(const bir_program *program) {
     VEC_FOREACH (instr, &program->instrs) {
-        if (bir_lane_of(program, instr) != BIR_LANE_COLLECTIVE)
-            continue;
-        size_t count;
-        const int64_t *members = bir_list(program, bir_attrs_of(program, instr)->list, &count);
-        ranks = MAX(ranks, 1);
-        for (size_t i = 0; i < count; i++)
-            ranks = MAX(ranks, members[i] + 1);
+        if (bir_lane_of(program, instr) == BIR_LANE_COLLECTIVE)
+            return true;
     }
-    return ranks;
+    return false;
 }
 
 static uint32_t count_cores(const bir_program *program) {
@@ -88,10 +82,9 @@ static bool write_launch(const compilation *job, trn_error *error) {
         job->kind == INPUT_KERNEL ? kernel_call(job->input, &job->call) : graph_call(job->bir);
     json_put(&launch, "version", json_integer(TUNE_FORMAT_VERSION));
     json_put(&launch, "target", json_string(job->chip->name));
-    int64_t ranks = count_ranks(job->bir);
     json_put(&launch, "lnc", json_integer(count_cores(job->bir)));
-    json_put(&launch, "collectives", json_boolean(ranks > 0));
-    json_put(&launch, "ranks", json_integer(MAX(ranks, 1)));
+    json_put(&launch, "collectives", json_boolean(has_collectives(job->bir)));
+    json_put(&launch, "ranks", json_integer(bir_rank_count(job->bir)));
     bool ok = json_file_write(TUNE_LAUNCH_FILE, launch, error);
     json_decref(launch);
     return ok;

@@ -106,6 +106,14 @@ static bool shapes_result(const char *name, const char *command) {
 
 /* Children, and a later `report`, run in other folders. */
 static const char *portable_value(const char *name, const char *value, path_buffer *path) {
+    path_buffer file;
+    if (strcmp(name, "kernel") == 0) {
+        int before = (int)kernel_name_length(value);
+        before += before > 0;
+        bool is_made = path_absolute(&file, value + before, NULL) &&
+                       path_format(path, NULL, "%.*s%s", before, value, file.text);
+        return is_made ? path->text : value;
+    }
     bool is_path = strcmp(name, "ml-model-directory") == 0;
     return is_path && path_absolute(path, value, NULL) ? path->text : value;
 }

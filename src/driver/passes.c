@@ -4,7 +4,9 @@
 #include "backend/backend.h"
 #include "base/clock.h"
 #include "base/numeric.h"
+#include "bir/build.h"
 #include "bir/print.h"
+#include "bir/ranks.h"
 #include "bir/verify.h"
 #include "check/rules/rules.h"
 #include "driver/own_command.h"
@@ -20,9 +22,40 @@
 
 #include <string.h>
 
+static bool count_cores(const compilation *job, uint32_t *cores, trn_error *error) {
+    const words *grid = &job->settings->kernel.grid;
+    *cores = grid->count && strcmp(grid->items[0], "2") == 0 ? 2 : 1;
+    if (grid->count && *cores == 1 && strcmp(grid->items[0], "1") != 0)
+        return error_usage(error, "--grid is 1 or 2 for a graph, not '%s'", grid->items[0]);
+    return *cores <= job->chip->logical_cores ||
+           error_usage(error, "--grid 2 needs LNC 2, which %s lacks", job->chip->name);
+}
+
+/* So that a run takes and gives the whole arrays. */
+static bool note_shardings(compilation *job, trn_error *error) {
+    const graph *g = job->graph;
+    if (!g->shardings)
+        return true;
+    bir_sharding *all = calloc(g->parameter_count + g->output_count, sizeof *all);
+    if (!all)
+        return error_no_memory(error);
+    for (uint32_t i = 0; i < g->parameter_count + g->output_count; i++)
+        all[i] = (bir_sharding){(size_t)g->shardings[i].tiles.count, g->shardings[i].tiles.at,
+                                g->shardings[i].blocks};
+    bir_set_shardings(job->bir, BIR_PARAMETERS, all, g->parameter_count, g->devices);
+    bir_set_shardings(job->bir, BIR_RESULTS, all + g->parameter_count, g->output_count, g->devices);
+    free(all);
+    return bir_built(job->bir, error);
+}
+
 static bool lower(compilation *job, trn_error *error) {
-    job->bir = lower_graph(job->graph, job->oracle, job->tuner, &job->settings->lower, error);
-    return job->bir != NULL;
+    lower_settings settings = job->settings->lower;
+    settings.find_kernel = callees_find;
+    settings.finder_context = &job->kernels;
+    return count_cores(job, &settings.cores, error) &&
+           callees_trace(job->graph, job->settings, job->chip, &job->kernels, error) &&
+           (job->bir = lower_graph(job->graph, job->oracle, job->tuner, &settings, error)) &&
+           note_shardings(job, error);
 }
 
 /* A BIR file is timed as it is written. */
@@ -139,7 +172,7 @@ static bool print_state(const compilation *job, trn_error *error) {
     return ok;
 }
 
-/* A design belongs to one graph and one chip. */
+/* A design belongs to one graph, one chip and one number of cores. */
 static bool open_tuner(compilation *job, trn_error *error) {
     if (!(job->tuner = tune_tuner_with_design(
               job->settings->options, job->graph ? job->settings->design_file : NULL, error)))
@@ -147,6 +180,11 @@ static bool open_tuner(compilation *job, trn_error *error) {
     if (job->graph)
         trn_tuner_add_input(job->tuner, &job->graph->fingerprint, sizeof job->graph->fingerprint);
     trn_tuner_add_input(job->tuner, job->chip->codename, strlen(job->chip->codename));
+    uint32_t cores = 1;
+    if (job->graph && !count_cores(job, &cores, error))
+        return false;
+    if (cores > 1)
+        trn_tuner_add_input(job->tuner, &cores, sizeof cores);
     tune_set_source(job->tuner, job->input, job->chip->name);
     return own_command_lend(job->tuner, job->input, job->settings, error);
 }

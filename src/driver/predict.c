@@ -5,6 +5,7 @@
 #include "base/json_build.h"
 #include "base/ledger.h"
 #include "base/numeric.h"
+#include "bir/ranks.h"
 #include "graph/work.h"
 #include "sim/result.h"
 #include "sim/trace.h"
@@ -69,6 +70,8 @@ static bool predict(trn_prediction *prediction, const compile_settings *settings
         return false;
     const char *bundle = settings->cost.bundle;
     json_put(&prediction->result, "bundle", bundle ? json_text(bundle) : json_null());
+    json_put(&prediction->result, "devices",
+             json_integer(program->graph ? program->graph->devices : bir_rank_count(program->bir)));
     json_put(&prediction->result, "problems", check_problems_json(&program->problems));
     prediction->result_text = json_result(json_incref(prediction->result), error);
     return prediction->result_text != NULL;

@@ -35,6 +35,8 @@ static trn_program *finish(compilation *job, bool compiled, trn_error *error) {
         program->hbm = job->hbm;
         program->whole_loops = job->whole_loops;
         job->whole_loops = NULL;
+        program->kernels = job->kernels;
+        job->kernels = (callees){0};
         program->problems = job->problems;
         program->coverage = job->coverage;
         program->call = job->call;
@@ -101,6 +103,7 @@ bool program_compile_whole(const trn_program *program, trn_program **whole, trn_
     if (*whole) {
         (*whole)->kind = program->kind;
         (*whole)->graph = program->graph;
+        (*whole)->kernels = program->kernels;
         (*whole)->borrows_graph = true;
     }
     return *whole != NULL;
@@ -135,7 +138,10 @@ void trn_program_free(trn_program *program) {
         return;
     bir_program_free(program->bir);
     bir_program_free(program->whole_loops);
-    graph_free(program->borrows_graph ? NULL : program->graph);
+    if (!program->borrows_graph) {
+        graph_free(program->graph);
+        callees_free(&program->kernels);
+    }
     check_problems_free(&program->problems);
     check_coverage_free(&program->coverage);
     trn_options_free(program->options);

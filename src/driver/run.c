@@ -2,7 +2,6 @@
 #include "base/json_build.h"
 #include "base/staging.h"
 #include "base/words.h"
-#include "bir/ranks.h"
 #include "check/settings.h"
 #include "driver/follow.h"
 #include "driver/narrow_inputs.h"
@@ -28,14 +27,10 @@ static bool judge_faults(const bir_program *program, const bir_results *results,
 static bool compute(const trn_program *program, const bir_run *run, const trn_options *options,
                     bir_results *results, trn_error *error) {
     const bir_program *bir = program->bir;
-    if (!check_results_are_sound(&program->problems, error) || !bir_check_ranks_alike(bir, error))
+    if (!check_results_are_sound(&program->problems, error))
         return false;
     VEC_FOREACH (rule, &program->problems.list)
         log_message(options, TRN_LOG_WARNING, "%s: %s", rule->where, rule->message);
-    if (bir_has_other_ranks(bir))
-        log_message(options, TRN_LOG_WARNING,
-                    "the program has collectives: these are the values of rank 0 if every rank "
-                    "sends what it does");
     return (bir_interpret(bir, run, results, error) || error_prefix(error, "%s", program->input)) &&
            judge_faults(bir, results, options, error);
 }

@@ -95,7 +95,8 @@ static bool reach(verdict *v, const check_settings *settings, trn_error *error) 
     bool ok = check_parameters_of(v->program, &parameters, error) &&
               (!v->other || join_parameters(v, &parameters, error)) &&
               (!request.inputs || read_inputs(v, &settings->inputs, &inputs, error)) &&
-              (v->meaning ? meaning_check(v->meaning, &request, &v->problems, &v->outcome, error)
+              (v->meaning ? meaning_check(v->meaning, v->kernels, &request, &v->problems,
+                                          &v->outcome, error)
                           : check_values(&request, &v->problems, &v->outcome, error));
     trn_program_free(loops.own);
     trn_program_free(loops.other);

@@ -5,7 +5,7 @@
 #include "base/buffer.h"
 #include "check/settings.h"
 #include "check/values.h"
-#include "graph/graph.h"
+#include "driver/callees.h"
 #include "trntune/check.h"
 
 /* About a second of the interpreter, for each program that a winner's check runs. */
@@ -20,7 +20,8 @@ typedef struct verdict {
     trn_reference_fn *function;
     void *context;
     const graph *meaning;
-    double work; /* as in check_request */
+    const callees *kernels; /* that it calls */
+    double work;            /* as in check_request */
 
     check_problems problems;
     check_outcome outcome;

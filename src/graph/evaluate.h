@@ -1,8 +1,8 @@
 /* Computes what a graph means, node by node, each rounded to its type. It shares nothing with the
  * lowering, so a compiled program can be held to it.
  *
- * Only what the wanted elements depend on is computed. A collective gives rank 0's values if every
- * rank holds the same data. */
+ * Only what the wanted elements depend on is computed. It fails at a collective (see
+ * graph/all_ranks.h) or a kernel's call whose values are not given. */
 #ifndef TRNTUNE_GRAPH_EVALUATE_H
 #define TRNTUNE_GRAPH_EVALUATE_H
 

@@ -71,6 +71,7 @@ typedef enum {
     GRAPH_CLASS_CONTRACTION,
     GRAPH_CLASS_REDUCTION,
     GRAPH_CLASS_COLLECTIVE,
+    GRAPH_CLASS_KERNEL, /* what an NKI kernel gives, whose body is not in the graph */
 } graph_class;
 
 typedef enum { GRAPH_EQ, GRAPH_NE, GRAPH_LT, GRAPH_LE, GRAPH_GT, GRAPH_GE } graph_direction;
@@ -145,6 +146,12 @@ typedef struct {
     size_t rank_count;
 } graph_collective;
 
+/* How an array lies over the devices. A graph's node is the block that one of them holds. */
+typedef struct {
+    graph_dims tiles;      /* how many blocks there are along each dimension */
+    const int64_t *blocks; /* by rank: the number of its block, counted row-major */
+} graph_sharding;
+
 /* Where a node came from. No string is NULL; an unknown one is empty and an unknown line is 0. */
 typedef struct {
     const char *name;        /* the instruction: "dot_general.3" */
@@ -193,6 +200,8 @@ typedef struct {
         const graph_convolution *convolution;
         const graph_window *window; /* reduce-window: one per dimension */
         graph_collective collective;
+        const char *kernel; /* kernel-call, which is the kernel's first result: its name */
+        int64_t result;     /* kernel-result: which further result of that call, from 1 */
     };
 
     uint32_t user_count; /* distinct nodes that read this one, in order; outputs are not counted */
@@ -214,9 +223,11 @@ typedef struct graph {
     uint32_t output_count;
     /* By output: the donated parameter, of the same shape, whose memory it takes; or GRAPH_NONE. */
     const graph_id *donors;
-    bool assumes_trips;         /* a loop whose bound the data decide was given a trip count */
-    uint64_t fingerprint;       /* of what is computed; names and origins do not count */
-    const struct graph *source; /* the graph as it was read, if this is a rewriting of it */
+    bool assumes_trips;              /* a loop whose bound the data decide was given a trip count */
+    uint64_t fingerprint;            /* of what is computed; names and origins do not count */
+    int64_t devices;                 /* that run it together */
+    const graph_sharding *shardings; /* of the parameters and then the outputs; or NULL */
+    const struct graph *source;      /* the graph as it was read, if this is a rewriting of it */
     struct arena *memory;
 } graph;
 

@@ -192,6 +192,13 @@ static void print_attributes(buffer *out, const graph *g, const graph_node *node
     case GRAPH_SCATTER:
         print_indexing(out, g, node);
         break;
+    case GRAPH_KERNEL_CALL:
+        buffer_add(out, ", kernel=");
+        graph_print_string(out, node->kernel);
+        break;
+    case GRAPH_KERNEL_RESULT:
+        buffer_format(out, ", index=%" PRId64, node->result);
+        break;
     case GRAPH_DOT:
         print_named_dims(out, "lhs_batch_dims", &node->dot->lhs_batch);
         print_named_dims(out, "lhs_contracting_dims", &node->dot->lhs_contracting);

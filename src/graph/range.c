@@ -352,6 +352,8 @@ graph_range graph_range_of(const graph *g, const graph_node *node) {
     case GRAPH_PARAMETER:
     case GRAPH_RECURRENCE:
     case GRAPH_SCALED_DOT:
+    case GRAPH_KERNEL_CALL:
+    case GRAPH_KERNEL_RESULT:
         return graph_type_range(type);
     case GRAPH_CONSTANT:
         return graph_type_is_long(type) ? fitted(of_constant(node), type) : of_constant(node);

@@ -4,7 +4,7 @@
 #include "base/decimal.h"
 #include "base/numeric.h"
 #include "graph/excerpt.h"
-#include "graph/hlo/module.h"
+#include "graph/hlo/devices.h"
 #include "graph/scanner.h"
 
 #include <ctype.h>
@@ -70,13 +70,40 @@ static hlo_module *read_module(graph_context *context) {
     scan_expected(&s, "a graph: HLO text (HloModule ...), HLO protobuf or StableHLO (module ...)");
 }
 
+/* From here on, lines count in the partitioner's text. */
+static hlo_module *partitioned(graph_context *context, const hlo_module *whole) {
+    context->at = NULL;
+    if (!context->settings.partition)
+        graph_fail(context, "the graph is sharded, and has not been partitioned");
+    buffer_clear(&context->work);
+    if (!context->settings.partition(context->text, context->size, whole->format,
+                                     whole->partition_count, &context->work, context->error)) {
+        (void)error_prefix(context->error, "%s", context->file);
+        longjmp(context->escape, 1);
+    }
+    context->size = context->work.size;
+    context->text = GRAPH_COPY(context, buffer_text(&context->work), context->size);
+    context->file = GRAPH_FORMAT(context, "%s (partitioned)", context->file);
+    return hlo_read_text(context);
+}
+
+static graph *graph_of(graph_context *context, hlo_module *module) {
+    hlo_shardings ends;
+    if (!hlo_settle_devices(module, &ends) &&
+        !hlo_settle_devices(module = partitioned(context, module), &ends))
+        graph_fail(context, "XLA has left the graph sharded");
+    graph *g = hlo_flatten(module);
+    hlo_mark_devices(module, ends, g);
+    return g;
+}
+
 /* The context belongs to the caller, since a longjmp leaves this function's own variables unknown.
  */
 static graph *read_or_escape(graph_context *context, hlo_reader *reader, const char *bytes) {
     if (setjmp(context->escape))
         return NULL;
     context->text = GRAPH_COPY(context, context->size ? bytes : "", context->size);
-    return hlo_flatten(reader(context));
+    return graph_of(context, reader(context));
 }
 
 static graph *read_in(graph_context context, hlo_reader *reader, const char *bytes) {

@@ -207,6 +207,12 @@ void scan_skip_group(scanner *s) {
     } while (depth > 0);
 }
 
+const char *scan_group(scanner *s) {
+    const char *start = scan_mark(s);
+    scan_skip_group(s);
+    return GRAPH_COPY(s->context, start, (size_t)(s->at - start));
+}
+
 void scan_enter(scanner *s) {
     if (++s->depth <= LIMIT_NESTING)
         return;

@@ -42,6 +42,7 @@ const char *scan_string(scanner *s, size_t *size);
 
 /* From an opening bracket past its partner. */
 void scan_skip_group(scanner *s);
+const char *scan_group(scanner *s); /* and a copy of it */
 
 /* Around each level of a recursive grammar rule. */
 void scan_enter(scanner *s);

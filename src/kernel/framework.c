@@ -1,6 +1,7 @@
 #include "kernel/framework.h"
 
 #include "base/input.h"
+#include "base/output.h"
 #include "base/path.h"
 #include "kernel/child.h"
 
@@ -53,4 +54,19 @@ bool framework_translate(const char *path, buffer *text, trn_error *error) {
     bool ok = ask("pytorch", folder.text, (const char *[]){path, NULL}, text, error);
     (void)folder_remove(folder.text, NULL);
     return ok || error_prefix(error, "%s", path);
+}
+
+bool framework_partition(const char *module, size_t size, const char *format, int64_t devices,
+                         buffer *text, trn_error *error) {
+    path_buffer folder, path;
+    if (!folder_make_temporary(&folder, NULL, error))
+        return false;
+    char count[24];
+    snprintf(count, sizeof count, "%lld", (long long)devices);
+    bool ok = path_join(&path, folder.text, "module", error) &&
+              output_write_file(path.text, module, size, error) &&
+              ask("partition", folder.text, (const char *[]){path.text, format, count, NULL}, text,
+                  error);
+    (void)folder_remove(folder.text, NULL);
+    return ok;
 }

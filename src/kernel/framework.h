@@ -9,4 +9,8 @@
 bool framework_is_exported_program(const char *path);
 bool framework_translate(const char *path, buffer *text, trn_error *error);
 
+/* A graph_partitioner. */
+bool framework_partition(const char *module, size_t size, const char *format, int64_t devices,
+                         buffer *text, trn_error *error);
+
 #endif

@@ -3,6 +3,7 @@
 #include "base/limits.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #define COMMANDS "sim compile run check tune diff"
 
@@ -17,7 +18,15 @@ const option_spec kernel_options[] = {
      .commands = COMMANDS,
      .repeats = true,
      .help = "a kernel's keyword argument; tune tries each of NAME=V1,V2,..."},
-    {.name = "grid", .value = "N", .commands = COMMANDS, .help = "a kernel's LNC or launch grid"},
+    {.name = "grid",
+     .value = "N",
+     .commands = COMMANDS,
+     .help = "the LNC, 1 or 2, of a graph or kernel; or a legacy kernel's launch grid"},
+    {.name = "kernel",
+     .value = "NAME=FILE.py::FUNCTION",
+     .commands = COMMANDS,
+     .repeats = true,
+     .help = "the body of an NKI call in a graph; NAME= may be left out if there is one kernel"},
     {.name = "trip-count",
      .value = "N",
      .commands = COMMANDS,
@@ -35,7 +44,7 @@ const option_spec kernel_options[] = {
 static bool is_whole(const kernel_settings *settings, trn_error *error) {
     return !(settings->arguments.failed || settings->parameters.failed ||
              settings->offered_parameters.failed || settings->grid.failed ||
-             settings->watched_lines.failed) ||
+             settings->watched_lines.failed || settings->bodies.failed) ||
            error_no_memory(error);
 }
 
@@ -46,6 +55,7 @@ bool kernel_settings_read(kernel_settings *settings, const trn_options *options,
     option_list(options, "param", &settings->parameters);
     option_list(options, "grid", &settings->grid);
     option_list(options, "save-tile", &settings->watched_lines);
+    option_list(options, "kernel", &settings->bodies);
     return option_integer(options, "trip-count", 0, LIMIT_INSTRUCTIONS, &settings->trip_count,
                           error) &&
            is_whole(settings, error);
@@ -58,6 +68,7 @@ bool kernel_settings_copy(const kernel_settings *from, kernel_settings *copy, tr
     copy->offered_parameters = words_copy(&from->offered_parameters);
     copy->grid = words_copy(&from->grid);
     copy->watched_lines = words_copy(&from->watched_lines);
+    copy->bodies = words_copy(&from->bodies);
     return is_whole(copy, error);
 }
 
@@ -67,6 +78,12 @@ void kernel_settings_free(kernel_settings *settings) {
     words_free(&settings->offered_parameters);
     words_free(&settings->grid);
     words_free(&settings->watched_lines);
+    words_free(&settings->bodies);
+}
+
+size_t kernel_name_length(const char *body) {
+    size_t length = strcspn(body, "=/:");
+    return body[length] == '=' ? length : 0;
 }
 
 static void write_each(words *command, const char *name, const words *values) {

@@ -12,6 +12,7 @@ typedef struct kernel_settings {
     words offered_parameters; /* the same, but a kernel that does not take one goes without */
     words grid;               /* at most one */
     words watched_lines;      /* [FILE:]LINE, whose tiles a run saves */
+    words bodies;             /* of the kernels that a graph calls: [NAME=]FILE.py::FUNCTION */
     bool has_trip_count, disables_dge;
     int64_t trip_count;
 
@@ -26,6 +27,9 @@ extern const option_spec kernel_options[];
 bool kernel_settings_read(kernel_settings *settings, const trn_options *options, trn_error *error);
 bool kernel_settings_copy(const kernel_settings *from, kernel_settings *copy, trn_error *error);
 void kernel_settings_free(kernel_settings *settings);
+
+/* That of the NAME of one of `bodies`; 0 if it has none. */
+size_t kernel_name_length(const char *body);
 
 /* Appends them as the tracer's process takes them. */
 void kernel_settings_write(const kernel_settings *settings, words *command);

@@ -1,10 +1,9 @@
 /* The order of the decisions, and the memory that they use. */
 #include "lower/lower.h"
 
-#include "bir/build.h"
 #include "lower/accelerate/accelerate.h"
 #include "lower/legalize/legalize.h"
-#include "lower/plan/planner.h"
+#include "lower/plan/export.h"
 #include "lower/plan/siblings.h"
 
 static bool plan_and_export(planner *p, bir_program *program) {
@@ -15,16 +14,7 @@ static bool plan_and_export(planner *p, bir_program *program) {
         return false;
     planner_order_parts(p);
     planner_update_in_place(p);
-    bir_begin_function(program, "sg0000", 0);
-    nest_exporter exporter = nest_exporter_new(program, &p->kept, &p->lasting);
-    for (size_t i = 0; i < p->part_count; i++) {
-        if (!p->parts[i].formula)
-            nest_export_collective(&exporter, p->parts[i].work.node);
-        else if (!planner_tile_part(p, &p->parts[i], &exporter))
-            return false;
-    }
-    bir_end_block(program);
-    return bir_built(program, p->error);
+    return planner_export(p, program);
 }
 
 /* In a function of its own, so that no local variable lives across the jump. */

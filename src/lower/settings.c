@@ -13,6 +13,6 @@ bool lower_settings_read(lower_settings *settings, const trn_options *options, t
     int heuristic = 0;
     if (!option_choice(options, "layout-transform-heuristic", heuristics, &heuristic, error))
         return false;
-    *settings = (lower_settings){.searches_layouts = heuristic == 1, .log = options};
+    *settings = (lower_settings){.cores = 1, .searches_layouts = heuristic == 1, .log = options};
     return true;
 }

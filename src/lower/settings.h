@@ -3,11 +3,20 @@
 #define TRNTUNE_LOWER_SETTINGS_H
 
 #include "base/options.h"
+#include "bir/program.h"
+#include "graph/graph.h"
 
 /* The forms that each part of a graph takes on its way into the loop program. */
 typedef enum lower_stage { LOWER_NO_STAGE, LOWER_FORMULA, LOWER_NEST } lower_stage;
 
+/* The loop program of the kernel that `call` calls, which stays the finder's. */
+typedef const bir_program *lower_kernel_finder(void *context, const graph *g,
+                                               const graph_node *call, trn_error *error);
+
 typedef struct lower_settings {
+    uint32_t cores; /* 1 or 2 */
+    lower_kernel_finder *find_kernel;
+    void *finder_context;
     bool searches_layouts; /* by MCTS, rather than greedily */
     lower_stage printed;
     const trn_options *log;
@@ -15,7 +24,7 @@ typedef struct lower_settings {
 
 extern const option_spec lower_options[];
 
-/* Leaves `printed` to the pass table, which knows the stages' names. */
+/* Leaves `printed`, the cores and the finder to the pass table. */
 bool lower_settings_read(lower_settings *settings, const trn_options *options, trn_error *error);
 
 #endif

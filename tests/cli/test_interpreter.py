@@ -234,24 +234,11 @@ def test_gathers_and_shuffles(trntune):
     check(trntune, "GetSequenceBounds", [np.int32([[1, 1, 2, 0]])], bounds)
 
 
-def test_collectives_act_as_if_every_rank_were_alike(trntune):
+def test_one_input_is_given_to_every_rank(trntune):
     data, ranks = normal(4, 6), {"replica_groups": [[0, 1]], "op": "add"}
     check(trntune, "CollectiveCompute", [data], 2 * data[:2], kind="ReduceScatter", **ranks)
     joined = np.tile(data, (1, 2))
     check(trntune, "CollectiveCompute", [data], joined, kind="AllGather", number=1, **ranks)
-
-
-def test_a_collective_that_needs_the_parts_of_other_ranks_is_refused(trntune):
-    whole, part = normal(4, 3), normal(2, 3)
-    tiles = [allocation("x", whole, parameter=1, result=1), allocation("part", part)]
-    steps = [
-        ("ReduceScatter", access("x", whole), access("part", part)),
-        ("AllGather", access("part", part), access("x", whole)),
-    ]
-    common = {"opcode": "CollectiveCompute", "op": "add", "replica_groups": [[0, 1]]}
-    instructions = [{**common, "kind": kind, "ins": [a], "outs": [b]} for kind, a, b in steps]
-    message = run_functions(trntune, [function_of(instructions, tiles)], [whole], status=1)
-    assert "only rank 0 is run" in message
 
 
 def test_microscaling_multiplies_what_it_quantised(trntune):

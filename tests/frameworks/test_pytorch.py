@@ -28,8 +28,8 @@ def exported(framework_python, tmp_path_factory):
 
 
 @pytest.fixture
-def with_pytorch(framework_python):
-    return {**os.environ, "TRNTUNE_PYTHON": str(framework_python)}
+def with_frameworks(framework_python, monkeypatch):
+    monkeypatch.setenv("TRNTUNE_PYTHON", str(framework_python))
 
 
 @pytest.mark.parametrize("name", OPERATORS + MODELS)
@@ -48,10 +48,18 @@ def test_a_model_on_the_meta_device_keeps_its_type_names_and_lines(trntune, expo
     result = trntune.json("sim", exported / "large.hlo")
     assert any(line["file"].endswith("modeling_llama.py") for line in result["lines"])
 
-    tokens, width = 1024, 512
+    tokens, width = 2048, 512
     unmasked = 2 * 2 * tokens * tokens * width
     others = 2 * tokens * width * (3 * width + 3 * 48 + 50)
     assert result["flops"] < others + 0.8 * unmasked
+
+
+def test_a_model_that_is_split_over_devices_matches_too(trntune, exported, with_frameworks):
+    case = Case.of_dump(exported / "llama/split.hlo")
+    case.check(trntune, "--grid", 2)
+    whole = trntune.json("sim", exported / "llama/graph.hlo")
+    split = trntune.json("sim", case.graph)
+    assert split["devices"] == 2 and split["flops"] < 0.7 * whole["flops"]
 
 
 def test_a_buffer_that_is_updated_is_donated(exported):
@@ -60,7 +68,7 @@ def test_a_buffer_that_is_updated_is_donated(exported):
     assert any("cache" in line and "parameter(2)" in line for line in lines)
 
 
-def test_a_module_its_export_and_its_file_agree(trntune, exported, with_pytorch):
+def test_a_module_its_export_and_its_file_agree(trntune, exported, with_frameworks):
     answers = json.loads((exported / "answers.json").read_text())
     assert "aten.nonzero" in answers["refusal"] and "torch_cases.py:" in answers["refusal"]
 
@@ -74,7 +82,7 @@ def test_a_module_its_export_and_its_file_agree(trntune, exported, with_pytorch)
     ):
         for name in source.namelist():
             copy.writestr(name, pickle.dumps(Trap()) if name.endswith(".pt") else source.read(name))
-    from_file = trntune.json("sim", "renamed.bin", env=with_pytorch)["latency_ns"]
+    from_file = trntune.json("sim", "renamed.bin")["latency_ns"]
     assert from_file == answers["module"] == answers["exported"]
     assert not (trntune.folder / "unpickled").exists()
 

@@ -66,7 +66,12 @@ def indexing(x, rows, places):
         x.scatter_reduce(1, places, x, "amax", include_self=False),
         x.scatter_reduce(1, places, x, "mean"),
         *(x.index_add(0, rows, x[:3]), x.index_put((rows,), x[0], True), F.one_hot(rows, 5)),
-        *(x.index_fill(1, rows, 1), x.masked_scatter(x > 0, x.flip(0)), F.embedding(places, x)),
+        *(
+            x.index_fill(1, rows, 1),
+            x.masked_scatter(x > 0, x.flip(0)),
+            F.embedding(places, x),
+            F.embedding_bag(places, x),
+        ),
     )
 
 
@@ -102,7 +107,11 @@ def windows(x, w):
         F.conv_transpose2d(x, w, stride=2, padding=1, output_padding=1, groups=2),
         *(F.max_pool2d(x, 3, 2, 1), *F.max_pool2d(x, 2, ceil_mode=True, return_indices=True)),
         *(F.avg_pool2d(x, 3, 2, 1, True), F.avg_pool2d(x, 3, 1, 1, count_include_pad=False)),
-        *(F.adaptive_avg_pool2d(x, (3, 4)), F.interpolate(x, scale_factor=2)),
+        *(
+            F.adaptive_avg_pool2d(x, (3, 4)),
+            F.adaptive_avg_pool3d(x, 2),
+            F.interpolate(x, scale_factor=2),
+        ),
         *(F.interpolate(x, (5, 9), mode="bilinear"), F.pixel_shuffle(x, 2)),
     )
 
@@ -200,6 +209,10 @@ def dump(folder, module, inputs):
     (folder / "graph.hlo").write_text(translated.text)
     (folder / "from_file.hlo").write_text(graph.translate(archive.read(folder / "model.pt2")).text)
 
+    if folder.name == "llama":
+        split = {"[qkv]_proj.weight": 0, "up_proj.weight": 0, "o_proj.weight": 1, "lm_head.*": 0}
+        (folder / "split.hlo").write_text(graph.translate(program, graph.Split(2, split)).text)
+
     state, own = {**exported.constants, **module.state_dict()}, iter(inputs)
     tensors = [state[given.name] if given.is_state else next(own) for given in program.inputs]
     tensors = [tensors[number] for number in translated.parameters]
@@ -221,7 +234,7 @@ def message_of(*arguments, **keywords):
 def predictions(folder):
     with torch.device("meta"):
         large = llama(hidden_size=512, num_hidden_layers=1).bfloat16()
-        tokens, x = integers(0, 50, 1, 1024), floats(8, 4)
+        tokens, x = integers(0, 50, 1, 2048), floats(8, 4)
     (folder / "large.hlo").write_text(graph.translate(graph.program_of(large, (tokens,), {})).text)
     rows = {"inputs": ({0: torch.export.Dim("rows")},)}
     flatten = Function(lambda x: x.reshape(x.shape[0] * 2, 2).exp())

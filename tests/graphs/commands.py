@@ -86,10 +86,10 @@ class Case:
         narrowed = replace(self, inputs=[in_32_bits(path, trntune.folder) for path in self.inputs])
         assert narrowed.error(trntune, kernel, *arguments) <= self.tolerance, flags
 
-    def random_designs(self, trntune, target, count, first_seed=0):
+    def random_designs(self, trntune, target, count, first_seed=0, more=()):
         """Yields the flags of `count` random designs that fit the chip."""
         for seed in range(first_seed, first_seed + 10 * count + 10):
-            flags = "--target", target, "--random-design", seed
+            flags = "--target", target, "--random-design", seed, *more
             command = [trntune.path, "sim", self.graph, *map(str, flags)]
             done = subprocess.run(command, capture_output=True, text=True, check=False)
             if done.returncode == 0:

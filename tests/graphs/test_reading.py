@@ -54,7 +54,7 @@ OLD_HLO = """HloModule SyncTensorsGraph.5, input_output_alias={ {0}: (0, {}, mus
 
 ENTRY %main.5 (p0.1: f32[2,3], p1.2: f32[3,4]) -> (f32[2,4]) {
   %p1.2 = f32[3,4]{0,1:T(8,128)} parameter(1), frontend_attributes={neff_input_names="input1"}
-  %p0.1 = f32[2,3]{1,0} parameter(0), sharding={devices=[2,1]<=[2]}
+  %p0.1 = f32[2,3]{1,0} parameter(0), sharding={devices=[1,1,2]<=[2] last_tile_dim_replicate}
   %dot.3 = f32[2,4]{1,0} dot(f32[2,3]{1,0} %p0.1, /*index=1*/f32[3,4]{0,1} %p1.2),
       lhs_contracting_dims={1}, rhs_contracting_dims={0}, backend_config={"a":["}"]}
   %dead = c64[2] fft(%p0.1), fft_type=FFT, fft_length={2}

@@ -16,9 +16,16 @@ def _translate(path: str) -> str:
     return graph.translate(archive.read(path)).text
 
 
+def _partition(*arguments: str) -> str:
+    from trntune.frameworks.partitioner import partition
+
+    return partition(*arguments)
+
+
 # Each with what to say if its framework is not installed.
 JOBS: dict[str, tuple[Callable[..., str], str]] = {
     "pytorch": (_translate, "a .pt2 file needs PyTorch (`pip install torch`)"),
+    "partition": (_partition, "partitioning a sharded graph needs jaxlib (`pip install jaxlib`)"),
 }
 
 

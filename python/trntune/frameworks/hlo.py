@@ -255,7 +255,8 @@ class Module:
 
     def parameter(self, name: str, form: Form, sharding: str = "") -> Value:
         value = Value(self, form.type, form.shape, f"{_identifier(name)}.p{len(self._parameters)}")
-        self._parameters[value] = f", sharding={sharding}" if sharding else ""
+        named = f"sharding={sharding}, metadata={{op_name={_quoted(_identifier(name))}}}"
+        self._parameters[value] = f", {named}" if sharding else ""
         return value
 
     def callee(self, name: str, types: Sequence[str], *body: str) -> str:

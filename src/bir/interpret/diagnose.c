@@ -2,6 +2,7 @@
 #include "base/numeric.h"
 #include "bir/element.h"
 #include "bir/interpret/steps.h"
+#include "bir/ranks.h"
 
 #include <math.h>
 #include <string.h>
@@ -102,8 +103,9 @@ static void find_non_finite(const bir_result *result, uint32_t place, non_finite
 static bool add_non_finite(const bir_program *program, const bir_run *run, bir_results *results,
                            trn_error *error) {
     non_finite found = {0};
+    uint32_t in_each_rank = (uint32_t)(results->count / (size_t)bir_rank_count(program));
     for (uint32_t i = 0; i < results->count; i++)
-        find_non_finite(&results->items[i], i, &found);
+        find_non_finite(&results->items[i], i % in_each_rank, &found);
     if (found.nan.count == 0 && found.infinite.count == 0)
         return true;
     bir_run narrowed = *run;

@@ -165,7 +165,7 @@ static bool bind_input(memory *state, uint32_t id, const binding *pair) {
     return true;
 }
 
-static bool check_count(const bir_program *program, size_t count, trn_error *error) {
+bool check_input_count(const bir_program *program, size_t count, trn_error *error) {
     size_t parameters = 0;
     VEC_FOREACH (tensor, &program->tensors) {
         parameters = MAX(parameters, tensor->input);
@@ -175,13 +175,18 @@ static bool check_count(const bir_program *program, size_t count, trn_error *err
                      parameters == 1 ? "" : "s", count);
 }
 
-bool bind_inputs(memory *state, const bir_run *run, trn_error *error) {
+bool check_input(const bir_program *program, const bir_tensor *tensor, const npy_array *given,
+                 const npy_array *form, trn_error *error) {
+    return check_binding(&(binding){program, tensor, given, *form, error});
+}
+
+bool bind_inputs(memory *state, const npy_array *inputs, trn_error *error) {
     const bir_program *program = state->program;
-    bool ok = check_count(program, run->input_count, error);
+    bool ok = true;
     for (uint32_t id = 0; ok && id < program->tensors.count; id++) {
         if (!program->tensors.items[id].input)
             continue;
-        binding pair = binding_of(program, &program->tensors.items[id], run->inputs, error);
+        binding pair = binding_of(program, &program->tensors.items[id], inputs, error);
         ok = bind_input(state, id, &pair);
     }
     return ok;
@@ -207,11 +212,12 @@ static bool convert_input(const binding *pair, npy_array *input) {
 
 bool bir_convert_inputs(const bir_program *program, npy_array *inputs, size_t count,
                         trn_error *error) {
-    bool ok = check_count(program, count, error);
+    bool ok = check_input_count(program, count, error);
     VEC_FOREACH (tensor, &program->tensors) {
         if (!ok || !tensor->input)
             continue;
         binding pair = binding_of(program, tensor, inputs, error);
+        pair.form = bir_parameter_form(program, tensor);
         ok = convert_input(&pair, &inputs[tensor->input - 1]);
     }
     return ok;

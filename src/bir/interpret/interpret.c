@@ -1,6 +1,7 @@
 /* Checks that a program can be run, and runs it. */
 #include "bir/describe.h"
 #include "bir/interpret/semantics.h"
+#include "bir/interpret/shards.h"
 #include "bir/interpret/steps.h"
 #include "bir/region.h"
 #include "bir/verify/checks.h"
@@ -45,9 +46,14 @@ static bool check_runnable(const bir_program *program, trn_error *error) {
 bool bir_interpret(const bir_program *program, const bir_run *run, bir_results *results,
                    trn_error *error) {
     *results = (bir_results){0};
-    bool ok = check_runnable(program, error) &&
-              run_once(program, run, (watch){.shown = run->shown}, results, error) &&
-              diagnose(program, run, results, error);
+    shards dealt = {0};
+    bir_run of_ranks = *run;
+    bool ok = check_runnable(program, error) && shards_deal(program, run, &dealt, error);
+    of_ranks.inputs = dealt.inputs.items;
+    ok = ok && run_once(program, &of_ranks, (watch){.shown = run->shown}, results, error) &&
+         diagnose(program, &of_ranks, results, error) &&
+         shards_join(program, &dealt, results, error);
+    shards_free(&dealt);
     if (!ok)
         bir_results_free(results);
     return ok;
@@ -60,12 +66,16 @@ static int compare_branches(const void *left, const void *right) {
 
 bool bir_find_branches(const bir_program *program, const bir_run *run, bir_branches *branches,
                        trn_error *error) {
+    if (!bir_has_branches(program))
+        return true;
+    shards dealt = {0};
+    bool ok = check_runnable(program, error) && shards_deal(program, run, &dealt, error);
     bir_run no_results = *run;
+    no_results.inputs = dealt.inputs.items;
     no_results.sample = &(bir_sample){0};
     bir_results results = {0};
-    bool ok = !bir_has_branches(program) ||
-              (check_runnable(program, error) &&
-               run_once(program, &no_results, (watch){.branches = branches}, &results, error));
+    ok = ok && run_once(program, &no_results, (watch){.branches = branches}, &results, error);
+    shards_free(&dealt);
     bir_results_free(&results);
     if (branches->count > 1)
         qsort(branches->items, branches->count, sizeof *branches->items, compare_branches);

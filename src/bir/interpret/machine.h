@@ -10,10 +10,14 @@
 #include "bir/interpret/memory.h"
 #include "bir/interpret/window.h"
 
+enum { MACHINE_MOST_RANKS = 512 };
+
 typedef struct machine {
     const bir_program *program;
     memory *memory;
-    parallel_pool *pool; /* NULL in a band, which is one of its tasks */
+    parallel_pool *pool;          /* NULL in a band, which is one of its tasks */
+    struct machine *const *ranks; /* all of them, which run each instruction in turn */
+    uint32_t rank, rank_count;
 
     const bir_instr *instr;
     const bir_attrs *attrs;

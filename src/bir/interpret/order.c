@@ -21,7 +21,8 @@ typedef struct links {
 } links;
 
 typedef struct runner {
-    executor *executor;
+    executor *ranks; /* which all take the same order */
+    uint32_t rank_count;
     const bir_program *program;
     const need *needs;
     bool in_order;
@@ -82,7 +83,8 @@ static bool is_ready(runner *state, uint32_t id) {
 
 static void retire(runner *state, uint32_t id) {
     core_state *core = core_of(state, id);
-    memory_retire(state->executor->chip.memory, &state->program->instrs.items[id]);
+    for (uint32_t rank = 0; rank < state->rank_count; rank++)
+        memory_retire(state->ranks[rank].chip.memory, &state->program->instrs.items[id]);
     state->links[id].done = true;
     state->left--;
     core->heads[bir_lane_of(state->program, &state->program->instrs.items[id])] =
@@ -94,11 +96,15 @@ static void retire(runner *state, uint32_t id) {
 }
 
 static bool execute(runner *state, uint32_t id) {
-    bool runs = state->program->instrs.items[id].opcode != BIR_OP_DECLARE &&
-                (!state->needs || state->needs[id].is_needed);
-    if (runs &&
-        !executor_run(state->executor, id, state->needs ? state->needs[id].window : (window){0}))
-        return false;
+    const bir_instr *instr = &state->program->instrs.items[id];
+    bool runs = instr->opcode != BIR_OP_DECLARE && (!state->needs || state->needs[id].is_needed);
+    window part = state->needs ? state->needs[id].window : (window){0};
+    for (uint32_t rank = state->rank_count; runs && rank-- > 0;) {
+        executor *own = &state->ranks[rank];
+        bool leaves_it_to_first = rank > 0 && bir_class_of(instr) == BIR_IS_COLLECTIVE;
+        if (!(leaves_it_to_first ? executor_begin(own, id) : executor_run(own, id, part)))
+            return rank > 0 && error_prefix(own->error, "rank %u", rank);
+    }
     retire(state, id);
     return true;
 }
@@ -113,15 +119,14 @@ static size_t bytes_of(const machine *chip, const bir_operand *access) {
 }
 
 /* Every core sends before any receives. */
-static bool exchange_tiles(runner *state) {
-    machine *chip = &state->executor->chip;
-    trn_error *error = state->executor->error;
+static bool exchange_tiles(runner *state, executor *rank) {
+    machine *chip = &rank->chip;
+    trn_error *error = rank->error;
     VEC(unsigned char) sent[MEMORY_MOST_CORES] = {0};
     bool ok = true;
     for (uint32_t step = 0; ok && step < 2 * MEMORY_MOST_CORES; step++) {
         uint32_t core = step % MEMORY_MOST_CORES, id = state->cores[core].next_meeting;
-        if (id == BIR_NONE || !is_exchange(state->program, id) ||
-            !(ok = executor_begin(state->executor, id)))
+        if (id == BIR_NONE || !is_exchange(state->program, id) || !(ok = executor_begin(rank, id)))
             continue;
         uint32_t peer = chip->attrs->number;
         if (has_tiles(chip) && step < MEMORY_MOST_CORES) {
@@ -135,7 +140,7 @@ static bool exchange_tiles(runner *state) {
             ok = error_set(error, "%s: core %u sends no tile of the same size",
                            bir_instr_place(state->program, id).text, peer);
         }
-        ok = ok && executor_end(state->executor);
+        ok = ok && executor_end(rank);
     }
     for (size_t core = 0; core < MEMORY_MOST_CORES; core++)
         VEC_FREE(&sent[core]);
@@ -152,8 +157,10 @@ static bool all_have_arrived(runner *state, uint32_t id) {
 }
 
 static bool meet(runner *state) {
-    if (!exchange_tiles(state))
-        return false;
+    for (uint32_t rank = 0; rank < state->rank_count; rank++) {
+        if (!exchange_tiles(state, &state->ranks[rank]))
+            return false;
+    }
     for (uint32_t core = 0; core < state->core_count; core++) {
         if (state->cores[core].next_meeting != BIR_NONE)
             retire(state, state->cores[core].next_meeting);
@@ -176,7 +183,7 @@ static bool report_deadlock(const runner *state) {
     uint32_t oldest = BIR_NONE;
     for (uint32_t core = 0; core < state->core_count; core++)
         oldest = MIN(oldest, state->cores[core].oldest);
-    return error_set(state->executor->error,
+    return error_set(state->ranks->error,
                      "%s: it waits for ever, since the dependencies form a cycle",
                      bir_instr_place(state->program, oldest).text);
 }
@@ -205,10 +212,11 @@ static bool run_all(runner *state, uint64_t seed) {
     return true;
 }
 
-bool run_instructions(executor *self, const bir_run *run, const need *needs) {
-    const bir_program *program = self->chip.program;
+bool run_instructions(executor *ranks, const bir_run *run, const need *needs) {
+    const bir_program *program = ranks->chip.program;
     runner state = {
-        .executor = self,
+        .ranks = ranks,
+        .rank_count = ranks->chip.rank_count,
         .program = program,
         .needs = needs,
         .in_order = run->in_order,
@@ -216,7 +224,7 @@ bool run_instructions(executor *self, const bir_run *run, const need *needs) {
         .left = program->instrs.count,
     };
     if (!state.links)
-        return error_no_memory(self->error);
+        return error_no_memory(ranks->error);
     link_instructions(&state);
     bool ok = run_all(&state, run->seed);
     free(state.links);

@@ -2,6 +2,7 @@
 #include "base/numeric.h"
 #include "bir/element.h"
 #include "bir/interpret/steps.h"
+#include "bir/ranks.h"
 
 #include <string.h>
 
@@ -21,6 +22,16 @@ npy_array bir_array_form(const bir_program *program, const bir_tensor *tensor) {
     if (form.rank > NPY_MAX_RANK || product != (double)form.count) {
         form.rank = 1;
         form.shape[0] = (int64_t)form.count;
+    }
+    return form;
+}
+
+npy_array bir_parameter_form(const bir_program *program, const bir_tensor *tensor) {
+    npy_array form = bir_array_form(program, tensor);
+    bir_sharding sharding = bir_sharding_of(program, BIR_PARAMETERS, tensor->input - 1);
+    for (size_t d = 0; d < sharding.dimensions; d++) {
+        form.shape[d] *= sharding.tiles[d];
+        form.count *= (size_t)sharding.tiles[d];
     }
     return form;
 }
@@ -79,11 +90,14 @@ double bir_result_number(const bir_result *result, size_t index) {
     return numbers[0];
 }
 
+void bir_result_free(bir_result *result) {
+    npy_free(&result->array);
+    free(result->computed);
+}
+
 void bir_results_free(bir_results *results) {
-    VEC_FOREACH (result, results) {
-        npy_free(&result->array);
-        free(result->computed);
-    }
+    VEC_FOREACH (result, results)
+        bir_result_free(result);
     VEC_FREE(&results->faults);
     VEC_FREE(results);
 }

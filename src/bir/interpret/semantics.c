@@ -54,7 +54,7 @@ static const struct {
     [BIR_OP_RAND_GET_STATE] = {run_get_random_state, RANDOM},
     [BIR_OP_RAND_SET_STATE] = {run_set_random_state, RANDOM},
     [BIR_OP_SET_RAND_STATE] = {run_set_random_state, RANDOM},
-    [BIR_OP_REGISTER_MOVE] = {run_memset, BY_ELEMENTS},
+    [BIR_OP_REGISTER_MOVE] = {run_register_move, BY_ELEMENTS},
     [BIR_OP_REGISTER_ALU] = {run_tensor_tensor, BY_ELEMENTS},
     [BIR_OP_TENSOR_LOAD] = {run_memset, BY_ELEMENTS},
     [BIR_OP_TENSOR_SAVE] = {run_memset, BY_ELEMENTS},

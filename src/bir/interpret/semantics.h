@@ -51,7 +51,10 @@ semantics run_dropout, run_random, run_get_random_state, run_set_random_state;
 semantics run_matmul, run_quantize;
 
 /* movement.c */
-semantics run_copy, run_block_transpose, run_shuffle, run_gather, run_group_gather, run_collective;
+semantics run_copy, run_block_transpose, run_shuffle, run_gather, run_group_gather;
+
+/* collective.c */
+semantics run_collective, run_register_move;
 
 /* rows.c */
 semantics run_stats, run_aggregate, run_max8, run_find8, run_replace8, run_sequence_bounds,

@@ -42,6 +42,12 @@ static void key_attributes(const graph_node *node, buffer *key) {
         buffer_append(key, node->values,
                       (size_t)graph_shape_elements(&node->shape) * sizeof(double));
         break;
+    case GRAPH_KERNEL_CALL:
+        buffer_append(key, node->kernel, strlen(node->kernel) + 1);
+        break;
+    case GRAPH_KERNEL_RESULT:
+        key_word(key, node->result);
+        break;
     case GRAPH_COMPARE:
         key_word(key, node->direction);
         break;
@@ -125,6 +131,8 @@ void graph_node_copy_parts(graph_context *context, graph_node *node, arena *memo
         COPY(convolution, 1);
     else if (node->opcode == GRAPH_REDUCE_WINDOW)
         COPY(window, (size_t)node->shape.rank);
+    else if (node->opcode == GRAPH_KERNEL_CALL)
+        COPY(kernel, strlen(node->kernel) + 1);
     else if (has_ranks(node))
         COPY(collective.ranks, node->collective.rank_count);
 #undef COPY

@@ -81,7 +81,8 @@ static void find_users(graph_context *context, graph *g) {
 
 static bool is_costly(const graph_node *node) {
     graph_class class = graph_opcode_class(node->opcode);
-    return class == GRAPH_CLASS_CONTRACTION || class == GRAPH_CLASS_COLLECTIVE;
+    return class == GRAPH_CLASS_CONTRACTION || class == GRAPH_CLASS_COLLECTIVE ||
+           node->opcode == GRAPH_KERNEL_CALL;
 }
 
 /* Frameworks give every matmul of a function one name, and reports add up time by name. */

@@ -12,7 +12,6 @@ static evaluate_operator *const operators[] = {
     [GRAPH_CLASS_INDEXED] = evaluate_indexed,
     [GRAPH_CLASS_CONTRACTION] = evaluate_contraction,
     [GRAPH_CLASS_REDUCTION] = evaluate_reduction,
-    [GRAPH_CLASS_COLLECTIVE] = evaluate_collective,
 };
 
 typedef struct request {
@@ -108,6 +107,10 @@ static bool evaluate(evaluation *e, const request *asked, trn_error *error) {
             continue;
         if (g->nodes[id].opcode == GRAPH_PARAMETER)
             return error_set(error, "%s: parameter %u has no values", g->file, id);
+        if (graph_opcode_class(g->nodes[id].opcode) >= GRAPH_CLASS_COLLECTIVE)
+            return error_set(error,
+                             "%s: '%s' cannot be worked out on one rank, from the graph alone",
+                             g->file, g->nodes[id].origin.name);
         for (uint32_t which = 0; which < graph_inputs_of(&g->nodes[id]); which++)
             e->values[g->nodes[id].operands[which]].readers++;
     }

@@ -185,8 +185,6 @@ static void follow_first_operand(use *u) {
     case GRAPH_BARRIER:
     case GRAPH_DYNAMIC_UPDATE_SLICE:
     case GRAPH_SCATTER:
-    case GRAPH_ALL_REDUCE:
-    case GRAPH_COLLECTIVE_PERMUTE:
         for (int d = 0; d < u->shape->rank; d++)
             follow(u, d, d);
         break;

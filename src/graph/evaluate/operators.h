@@ -8,6 +8,6 @@ typedef void evaluate_operator(evaluation *e, graph_id id);
 
 /* One for each graph_class, in a file of that name. */
 evaluate_operator evaluate_source, evaluate_elementwise, evaluate_movement, evaluate_indexed,
-    evaluate_contraction, evaluate_reduction, evaluate_collective;
+    evaluate_contraction, evaluate_reduction;
 
 #endif

@@ -1,4 +1,4 @@
-/* Collectives. The graph is one rank's program, and that rank is number 0. */
+/* Collectives. The graph is the program that every rank runs. */
 #include "graph/hlo/step.h"
 
 #include <inttypes.h>
@@ -36,10 +36,26 @@ static graph_id exchange(hlo_step *step, graph_node node, graph_id x, int64_t di
     return graph_build_reshape(b, graph_build_move_dimension(b, graph_add(b, node), 0, 1), &result);
 }
 
+static graph_collective everyone(hlo_step *step) {
+    int64_t devices = step->module->devices;
+    int64_t *ranks = GRAPH_NEW(step->b->context, int64_t, (size_t)devices + 1);
+    for (int64_t rank = 0; rank <= devices; rank++)
+        ranks[rank] = rank < devices ? rank : -1;
+    return (graph_collective){devices, ranks, (size_t)devices + 1};
+}
+
+/* A partitioned program's one replica, {{0}}, stands for all its partitions. */
+static bool names_everyone(const hlo_step *step, const hlo_attribute *ranks) {
+    return step->module->devices > 1 &&
+           (!ranks || ranks->count == 0 || (ranks->count == 2 && ranks->values[0] == 0));
+}
+
 static graph_node collective(hlo_step *step, graph_opcode opcode, graph_id x) {
     graph_node node = {.opcode = opcode, .shape = *graph_shape_of(step->b, x)};
     const hlo_attribute *ranks = hlo_find(step->instruction, "ranks");
-    if (!ranks || ranks->count == 0)
+    if (opcode != GRAPH_COLLECTIVE_PERMUTE && names_everyone(step, ranks))
+        node.collective = everyone(step);
+    if (!ranks || ranks->count == 0 || node.collective.ranks)
         return node;
     node.collective = (graph_collective){.ranks = ranks->values, .rank_count = ranks->count};
     int64_t first = 0;
@@ -189,58 +205,6 @@ static hlo_value all_to_all(hlo_step *step) {
     return hlo_as_declared(step, x, 0);
 }
 
-/* Rank 0 has the first block of each dimension. */
-static hlo_value first_block(hlo_step *step, uint32_t operand, const graph_shape *block) {
-    graph_id whole = hlo_operand(step, operand), shard = step->operands[operand].shard;
-    if (shard && graph_same_dims(graph_shape_of(step->b, shard - 1), block))
-        return hlo_array(shard - 1);
-    graph_slice ranges = {{.count = block->rank}, {.count = block->rank}, {.count = block->rank}};
-    for (int i = 0; i < block->rank; i++) {
-        ranges.limit.at[i] = block->dims[i];
-        ranges.stride.at[i] = 1;
-    }
-    return hlo_array(graph_build_slice(step->b, whole, &ranges));
-}
-
-/* The all-gathers are dead unless the whole array is used: a result of the graph stays a shard. */
-static hlo_value whole_array(hlo_step *step, hlo_value block, uint32_t result) {
-    graph_id shard = hlo_as_array(step, block), x = shard;
-    for (int i = 0; i < graph_shape_of(step->b, shard)->rank; i++)
-        x = resize(step, collective(step, GRAPH_ALL_GATHER, x), x, result, i);
-    return (hlo_value){.kind = HLO_ARRAY_VALUE, .id = x, .shard = shard + 1};
-}
-
-static hlo_value whole_arrays(hlo_step *step, hlo_value blocks) {
-    if (blocks.kind != HLO_TUPLE_VALUE)
-        return whole_array(step, blocks, 0);
-    hlo_value *results = GRAPH_NEW(step->b->context, hlo_value, blocks.count);
-    for (uint32_t i = 0; i < blocks.count; i++)
-        results[i] = whole_array(step, blocks.elements[i], i);
-    return hlo_tuple(step, results, blocks.count);
-}
-
-hlo_value hlo_to_shards(hlo_step *step) {
-    hlo_value *blocks = GRAPH_NEW(step->b->context, hlo_value, step->count);
-    for (uint32_t i = 0; i < step->count; i++)
-        blocks[i] = first_block(step, i, hlo_declared(step, i));
-    return hlo_results(step, blocks, step->count);
-}
-
-hlo_value hlo_from_shards(hlo_step *step) {
-    return whole_arrays(step, hlo_pass_through(step));
-}
-
-/* StableHLO's shard_map: a region whose first instructions are its parameters. */
-static hlo_value manual_computation(hlo_step *step) {
-    const hlo_instruction *map = step->instruction;
-    GRAPH_REQUIRE(step->b, map->callee_count == 1 && map->callees[0]->count >= step->count,
-                  "a manual computation needs a region that takes its operands");
-    hlo_value *blocks = GRAPH_NEW(step->b->context, hlo_value, step->count);
-    for (uint32_t i = 0; i < step->count; i++)
-        blocks[i] = first_block(step, i, &map->callees[0]->instructions[i]->shape.array);
-    return whole_arrays(step, hlo_call(step, 0, blocks, step->count));
-}
-
 /* torch-neuronx's: the product of the ranks' matrices, stacked, with a second matrix. */
 graph_id hlo_collective_matmul(hlo_step *step) {
     graph_build *b = step->b;
@@ -252,8 +216,26 @@ graph_id hlo_collective_matmul(hlo_step *step) {
     return graph_build_dot(b, x, hlo_operand(step, 1), &dot, hlo_declared(step, 0)->type);
 }
 
-static graph_id rank_zero(hlo_step *step) {
-    return graph_build_splat(step->b, hlo_declared(step, 0), 0);
+/* NKI has a rank's number only as an offset of addresses. But if every rank scatters 0, 1, 2, ...,
+ * each gets its own. */
+static graph_id own_rank(hlo_step *step, bool is_always_zero) {
+    graph_build *b = step->b;
+    const graph_shape *declared = hlo_declared(step, 0);
+    if (is_always_zero || step->module->devices == 1)
+        return graph_build_splat(b, declared, 0);
+    graph_id numbers =
+        graph_build_iota(b, &(graph_shape){GRAPH_F32, 1, {step->module->devices}}, 0);
+    graph_node scatter = {GRAPH_REDUCE_SCATTER, .shape = {GRAPH_F32, 1, {1}},
+                          .combiner = GRAPH_MAXIMUM, .collective = everyone(step)};
+    return hlo_as_declared(step, exchange(step, scatter, numbers, 0), 0).id;
+}
+
+static graph_id partition_id(hlo_step *step) {
+    return own_rank(step, step->module->replica_count > 1);
+}
+
+static graph_id replica_id(hlo_step *step) {
+    return own_rank(step, step->module->partition_count > 1);
 }
 
 const hlo_rule hlo_collective_rules[] = {
@@ -268,8 +250,7 @@ const hlo_rule hlo_collective_rules[] = {
     {"collective-permute", 1, .array = permute},
     {"collective-permute-start", 1, .value = permute_start},
     {"collective-permute-done", 1, .value = done},
-    {"manual-computation", -1, .value = manual_computation},
-    {"partition-id", 0, .array = rank_zero},
-    {"replica-id", 0, .array = rank_zero},
+    {"partition-id", 0, .array = partition_id},
+    {"replica-id", 0, .array = replica_id},
     {0},
 };

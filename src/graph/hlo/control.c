@@ -73,7 +73,7 @@ static hlo_value held_until(hlo_step *step, hlo_value value, graph_id awaited) {
         return value;
     }
     graph_id array = under_reshape(b, value.id);
-    if (value.shard || !can_be_held(b, array))
+    if (!can_be_held(b, array))
         return value;
     graph_node node = {.opcode = GRAPH_BARRIER,
                        .shape = *graph_shape_of(b, array),
@@ -91,18 +91,21 @@ static bool holds_for_arguments(graph_build *b, graph_id condition) {
     graph_context *context = b->context;
     size_t count = MIN(context->settings.argument_count, b->graph.parameter_count);
     graph_array *given = GRAPH_NEW(context, graph_array, count);
+    size_t known = 0;
     for (size_t i = 0; i < count; i++) {
         const graph_argument *argument = &context->settings.arguments[i];
         const graph_shape *shape = graph_shape_of(b, b->parameters[i]);
+        if (!argument->data)
+            continue;
         GRAPH_REQUIRE(b, argument->bytes == (size_t)graph_shape_bytes(shape),
                       "the loop cannot be followed: input %zu is not of %s", i + 1,
                       graph_describe_shape(context, shape));
-        given[i] = graph_row_major(&b->graph, b->parameters[i]);
-        given[i].data = argument->data;
+        given[known] = graph_row_major(&b->graph, b->parameters[i]);
+        given[known++].data = argument->data;
     }
     uint8_t holds = 0;
     graph_array result = {.node = condition, .data = &holds};
-    if (!graph_evaluate_arrays(&b->graph, given, count, &result, 1, context->error))
+    if (!graph_evaluate_arrays(&b->graph, given, known, &result, 1, context->error))
         longjmp(context->escape, 1);
     return holds;
 }
@@ -182,6 +185,7 @@ const hlo_rule hlo_control_rules[] = {
     {"tuple", -1, .value = tuple},
     {"get-tuple-element", 1, .value = tuple_element},
     {"call", -1, .value = call},
+    {"manual-computation", -1, .value = call},
     {"fusion", -1, .value = call},
     {"custom-call", -1, .value = hlo_custom_call},
     {"while", -1, .value = unroll_while},

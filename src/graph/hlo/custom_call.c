@@ -142,6 +142,7 @@ static const hlo_rule targets[] = {
     {"AwsNeuronArgMin", 1, .value = arg_min},
     {"AwsNeuronTopK", 1, .value = top_k},
     {"AwsNeuronCollectiveMatmul", 2, .array = hlo_collective_matmul},
+    {"AwsNeuronCustomNativeKernel", -1, .value = hlo_kernel_call},
     {"AwsNeuronTransferWithStaticRing", -1, .value = hlo_pass_through},
     {"AwsNeuronLNCShardingConstraint", -1, .value = hlo_pass_through},
     {"AwsNeuronModuleMarkerStart-Forward", -1, .value = hlo_pass_through},
@@ -162,10 +163,10 @@ static const hlo_rule targets[] = {
     {"LayoutConstraint", 1, .value = hlo_pass_through},
     {"annotate_device_placement", 1, .value = hlo_pass_through},
     {"xla.sdy.FuncResultSharding", 1, .value = hlo_pass_through},
-    {"xla.sdy.GlobalToLocalShape", -1, .value = hlo_to_shards},
-    {"xla.sdy.LocalToGlobalShape", -1, .value = hlo_from_shards},
-    {"SPMDFullToShardShape", 1, .value = hlo_to_shards},
-    {"SPMDShardToFullShape", 1, .value = hlo_from_shards},
+    {"xla.sdy.GlobalToLocalShape", -1, .value = hlo_pass_through},
+    {"xla.sdy.LocalToGlobalShape", -1, .value = hlo_pass_through},
+    {"SPMDFullToShardShape", 1, .value = hlo_pass_through},
+    {"SPMDShardToFullShape", 1, .value = hlo_pass_through},
     {0},
 };
 
@@ -182,9 +183,7 @@ hlo_value hlo_custom_call(hlo_step *step) {
     const hlo_rule *rule = hlo_rule_find(targets, target);
     if (rule)
         return hlo_rule_apply(rule, step);
-    GRAPH_REQUIRE(
-        step->b, has_body(step->instruction),
-        "the custom call '%s' is not supported: its body is not in the file%s", target,
-        strstr(target, "NativeKernel") ? ". Give the NKI kernel itself, as FILE.py::FUNCTION" : "");
+    GRAPH_REQUIRE(step->b, has_body(step->instruction),
+                  "the custom call '%s' is not supported: its body is not in the file", target);
     return hlo_call(step, 0, step->operands, step->count);
 }

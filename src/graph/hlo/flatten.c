@@ -169,7 +169,7 @@ static hlo_value translate(hlo_step *step) {
     static const hlo_rule *const tables[] = {
         frame_rules,         hlo_array_rules,    hlo_control_rules,    hlo_reduction_rules,
         hlo_expansion_rules, hlo_function_rules, hlo_batch_norm_rules, hlo_collective_rules,
-        hlo_bit_rules,       hlo_random_rules,   hlo_sort_rules};
+        hlo_bit_rules,       hlo_random_rules,   hlo_sort_rules,       hlo_kernel_rules};
     const char *name = step->instruction->opcode;
     const hlo_shape *shape = &step->instruction->shape;
     GRAPH_REQUIRE(step->b, shape->kind != HLO_UNSUPPORTED, "%s is not supported", shape->why);
@@ -203,7 +203,8 @@ static hlo_value run(hlo_frame *frame) {
         hlo_value *operands = GRAPH_NEW(b->context, hlo_value, instruction->operand_count);
         for (uint32_t j = 0; j < instruction->operand_count; j++)
             operands[j] = frame->values[instruction->operands[j]];
-        hlo_step step = {b, instruction, operands, instruction->operand_count, frame, NULL};
+        hlo_step step = {
+            b, frame->all->module, instruction, operands, instruction->operand_count, frame, NULL};
         if (step.count > 0)
             step.first_operand_layout =
                 computation->instructions[instruction->operands[0]]->shape.layout;
@@ -283,7 +284,10 @@ static const hlo_value *entry_arguments(const hlo_frame *frame) {
     const hlo_computation *entry = frame->computation;
     hlo_step *steps = GRAPH_NEW(b->context, hlo_step, entry->parameter_count);
     for (uint32_t i = 0; i < entry->count; i++) {
-        hlo_step step = {.b = b, .instruction = entry->instructions[i], .frame = frame};
+        hlo_step step = {.b = b,
+                         .module = frame->all->module,
+                         .instruction = entry->instructions[i],
+                         .frame = frame};
         if (!is(step.instruction, "parameter"))
             continue;
         move_to(frame, step.instruction);
@@ -307,8 +311,7 @@ typedef struct {
 static void collect_outputs(graph_build *b, hlo_value value, output_list *outputs) {
     GRAPH_REQUIRE(b, value.kind != HLO_EMPTY_VALUE, "a result with no elements is not supported");
     if (value.kind == HLO_ARRAY_VALUE)
-        GRAPH_PUSH(b->context, outputs->ids, outputs->count,
-                   value.shard ? value.shard - 1 : value.id);
+        GRAPH_PUSH(b->context, outputs->ids, outputs->count, value.id);
     for (uint32_t i = 0; i < value.count; i++)
         collect_outputs(b, value.elements[i], outputs);
 }

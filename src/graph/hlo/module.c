@@ -109,6 +109,17 @@ void hlo_set_text(graph_context *context, hlo_instruction *instruction, const ch
     attribute_for(context, instruction, name)->text = text;
 }
 
+void hlo_set_frontend_attribute(hlo_module *module, hlo_instruction *instruction, const char *name,
+                                const char *text) {
+    if (strcmp(name, "xla.sdy.meshes") == 0)
+        GRAPH_PUSH(module->context, module->meshes, module->mesh_count, text);
+    else if (strcmp(name, "xla.sdy.sharding") == 0)
+        hlo_set_text(module->context, instruction, name + strlen("xla."), text);
+    else if (strcmp(name, "xla.sdy.in_shardings") == 0 ||
+             strcmp(name, "xla.sdy.out_shardings") == 0)
+        hlo_set_text(module->context, instruction, name + strlen("xla.sdy."), text);
+}
+
 void hlo_add(graph_context *context, hlo_instruction *instruction, const char *name,
              int64_t value) {
     hlo_attribute *attribute = attribute_for(context, instruction, name);

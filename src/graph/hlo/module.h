@@ -54,11 +54,19 @@ typedef struct hlo_instruction {
     const char *at;
 } hlo_instruction;
 
+/* The shardings that StableHLO gives a function's arguments and results, as text or NULL. */
+typedef enum { HLO_ARGUMENTS, HLO_RESULTS } hlo_side;
+typedef struct {
+    const char **shardings[2];
+    size_t counts[2];
+} hlo_signature;
+
 struct hlo_computation {
     const char *name;
     uint32_t number;
     hlo_instruction **instructions;
     uint32_t count, root;
+    hlo_signature signature;
     bool *is_live; /* by instruction; filled on first use */
     uint32_t parameter_count;
     double written_out; /* instructions, once its calls are inlined; 0 until they are counted */
@@ -78,7 +86,11 @@ typedef struct {
 typedef struct hlo_module {
     graph_context *context;
     const char *name;
-    int64_t replica_count; /* 0 if the file does not say */
+    int64_t replica_count, partition_count; /* 0 if the file does not say */
+    int64_t devices;                        /* set by hlo_settle_devices() */
+    const char **meshes;                    /* Shardy's, as text */
+    size_t mesh_count;
+    const char *format; /* "stablehlo", "text" or "protobuf" */
     hlo_computation *entry;
     hlo_computation **computations;
     uint32_t computation_count;
@@ -118,6 +130,9 @@ void hlo_shape_set_dynamic(hlo_shape *shape);
 const hlo_attribute *hlo_find(const hlo_instruction *instruction, const char *name);
 void hlo_set_text(graph_context *context, hlo_instruction *instruction, const char *name,
                   const char *text);
+/* Keeps those in which Shardy's annotations travel through HLO. */
+void hlo_set_frontend_attribute(hlo_module *module, hlo_instruction *instruction, const char *name,
+                                const char *text);
 /* Appends to the named list of integers. */
 void hlo_add(graph_context *context, hlo_instruction *instruction, const char *name, int64_t value);
 

@@ -29,7 +29,7 @@ static bool can_probe(const hlo_computation *computation, int depth, int64_t *ro
 
 static bool holds_arrays(hlo_value tuple) {
     for (uint32_t i = 0; i < tuple.count; i++)
-        if (tuple.elements[i].kind != HLO_ARRAY_VALUE || tuple.elements[i].shard)
+        if (tuple.elements[i].kind != HLO_ARRAY_VALUE)
             return false;
     return tuple.kind == HLO_TUPLE_VALUE;
 }

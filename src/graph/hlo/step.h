@@ -9,13 +9,13 @@
 typedef struct hlo_value {
     enum { HLO_NO_VALUE, HLO_EMPTY_VALUE, HLO_ARRAY_VALUE, HLO_TUPLE_VALUE } kind;
     graph_id id;
-    graph_id shard; /* if a shard_map returned the array: this rank's block of it, plus 1 */
     uint32_t count;
     const struct hlo_value *elements;
 } hlo_value;
 
 typedef struct hlo_step {
     graph_build *b;
+    const hlo_module *module;
     hlo_instruction *instruction;
     const hlo_value *operands;
     uint32_t count;
@@ -34,7 +34,7 @@ typedef struct hlo_rule {
 
 extern const hlo_rule hlo_control_rules[], hlo_array_rules[], hlo_reduction_rules[],
     hlo_collective_rules[], hlo_expansion_rules[], hlo_function_rules[], hlo_batch_norm_rules[],
-    hlo_bit_rules[], hlo_random_rules[], hlo_sort_rules[];
+    hlo_bit_rules[], hlo_random_rules[], hlo_sort_rules[], hlo_kernel_rules[];
 
 const hlo_rule *hlo_rule_find(const hlo_rule *rules, const char *name);
 hlo_value hlo_rule_apply(const hlo_rule *rule, hlo_step *step);
@@ -49,9 +49,10 @@ int64_t hlo_used_length(hlo_step *step, int dimension);
  * GRAPH_PARAMETER if `may_overwrite` and it returns its second argument. */
 graph_opcode hlo_combiner(hlo_step *step, uint32_t index, graph_type type, bool may_overwrite);
 
-/* collectives.c: custom calls. The first two go into and out of a shard_map. */
-hlo_value hlo_to_shards(hlo_step *step);
-hlo_value hlo_from_shards(hlo_step *step);
+/* kernel_call.c */
+hlo_value hlo_kernel_call(hlo_step *step);
+
+/* collectives.c */
 graph_id hlo_collective_matmul(hlo_step *step);
 
 /* map.c */

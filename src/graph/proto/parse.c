@@ -1,6 +1,7 @@
 /* Reads an HloModuleProto, binary or in text format, alone or inside an HloProto. */
 #include "base/limits.h"
 #include "graph/proto/instruction.h"
+#include "graph/proto/sharding.h"
 #include "graph/proto/text_format.h"
 #include "graph/scanner.h"
 
@@ -121,6 +122,8 @@ static void read_instruction(proto_reader *r, const Hlopb__Instruction *from,
         GRAPH_PUSH(context, to->callees, to->callee_count,
                    computation_for(r, from->called_computation_ids[i]));
     proto_read_attributes(context, from, to);
+    proto_read_sharding(context, from->sharding, to);
+    proto_read_frontend_attributes(r->module, from->frontend_attributes, to);
     to->is_elided = !from->literal;
     if (from->literal && to->shape.kind == HLO_ARRAY)
         proto_read_literal(context, from->literal, to);
@@ -217,6 +220,8 @@ static hlo_module *read_module(graph_context *context, proto_encoding encoding) 
         refuse(context, encoding);
     proto_reader r = {context, hlo_module_new(context), encoding, 0};
     r.module->name = from->name;
+    r.module->format = "protobuf";
+    proto_read_frontend_attributes(r.module, from->frontend_attributes, &(hlo_instruction){0});
     r.module->entry = computation_for(&r, from->entry_computation_id);
     read_donations(r.module, from);
     if (from->stack_frame_index)

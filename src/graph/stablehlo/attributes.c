@@ -55,6 +55,8 @@ static const struct {
     {NULL, "rng_algorithm", "algorithm"},
     {NULL, "rng_distribution", "distribution"},
     {NULL, "call_target_name", "custom_call_target"},
+    {NULL, "mhlo.sharding", "sharding"},
+    {NULL, "sdy.sharding", "sharding"},
 };
 
 static bool is(const char *a, const char *b) {
@@ -215,6 +217,15 @@ static void value(mlir_reader *r, hlo_instruction *operation, const char *name) 
         int64_t argument = 0;
         SCAN_FOREACH (s, "[", "]")
             mlir_argument_attributes(r, argument++);
+    } else if (first == '[' && is(name, "res_attrs")) {
+        int64_t result = 0;
+        SCAN_FOREACH (s, "[", "]")
+            mlir_result_attributes(r, result++);
+    } else if (first != '"' && (is(name, "mesh") || is(name, "sharding") ||
+                                is(name, "in_shardings") || is(name, "out_shardings"))) {
+        if (scan_accept(s, "#"))
+            scan_word(s, "a kind of attribute");
+        hlo_set_text(r->context, operation, name, scan_group(s));
     } else if (first == '[') {
         SCAN_FOREACH (s, "[", "]")
             value(r, operation, name);
@@ -238,9 +249,26 @@ static void value(mlir_reader *r, hlo_instruction *operation, const char *name) 
     scan_leave(s);
 }
 
+static void note_sharding(mlir_reader *r, const hlo_instruction *of, hlo_side side,
+                          int64_t number) {
+    const hlo_attribute *sharding = hlo_find(of, "sharding");
+    hlo_signature *all = &r->signature;
+    while (sharding && all->counts[side] <= (size_t)number)
+        GRAPH_PUSH(r->context, all->shardings[side], all->counts[side], NULL);
+    if (sharding)
+        all->shardings[side][number] = sharding->text;
+}
+
+void mlir_result_attributes(mlir_reader *r, int64_t number) {
+    hlo_instruction result = {.opcode = "return"};
+    members(r, &result, "{", "}");
+    note_sharding(r, &result, HLO_RESULTS, number);
+}
+
 void mlir_argument_attributes(mlir_reader *r, int64_t number) {
     hlo_instruction argument = {.opcode = "parameter"};
     members(r, &argument, "{", "}");
+    note_sharding(r, &argument, HLO_ARGUMENTS, number);
     const hlo_attribute *output = hlo_find(&argument, "tf.aliasing_output");
     const hlo_attribute *is_donor = hlo_find(&argument, "jax.buffer_donor");
     hlo_donation gift = {.parameter = number, .names_output = output && output->count};

@@ -115,6 +115,8 @@ static void clause(operation *op) {
         mlir_add_callee(r, op->instruction, mlir_symbol(s));
     } else if (first == '[') {
         ranges(op);
+    } else if (first == '<' && (is(op, "sharding_constraint") || is(op, "reshard"))) {
+        hlo_set_text(r->context, op->instruction, "sharding", scan_group(s));
     } else if (first == '<') {
         scan_skip_group(s);
     } else if (first == '"') {

@@ -22,6 +22,7 @@ typedef struct {
     graph_map *alias_names;
     graph_origin *aliases;
     uint32_t alias_count;
+    hlo_signature signature; /* of the function being read */
 } mlir_reader;
 
 /* A region that is being read. It can use the values of those around it. */
@@ -42,8 +43,9 @@ bool mlir_elements(scanner *s, hlo_instruction *constant);
 void mlir_named_value(mlir_reader *r, hlo_instruction *operation, const char *name);
 /* `{name = value, ...}` or `<{...}>`. False if neither is next. */
 bool mlir_dictionary(mlir_reader *r, hlo_instruction *operation);
-/* The `{...}` of a function's argument. */
+/* The `{...}` of a function's argument, or of its result. */
 void mlir_argument_attributes(mlir_reader *r, int64_t number);
+void mlir_result_attributes(mlir_reader *r, int64_t number);
 /* `@name` */
 const char *mlir_symbol(scanner *s);
 void mlir_add_callee(mlir_reader *r, hlo_instruction *operation, const char *function);

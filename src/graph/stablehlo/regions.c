@@ -122,6 +122,47 @@ static hlo_computation *new_function(mlir_reader *r, const char *name) {
     return function;
 }
 
+static void result_types(mlir_reader *r) {
+    scanner *s = &r->s;
+    if (scan_peek(s) != '(') {
+        mlir_type(s);
+        return;
+    }
+    int64_t number = 0;
+    SCAN_FOREACH (s, "(", ")") {
+        mlir_type(s);
+        if (scan_peek(s) == '{')
+            mlir_result_attributes(r, number);
+        number++;
+    }
+}
+
+static void finish_function(mlir_reader *r, hlo_computation *function) {
+    function->signature = r->signature;
+    r->signature = (hlo_signature){0};
+}
+
+static void note_devices(mlir_reader *r, const hlo_instruction *item) {
+    const hlo_attribute *partitions = hlo_find(item, "mhlo.num_partitions");
+    const hlo_attribute *replicas = hlo_find(item, "mhlo.num_replicas");
+    const hlo_attribute *mesh = hlo_find(item, "mesh");
+    if (partitions && partitions->count)
+        r->module->partition_count = partitions->values[0];
+    if (replicas && replicas->count)
+        r->module->replica_count = replicas->values[0];
+    if (mesh && mesh->text)
+        GRAPH_PUSH(r->context, r->module->meshes, r->module->mesh_count, mesh->text);
+}
+
+/* sdy.mesh @name = <["x"=2]> {...} */
+static void mesh(mlir_reader *r) {
+    hlo_instruction item = {.opcode = "mesh"};
+    mlir_symbol(&r->s);
+    mlir_named_value(r, &item, "mesh");
+    mlir_dictionary(r, &item);
+    note_devices(r, &item);
+}
+
 /* func.func public @main(%arg0: type) -> types attributes {...} { ... } */
 static void function(mlir_reader *r) {
     scanner *s = &r->s;
@@ -131,10 +172,11 @@ static void function(mlir_reader *r) {
     mlir_scope scope = {new_function(r, mlir_symbol(s)), NULL};
     mlir_parameters(r, &scope);
     if (scan_accept(s, "->"))
-        mlir_types(s);
+        result_types(r);
     if (scan_keyword(s, "attributes"))
         scan_skip_group(s);
     mlir_region(r, &scope);
+    finish_function(r, scope.computation);
 }
 
 static void items(mlir_reader *r);
@@ -152,8 +194,10 @@ static void module_body(mlir_reader *r) {
 static void module(mlir_reader *r) {
     if (scan_peek(&r->s) == '@')
         r->module->name = mlir_symbol(&r->s);
+    hlo_instruction item = {.opcode = "module"};
     if (scan_keyword(&r->s, "attributes"))
-        scan_skip_group(&r->s);
+        mlir_dictionary(r, &item);
+    note_devices(r, &item);
     module_body(r);
 }
 
@@ -183,10 +227,12 @@ static void generic_item(mlir_reader *r) {
     const hlo_attribute *symbol = hlo_find(item, "sym_name");
     const char *name = symbol && symbol->text ? symbol->text : "";
     r->context->at = item->at;
+    note_devices(r, item);
     if (is_module)
         r->module->name = name;
     if (scope.computation) { /* older MLIR gives the name only after the body */
         scope.computation->name = name;
+        finish_function(r, scope.computation);
         *new_function(r, name) = *scope.computation;
     }
 }
@@ -203,7 +249,7 @@ static void items(mlir_reader *r) {
         else if (scan_keyword(s, "func.func"))
             function(r);
         else if (scan_keyword(s, "sdy.mesh"))
-            s->at += strcspn(s->at, "\r\n");
+            mesh(r);
         else if (strncmp(s->at, "{-#", 3) == 0) /* resources, whose constants count as left out */
             scan_skip_group(s);
         else
@@ -217,6 +263,7 @@ hlo_module *hlo_read_stablehlo(graph_context *context) {
                      .context = context,
                      .module = hlo_module_new(context),
                      .alias_names = graph_map_new(context)};
+    r.module->format = "stablehlo";
     items(&r);
     scan_expect_end(&r.s);
     mlir_resolve_locations(&r);

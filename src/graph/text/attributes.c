@@ -206,6 +206,23 @@ static void replica_groups(attribute_reader *r) {
                        hlo_transposed_iota(r->s->context, all, (hlo_numbers){0}), *all.at);
 }
 
+static void sharding(attribute_reader *r) {
+    hlo_set_text(r->s->context, r->instruction, "sharding", scan_group(r->s));
+}
+
+/* {name="value",other={...}} */
+static void frontend_attributes(attribute_reader *r) {
+    scanner *s = r->s;
+    SCAN_FOREACH (s, "{", "}") {
+        const char *start = scan_mark(s);
+        const char *name = GRAPH_COPY(s->context, start, strcspn(start, "=}"));
+        s->at += strlen(name);
+        scan_expect(s, "=");
+        hlo_set_frontend_attribute(r->module, r->instruction, name,
+                                   scan_peek(s) == '"' ? scan_string(s, NULL) : scan_group(s));
+    }
+}
+
 static graph_dims tuple_path(scanner *s) {
     graph_dims path = {0};
     SCAN_FOREACH (s, "{", "}") {
@@ -293,6 +310,8 @@ void hlo_text_attributes(scanner *s, hlo_module *module, hlo_instruction *instru
         {"source_target_pairs", groups_of_ranks},
         {"input_output_alias", donations},
         {"buffer_donor", donations},
+        {"sharding", sharding},
+        {"frontend_attributes", frontend_attributes},
         {"to_apply", callee},
         {"calls", callee},
         {"condition", callee},

@@ -178,7 +178,7 @@ static hlo_instruction table_row(scanner *s) {
 
 static int64_t field(const hlo_instruction *row, const char *name) {
     const hlo_attribute *attribute = hlo_find(row, name);
-    return attribute ? attribute->values[0] : 0;
+    return attribute && attribute->count ? attribute->values[0] : 0;
 }
 
 /* Each row starts with its id, and the ids count up from 1. */
@@ -210,14 +210,15 @@ static void stack_frame_tables(scanner *s, hlo_module *module) {
 hlo_module *hlo_read_text(graph_context *context) {
     scanner s = scan_start(context, SCAN_HLO);
     hlo_module *module = hlo_module_new(context);
+    module->format = "text";
     bool has_signature = false, has_entry = false;
     if (scan_keyword(&s, "HloModule")) {
         module->name = hlo_text_name(&s, "the module's name");
         hlo_instruction header = {0};
         hlo_text_attributes(&s, module, &header);
         has_signature = hlo_find(&header, "entry_computation_layout");
-        const hlo_attribute *replicas = hlo_find(&header, "replica_count");
-        module->replica_count = replicas && replicas->count ? replicas->values[0] : 0;
+        module->replica_count = field(&header, "replica_count");
+        module->partition_count = field(&header, "num_partitions");
     }
     stack_frame_tables(&s, module);
     do {

@@ -14,7 +14,7 @@ typedef enum job_kind {
     JOB_UNFOLD,   /* a convolution's input */
     JOB_BASE,     /* copies the array that an update or a scatter changes */
     JOB_UPDATE,   /* and then changes it */
-    JOB_COLLECTIVE
+    JOB_OPAQUE    /* a collective or the call of a kernel, which has no formula */
 } job_kind;
 
 typedef struct job {

@@ -20,7 +20,7 @@ static void narrow(part_access *access, const formula *f, const affine *index, a
 part_accesses part_accesses_of(const planner *p, const part *which, scratch_arena *memory) {
     const formula *f = which->formula;
     const graph_node *node = &p->graph->nodes[which->work.node];
-    size_t most = f ? (size_t)f->store_count : node->operand_count + 1;
+    size_t most = f ? (size_t)f->store_count : node->operand_count + 1 + node->user_count;
     for (int i = 0; f && i < f->term_count; i++)
         most += f->terms[i]->kind == TERM_LOAD;
     part_accesses all = {SCRATCH_NEW(memory, part_access, most), 0};
@@ -28,6 +28,9 @@ part_accesses part_accesses_of(const planner *p, const part *which, scratch_aren
         for (uint32_t i = 0; i < node->operand_count; i++)
             all.items[all.count++] = anywhere_in(p, node->operands[i], false);
         all.items[all.count++] = anywhere_in(p, which->work.node, true);
+        for (uint32_t i = 0; i < node->user_count; i++)
+            if (p->graph->nodes[node->users[i]].opcode == GRAPH_KERNEL_RESULT)
+                all.items[all.count++] = anywhere_in(p, node->users[i], true);
         return all;
     }
     for (int i = 0; i < f->term_count; i++) {

@@ -7,14 +7,16 @@
 
 enum { LARGEST_CONE = 1024 }; /* of nodes; the formula of a larger one is not kept */
 
-static bool is_collective(const graph_node *node) {
-    return graph_opcode_class(node->opcode) == GRAPH_CLASS_COLLECTIVE;
+/* A collective or a kernel takes and gives whole tensors in HBM. */
+static bool has_no_formula(const graph_node *node) {
+    graph_class class = graph_opcode_class(node->opcode);
+    return class == GRAPH_CLASS_COLLECTIVE || class == GRAPH_CLASS_KERNEL;
 }
 
 static bool must_store(const graph *g, graph_id id) {
     const graph_node *node = &g->nodes[id];
     for (uint32_t i = 0; i < node->user_count; i++)
-        if (is_collective(&g->nodes[node->users[i]]) ||
+        if (has_no_formula(&g->nodes[node->users[i]]) ||
             g->nodes[node->users[i]].opcode == GRAPH_BARRIER)
             return true;
     if (node->is_stored)
@@ -31,7 +33,7 @@ static bool must_store(const graph *g, graph_id id) {
     case GRAPH_CONCATENATE:
         return node->is_output || !job_joins_on_chip(node);
     default:
-        return node->is_output || is_collective(node);
+        return node->is_output || has_no_formula(node);
     }
 }
 
@@ -147,14 +149,15 @@ static bool add_pair(planner *p, graph_id id, job_kind first, job_kind second) {
 /* Adds the jobs that write a stored node. */
 static bool add_jobs_of(planner *p, graph_id id) {
     const graph_node *node = &p->graph->nodes[id];
-    if (node->opcode == GRAPH_PARAMETER || node->opcode == GRAPH_CONSTANT)
+    if (node->opcode == GRAPH_PARAMETER || node->opcode == GRAPH_CONSTANT ||
+        node->opcode == GRAPH_KERNEL_RESULT) /* which its call writes */
         return true;
     if (node->opcode == GRAPH_PAD)
         return add_pair(p, id, JOB_FILL, JOB_INTERIOR);
     if (node->opcode == GRAPH_DYNAMIC_UPDATE_SLICE || node->opcode == GRAPH_SCATTER)
         return add_pair(p, id, JOB_BASE, JOB_UPDATE);
-    if (is_collective(node)) {
-        prepend(p, &(job){.kind = JOB_COLLECTIVE, .node = id}, NULL);
+    if (has_no_formula(node)) {
+        prepend(p, &(job){.kind = JOB_OPAQUE, .node = id}, NULL);
         return true;
     }
     if (node->opcode == GRAPH_CONCATENATE && !job_joins_on_chip(node)) {

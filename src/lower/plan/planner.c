@@ -43,6 +43,17 @@ bool planner_refuse(const planner *p, graph_id id, const char *cause) {
     return rewrite_report(p->graph, id, cause, p->error);
 }
 
+void planner_knob_name(const part *which, const char *knob, char name[NEST_NAME_SIZE]) {
+    static const char *const job_names[] = {"",         "copy",   "piece", "fill",
+                                            "interior", "unfold", "base",  "update"};
+    const job *work = &which->work;
+    int length = work->kind == JOB_WHOLE
+                     ? 0
+                     : snprintf(name, NEST_NAME_SIZE, "%s%u/", job_names[work->kind], work->part);
+    snprintf(name + length, NEST_NAME_SIZE - (size_t)length, "%s%s%s",
+             which->is_tail ? "tail/" : "", which->is_second_half ? "core1/" : "", knob);
+}
+
 /* Points go by the node's opcode and number, which are the same from every input format. */
 bool planner_offer(planner *p, graph_id id, const char *knob, const trn_plan *plans, size_t count,
                    trn_baseline baseline, size_t *chosen) {

@@ -15,17 +15,21 @@
 #include "lower/tile/tile.h"
 #include "trntune/tuner.h"
 
-/* A job, and its formula; a collective has none. */
+/* A job, and its formula; an opaque one has none. */
 typedef struct part {
     job work;
     const formula *formula;
     bool is_tail; /* the job's last few elements, of which the part before has the rest */
+    /* Of one core's half of a part. */
+    const formula *tiled_as; /* the half whose decisions both take; NULL if they differ in size */
+    bool is_second_half;     /* of two that do */
 } part;
 
 /* What is remembered about a formula, under its shape's hash mixed with one of these. */
 typedef enum memo_kind {
     MEMO_START,
     MEMO_ROUGH,
+    MEMO_CORES,
     MEMO_BEST,
     MEMO_THOROUGH,
     MEMO_SIBLINGS,
@@ -67,6 +71,9 @@ void planner_start(planner *p);
 void planner_free(planner *p);
 void **planner_memo(planner *p, uint64_t key); /* the slot, which starts as NULL */
 bool planner_refuse(const planner *p, graph_id id, const char *cause);
+
+/* "piece2/tail/KNOB": what tells a knob from the same one of the node's other parts. */
+void planner_knob_name(const part *which, const char *knob, char name[NEST_NAME_SIZE]);
 
 /* Offers the plans of the point "<node's name>/<knob>", unless there is only one. */
 bool planner_offer(planner *p, graph_id id, const char *knob, const trn_plan *plans, size_t count,

@@ -72,19 +72,12 @@ static size_t pick_guess(void *context, const trn_plan *plans, size_t count) {
 
 /* Offers the choices that were added, and gives the setting of the one taken. */
 static bool offer(tiling *t, const char *name, trn_baseline baseline, int64_t *setting) {
-    static const char *const job_names[] = {"",         "copy",   "piece", "fill",
-                                            "interior", "unfold", "base",  "update"};
     const job *work = &t->part->work;
     trn_plan plans[MAX_SIZES];
     for (size_t i = 0; i < t->count; i++)
         plans[i] = (trn_plan){.id = t->ids[i]};
     char knob_name[NEST_NAME_SIZE];
-    const char *tail = t->part->is_tail ? "tail/" : "";
-    if (work->kind == JOB_WHOLE)
-        snprintf(knob_name, sizeof knob_name, "%s%s", tail, name);
-    else
-        snprintf(knob_name, sizeof knob_name, "%s%u/%s%s", job_names[work->kind], work->part, tail,
-                 name);
+    planner_knob_name(t->part, name, knob_name);
     size_t chosen;
     bool done =
         planner_offer(t->planner, work->node, knob_name, plans, t->count, baseline, &chosen);
@@ -277,14 +270,22 @@ static void print_stage(const planner *p, const formula *f, const nest_block *ne
     buffer_free(&text);
 }
 
+static const decisions *decisions_for(planner *p, part which) {
+    which.formula = which.tiled_as ? which.tiled_as : which.formula;
+    void **slot = planner_memo(p, hash_mix(which.formula->shape_hash, MEMO_DECISIONS));
+    if (*slot)
+        return *slot;
+    tiling t = {.planner = p, .part = &which, .all = space_of(which.formula, &p->lasting)};
+    return decide_all(&t, *slot = SCRATCH_NEW(&p->lasting, decisions, 1)) ? *slot : NULL;
+}
+
 bool planner_tile_part(planner *p, const part *which, nest_exporter *to) {
-    tiling t = {.planner = p, .part = which, .all = space_of(which->formula, &p->lasting)};
-    void **slot = planner_memo(p, hash_mix(which->formula->shape_hash, MEMO_DECISIONS));
-    if (!*slot && !decide_all(&t, *slot = SCRATCH_NEW(&p->lasting, decisions, 1)))
+    const decisions *made = decisions_for(p, *which);
+    if (!made)
         return false;
-    const decisions *made = *slot;
-    const formula *f = t.all.arrangements[made->settings.of[KNOB_ARRANGEMENT]].formula;
-    schedule plan = space_schedule(&t.all, &made->settings);
+    space all = space_of(which->formula, &p->lasting);
+    const formula *f = all.arrangements[made->settings.of[KNOB_ARRANGEMENT]].formula;
+    schedule plan = space_schedule(&all, &made->settings);
     scratch_clear(&p->trial);
     nest_block nest = tile_formula(f, &plan, p->oracle->target, &p->trial);
     nest_estimate estimate =

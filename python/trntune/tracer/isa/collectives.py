@@ -1,4 +1,4 @@
-"""`nki.collectives`: exchanges between devices. The kernel is traced as rank 0."""
+"""`nki.collectives`: exchanges between devices. One trace stands for every rank."""
 
 from __future__ import annotations
 
@@ -11,7 +11,6 @@ from trntune.tracer.isa.control import VirtualRegister
 from trntune.tracer.isa.rules import require
 from trntune.tracer.recording.compound import compound
 from trntune.tracer.recording.instruction import Instruction, instruction
-from trntune.tracer.recording.recorder import recorder
 from trntune.tracer.values.tile import Tile
 
 Tiles = Sequence[Tile]
@@ -131,8 +130,6 @@ def _move_rank(dst: Tile, rank: int, kind: int, *facts: int) -> Instruction:
 def _rank(rank: int, kind: int, *facts: int) -> VirtualRegister:
     register = VirtualRegister()
     _move_rank(register, rank, kind, *facts)
-    if not recorder().settings.marks_loops:  # a printed loop must not take its length from it
-        register.known = rank
     return register
 
 
@@ -180,5 +177,5 @@ def collective_permute_implicit_current_processing_rank_id(
 
 @compound
 def rank_id(name: object = None) -> VirtualRegister:
-    """RegisterMove of 0."""
+    """RegisterMove."""
     return _rank(0, _RANK_OWN)

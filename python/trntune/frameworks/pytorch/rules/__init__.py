@@ -7,6 +7,7 @@ from trntune.frameworks.pytorch.rules import (
     movement,
     reductions,
     sources,
+    spellings,
     windows,
 )
 from trntune.frameworks.pytorch.rules.table import has_rule, inverse_of, rule_for, spelling_of
@@ -22,5 +23,6 @@ __all__ = [
     "rule_for",
     "sources",
     "spelling_of",
+    "spellings",
     "windows",
 ]

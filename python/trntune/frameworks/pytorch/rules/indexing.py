@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import torch
 
 from trntune.frameworks.hlo import Form, Number, Value, braces, concatenate
-from trntune.frameworks.pytorch.rules.table import inverse, rule, spelling
+from trntune.frameworks.pytorch.rules.table import inverse, rule
 
 _COMBINERS = {"sum": "add", "add": "add", "prod": "multiply", "multiply": "multiply"}
 _COMBINERS |= {"amax": "maximum", "amin": "minimum"}
@@ -183,13 +183,6 @@ def _scatter_reduce(
     if how != "mean":
         return total
     return total / _scatter(x.full(includes_self), dim, index, 1, "add").apply("maximum", 1)
-
-
-@spelling("masked_scatter")
-def _masked_scatter(x: Any, mask: Any, source: Any) -> Any:
-    x, mask = torch.broadcast_tensors(x, mask)
-    places = (mask.flatten().cumsum(0) - 1).clamp(0, source.numel() - 1)
-    return torch.where(mask, source.flatten()[places].view(x.shape), x)
 
 
 def _strided(out: Form, strides: Sequence[int], offset: int) -> _Places:
