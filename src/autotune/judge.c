@@ -59,16 +59,19 @@ static bool vet(void *context, json_t *design, trn_error *error) {
 
 bool autotune_judge_open(autotune_judge *judge, tune_setup *setup, trn_program *baseline,
                          words *child_flags, trn_error *error) {
-    *judge = (autotune_judge){judge->settings, setup, baseline, json_object()};
+    *judge = (autotune_judge){judge->settings, judge->is_baseline_run_later, setup, baseline,
+                              json_object()};
     if (baseline->kind == INPUT_BIR)
         return true;
     const check_settings *settings = &judge->settings->check;
     char *screen = NULL;
-    bool ok = (!settings->allows_different_results || !baseline->graph ||
-               error_usage(error, "--allow-different-results is for a kernel's parameters")) &&
-              (trn_check_baseline(baseline, setup->options, error) ||
-               error_prefix(error, "the baseline")) &&
-              (screen = winner_screen_of(baseline, settings, error));
+    bool ok =
+        (!settings->allows_different_results || !baseline->graph ||
+         error_usage(error, "--allow-different-results is for a kernel's parameters")) &&
+        ((judge->is_baseline_run_later ? check_results_are_sound(&baseline->problems, error)
+                                       : trn_check_baseline(baseline, setup->options, error)) ||
+         error_prefix(error, "the baseline")) &&
+        (screen = winner_screen_of(baseline, settings, error));
     if (ok)
         words_format(child_flags, "--" CHECK_SCREEN_OPTION "=%s", screen);
     setup->vet = vet;

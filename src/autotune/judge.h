@@ -8,6 +8,7 @@
 
 typedef struct autotune_judge {
     const autotune_settings *settings; /* set before it is opened */
+    bool is_baseline_run_later;        /* so too: a check of values is sure to come */
     const tune_setup *setup;
     trn_program *baseline;
     json_t *passed; /* for each design that did, by its text: how it was checked */

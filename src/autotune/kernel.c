@@ -61,8 +61,6 @@ static bool add_parameter(tune_space *space, const char *setting, trn_error *err
 static bool make_space(tune_space *space, const words *parameters, trn_error *error) {
     if (!tune_space_init(space, error))
         return false;
-    if (!parameters->count)
-        return error_usage(error, "say what to tune in the kernel with --param NAME=V1,V2,...");
     VEC_FOREACH (setting, parameters)
         if (!add_parameter(space, *setting, error))
             return false;
@@ -135,7 +133,8 @@ static trn_program *load_baseline(tune_setup *setup, const compile_settings *set
                                   const tune_space *space, trn_error *error) {
     trn_program *program = load_noting_imports(setup, *settings, space, error);
     if (!program) {
-        error_prefix(error, "the baseline, which takes the first values");
+        if (settings->kernel.parameters.count)
+            error_prefix(error, "the baseline, which takes the first values");
         return NULL;
     }
     buffer text = {0};
@@ -145,29 +144,47 @@ static trn_program *load_baseline(tune_setup *setup, const compile_settings *set
     return program;
 }
 
-bool tune_kernel(tune_setup *setup, autotune_judge *judge, tune_result *result, trn_error *error) {
+bool kernel_tuning_open(kernel_tuning *tuning, const words *parameters, tune_setup *setup,
+                        autotune_judge *judge, trn_error *error) {
     const compile_settings *settings = &judge->settings->compile;
-    tune_space space;
-    words argv = {0}, environment = {0};
+    *tuning = (kernel_tuning){0};
+    if (!make_space(&tuning->space, parameters, error) ||
+        !kernel_fingerprint_call(setup->request->input, settings, &setup->fingerprint, error))
+        return false;
+    tuning->call = tune_fingerprint_json(setup->fingerprint);
+    setup->input_fingerprint = json_string_value(tuning->call);
+    anchor_variable(&tuning->environment, "PYTHONPATH", true);
+    anchor_variable(&tuning->environment, "TRNTUNE_PYTHON", false);
     trn_program *baseline = NULL;
-    bool ok = make_space(&space, &settings->kernel.parameters, error) &&
-              kernel_fingerprint_call(setup->request->input, settings, &setup->fingerprint, error);
-    json_t *call = tune_fingerprint_json(setup->fingerprint);
-    setup->input_fingerprint = json_string_value(call);
-    anchor_variable(&environment, "PYTHONPATH", true);
-    anchor_variable(&environment, "TRNTUNE_PYTHON", false);
-    ok = ok && make_command(setup, settings, &argv, error) &&
-         (baseline = load_baseline(setup, settings, &space, error)) &&
-         autotune_judge_open(judge, setup, baseline, &argv, error) &&
-         (!argv.failed || error_no_memory(error)) &&
-         tune_run_command(setup,
-                          &(tune_command){&space, argv.items, environment.items,
-                                          .parameter_flag = "--param=", .unit = "ns"},
-                          result, error);
+    return make_command(setup, settings, &tuning->argv, error) &&
+           (baseline = load_baseline(setup, settings, &tuning->space, error)) &&
+           autotune_judge_open(judge, setup, baseline, &tuning->argv, error) &&
+           (!tuning->argv.failed || error_no_memory(error));
+}
+
+void kernel_tuning_close(kernel_tuning *tuning) {
+    json_decref(tuning->call);
+    words_free(&tuning->environment);
+    words_free(&tuning->argv);
+    tune_space_free(&tuning->space);
+}
+
+tune_command kernel_tuning_command(kernel_tuning *tuning) {
+    return (tune_command){&tuning->space, tuning->argv.items, tuning->environment.items,
+                          .parameter_flag = "--param=", .unit = "ns"};
+}
+
+json_t *kernel_tuning_first_values(const kernel_tuning *tuning) {
+    return first_values(&tuning->space);
+}
+
+bool tune_kernel(tune_setup *setup, autotune_judge *judge, tune_result *result, trn_error *error) {
+    kernel_tuning tuning;
+    bool ok = kernel_tuning_open(&tuning, &judge->settings->compile.kernel.parameters, setup, judge,
+                                 error);
+    tune_command command = kernel_tuning_command(&tuning);
+    ok = ok && tune_run_command(setup, &command, result, error);
     setup->input_fingerprint = NULL;
-    json_decref(call);
-    words_free(&environment);
-    words_free(&argv);
-    tune_space_free(&space);
+    kernel_tuning_close(&tuning);
     return ok;
 }

@@ -1,9 +1,10 @@
-/* What the `tune` command is told, beyond the configuration that the tuner reads for itself. */
+/* What the `tune` command is told. */
 #ifndef TRNTUNE_AUTOTUNE_SETTINGS_H
 #define TRNTUNE_AUTOTUNE_SETTINGS_H
 
 #include "check/settings.h"
 #include "driver/settings.h"
+#include "tune/config.h"
 #include "tune/job.h"
 
 typedef struct autotune_settings {
@@ -11,6 +12,8 @@ typedef struct autotune_settings {
     tune_objective objective;
     compile_settings compile;
     check_settings check;
+    bool rewrites;
+    tune_config tuner; /* for the search of rewrites */
 } autotune_settings;
 
 /* Free them also after a failure. */

@@ -2,6 +2,7 @@
 #include "autotune/finish.h"
 #include "autotune/kernel.h"
 #include "autotune/measurements.h"
+#include "autotune/rewrite.h"
 #include "driver/options.h"
 #include "driver/own_command.h"
 #include "driver/report.h"
@@ -38,10 +39,12 @@ static bool tune_input(tune_setup *setup, const autotune_settings *settings, tun
                        trn_error *error) {
     autotune_judge judge = {.settings = settings};
     setup->default_timeout_seconds = DEFAULT_SEARCH_SECONDS;
-    bool ok = (kernel_is_reference(setup->request->input) ? tune_kernel : tune_graph)(
-                  setup, &judge, result, error) &&
-              autotune_judge_conclude(&judge, result, error) &&
-              tune_finish_input(setup, settings->compile, judge.baseline, result, error);
+    bool is_kernel = kernel_is_reference(setup->request->input);
+    bool ok = is_kernel && (settings->rewrites || !settings->compile.kernel.parameters.count)
+                  ? tune_rewrites(setup, &judge, result, error)
+                  : (is_kernel ? tune_kernel : tune_graph)(setup, &judge, result, error) &&
+                        autotune_judge_conclude(&judge, result, error) &&
+                        tune_finish_input(setup, settings->compile, judge.baseline, result, error);
     autotune_judge_close(&judge);
     return ok;
 }
@@ -77,6 +80,8 @@ static bool check_request(const trn_tune_request *request, const autotune_settin
     bool has_space = settings->space_file, has_table = settings->table_file;
     if ((request->input != NULL) + has_space + has_table + (settings->log_file != NULL) != 1)
         return error_usage(error, "give one thing to tune: INPUT, --space, --table or --from-log");
+    if (settings->rewrites && !(request->input && kernel_is_reference(request->input)))
+        return error_usage(error, "--rewrite is for a kernel, given as FILE.py::FUNCTION");
     if (request->command && request->command[0] && !has_space)
         return error_usage(error, "a command after -- needs --space");
     return request->folder || has_table || error_usage(error, "name the output folder with -o DIR");

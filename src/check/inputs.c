@@ -11,7 +11,8 @@
 #include <math.h>
 #include <string.h>
 
-const char *const check_floats_names[CHECK_FLOATS] = {"normal", "uniform in [-1, 1]", "positive"};
+const char *const check_floats_names[CHECK_FLOATS] = {"normal", "uniform in [-1, 1]", "positive",
+                                                      "uniform in [-1/16, 1/16]"};
 
 enum { TABLE_SIZE = 1 << 13, BLOCK = 1 << 18, PACKED_NUMBERS = 4 };
 
@@ -33,6 +34,8 @@ static double draw_float(const check_parameter *parameter, check_floats floats, 
         value = 0.05 + 0.95 * fabs(value);
         spread *= spread; /* such terms do not cancel */
     }
+    if (floats == CHECK_TINY) /* a long recurrence of products then stays finite */
+        value /= 16;
     bool has_small_numbers = bir_dtypes[parameter->dtype].class == BIR_CLASS_FLOAT &&
                              bir_dtypes[parameter->dtype].bytes > 1;
     if (parameter->is_weight && has_small_numbers)

@@ -5,7 +5,13 @@
 #include "check/parameters.h"
 
 /* From those that show the most to those that the most programs can take. */
-typedef enum check_floats { CHECK_NORMAL, CHECK_UNIT, CHECK_POSITIVE, CHECK_FLOATS } check_floats;
+typedef enum check_floats {
+    CHECK_NORMAL,
+    CHECK_UNIT,
+    CHECK_POSITIVE,
+    CHECK_TINY,
+    CHECK_FLOATS
+} check_floats;
 typedef enum check_integers {
     CHECK_WIDE,
     CHECK_SMALL,
@@ -21,7 +27,7 @@ typedef struct check_distribution {
 
 typedef VEC(npy_array) check_inputs;
 
-/* "normal", "uniform in [-1, 1]", "positive". */
+/* "normal", "uniform in [-1, 1]", "positive", ... */
 extern const char *const check_floats_names[CHECK_FLOATS];
 
 /* Each replaces what `inputs` held. */

@@ -71,6 +71,21 @@ static void print_finalists(const json_t *finalists, const char *unit) {
     putchar('\n');
 }
 
+static void print_remarks(const json_t *remarks, const char *title) {
+    size_t index;
+    const json_t *remark;
+    json_array_foreach (remarks, index, remark) {
+        printf("%s  ", index == 0 ? title : "");
+        if (json_object_get(remark, "saving_ns"))
+            printf("Saves %s at ", cli_duration(cli_number(remark, "saving_ns")).text);
+        cli_print_text(cli_string(remark, "where"), 0);
+        if (cli_number(remark, "added_error") > 0)
+            printf(", for an error of %.1e", cli_number(remark, "added_error"));
+        printf("\n    ");
+        cli_print_wrapped(cli_string(remark, "message"), 4);
+    }
+}
+
 static void print_summary(const json_t *result, const char *origin) {
     if (json_object_get(result, "finalists"))
         print_finalists(json_object_get(result, "finalists"), cli_string(result, "search_unit"));
@@ -82,7 +97,7 @@ static void print_summary(const json_t *result, const char *origin) {
                cli_number(result, "improvement_percent"));
     else
         puts("  (nothing better was found: keeping the baseline)");
-    if (json_object_get(result, "params"))
+    if (json_object_size(json_object_get(result, "params")))
         print_parameters(json_object_get(result, "params"));
 
     if (json_object_get(result, "checked"))
@@ -106,6 +121,11 @@ static void print_summary(const json_t *result, const char *origin) {
 
 static void print_predicted(const json_t *result) {
     print_summary(result, "  (predicted)");
+    print_remarks(json_object_get(result, "changes"), "\nChanges\n");
+    print_remarks(json_object_get(result, "left"), "\nLeft as it was\n");
+    if (json_array_size(json_object_get(result, "changes")) ||
+        json_array_size(json_object_get(result, "left")))
+        putchar('\n');
 }
 
 /* A table's or a command's values may well be measurements, whatever their unit. */

@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "bir/json.h"
 #include "driver/kernel_design.h"
+#include "driver/rewritten.h"
 #include "graph/checkpoint.h"
 #include "graph/read.h"
 #include "kernel/framework.h"
@@ -93,11 +94,43 @@ static bool read_file(compilation *job, trn_error *error) {
     return ok;
 }
 
+static bool adopt_rewritten(compilation *job, const rewritten_kernel *kernel, trn_error *error) {
+    job->is_rewritten = true;
+    buffer_append(&job->kernel_source, kernel->text.data, kernel->text.size);
+    job->bir = bir_program_clone(kernel->traced);
+    return (job->bir && !job->kernel_source.failed) || error_no_memory(error);
+}
+
+/* Its source lines are those of the kernel.py that lies beside the design. */
+static bool read_rewritten(compilation *job, const char *plan, trn_error *error) {
+    if (job->settings->rewritten)
+        return adopt_rewritten(job, job->settings->rewritten, error);
+    const char *design = job->settings->design_file ? job->settings->design_file : "";
+    int length = (int)(path_name(design) - design);
+    path_buffer folder;
+    rewritten_kernel kernel = {0};
+    bir_program *loops = kernel_trace_loops(job->input, &job->call, job->chip, NULL, error);
+    rewritten_request request = {job->input, &job->call, job->oracle, loops, folder.text};
+    bool ok = loops &&
+              path_format(&folder, error, "%.*s", length ? length - 1 : 1, length ? design : ".") &&
+              rewritten_make(&request, plan, &kernel, error) &&
+              adopt_rewritten(job, &kernel, error);
+    rewritten_free(&kernel);
+    bir_program_free(loops);
+    return ok;
+}
+
 static bool read_kernel(compilation *job, trn_error *error) {
     job->kind = INPUT_KERNEL;
-    return choose_chip(job, NULL, error) &&
-           kernel_design_apply(job->input, job->settings, &job->call, error) &&
-           (job->bir = kernel_trace(job->input, &job->call, job->chip, error));
+    buffer plan = {0};
+    bool ok =
+        choose_chip(job, NULL, error) &&
+        kernel_design_apply(job->input, job->settings, &job->call, error) &&
+        rewritten_take_plan(&job->call, &plan, error) &&
+        (plan.size ? read_rewritten(job, plan.data, error)
+                   : (job->bir = kernel_trace(job->input, &job->call, job->chip, error)) != NULL);
+    buffer_free(&plan);
+    return ok;
 }
 
 bool compilation_read(compilation *job, trn_error *error) {

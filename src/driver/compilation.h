@@ -20,9 +20,11 @@ typedef struct compilation {
     const compile_settings *settings;
     bool wants_kernel_source;
     bool wants_whole; /* the program is to be saved or run, and not just timed */
+    bool is_trial;    /* only its time and its rules count, and it may be cut short */
 
     input_kind kind;
     kernel_settings call; /* of a kernel, with the parameters of its design */
+    bool is_rewritten;    /* `kernel_source` is then the text that was traced */
     const target *chip;
     cost_oracle *oracle;
     trn_tuner *tuner; /* lent to each pass that offers plans */

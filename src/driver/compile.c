@@ -67,13 +67,19 @@ static bool resume(compilation *job, const words *remaining, trn_error *error) {
     return compilation_resume(job, error) && passes_run(job, first, error);
 }
 
+static bool writes_source(const compilation *job) {
+    return job->kernel_source.size &&
+           (job->wants_kernel_source || neff_is_requested(job->settings));
+}
+
 static bool write_program(const compilation *job, const staging *stage, trn_error *error) {
     const buffer *source = &job->kernel_source;
     path_buffer path;
     return staging_path(stage, program_file, &path, error) &&
            bir_json_write(job->bir, path.text, error) &&
-           (!source->size || (staging_path(stage, kernel_file, &path, error) &&
-                              output_write_file(path.text, source->data, source->size, error)));
+           (!writes_source(job) ||
+            (staging_path(stage, kernel_file, &path, error) &&
+             output_write_file(path.text, source->data, source->size, error)));
 }
 
 static bool write_files(const compilation *job, const simulation *sim, const char *folder,
@@ -94,7 +100,7 @@ static bool write_files(const compilation *job, const simulation *sim, const cha
 
 static json_t *summarize(const compilation *job, const simulation *sim, const char *folder) {
     const char *names[] = {is_score_only(job->settings) ? NULL : program_file,
-                           TUNE_METRIC_STORE_FILE, job->kernel_source.size ? kernel_file : NULL};
+                           TUNE_METRIC_STORE_FILE, writes_source(job) ? kernel_file : NULL};
     json_t *files = json_array();
     for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
         path_buffer path;

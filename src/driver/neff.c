@@ -6,12 +6,12 @@
 #include "base/output.h"
 #include "base/process.h"
 #include "bir/ranks.h"
+#include "driver/rewritten.h"
 #include "kernel/python.h"
 #include "tune/config.h"
 #include "tune/failure.h"
 #include "tune/protocol.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 bool neff_is_requested(const compile_settings *settings) {
@@ -33,32 +33,6 @@ static uint32_t count_cores(const bir_program *program) {
     return cores;
 }
 
-/* As --arg spells it. */
-static json_t *describe_tensor(const bir_program *program, const bir_tensor *tensor) {
-    size_t rank;
-    const int64_t *sizes = bir_list(program, tensor->shape, &rank);
-    buffer text = {0};
-    buffer_format(&text, "%s[%s", bir_dtypes[tensor->dtype].short_name, rank ? "" : "1");
-    for (size_t axis = 0; axis < rank; axis++)
-        buffer_format(&text, "%s%" PRId64, axis ? "," : "", sizes[axis]);
-    buffer_add(&text, "]");
-    json_t *value = text.failed ? NULL : json_string(text.data);
-    buffer_free(&text);
-    return value;
-}
-
-static json_t *graph_call(const bir_program *program) {
-    json_t *arguments = json_array();
-    VEC_FOREACH (tensor, &program->tensors) {
-        while (arguments && json_array_size(arguments) < tensor->input)
-            json_append(&arguments, json_null());
-        if (tensor->input)
-            json_array_set_new(arguments, tensor->input - 1, describe_tensor(program, tensor));
-    }
-    return json_pack("{ss ss so s{}}", "file", "kernel.py", "function", "kernel", "args", arguments,
-                     "params");
-}
-
 static json_t *kernel_call(const char *reference, const kernel_settings *call) {
     json_t *arguments = json_array(), *parameters = json_object();
     VEC_FOREACH (argument, &call->arguments)
@@ -78,8 +52,13 @@ static json_t *kernel_call(const char *reference, const kernel_settings *call) {
 static bool write_launch(const compilation *job, trn_error *error) {
     if (job->kind != INPUT_KERNEL && job->kernel_source.size == 0)
         return error_set(error, "there is no kernel.py to build a NEFF from");
-    json_t *launch =
-        job->kind == INPUT_KERNEL ? kernel_call(job->input, &job->call) : graph_call(job->bir);
+    kernel_settings printed = {0};
+    json_t *launch = NULL;
+    if (job->kind == INPUT_KERNEL && !job->is_rewritten)
+        launch = kernel_call(job->input, &job->call);
+    else if (rewritten_call(job->bir, &printed, error))
+        launch = kernel_call(REWRITTEN_FILE "::kernel", &printed);
+    kernel_settings_free(&printed);
     json_put(&launch, "version", json_integer(TUNE_FORMAT_VERSION));
     json_put(&launch, "target", json_string(job->chip->name));
     json_put(&launch, "lnc", json_integer(count_cores(job->bir)));

@@ -82,7 +82,7 @@ static bool print_graph(compilation *job, trn_error *error) {
 
 /* The prediction stands even if NKI has no words for the program. */
 static bool emit(compilation *job, trn_error *error) {
-    if (job->wants_kernel_source &&
+    if (job->wants_kernel_source && !job->is_rewritten &&
         !(job->graph ? print_graph(job, error) : reprint_kernel(job, error))) {
         log_message(job->settings->options, TRN_LOG_WARNING, "no kernel.py: %s", error->message);
         buffer_free(&job->kernel_source);
@@ -132,6 +132,7 @@ static int sets_of(const compilation *job) {
 typedef struct pass {
     int programs;
     bool offers_plans;
+    bool only_checks; /* a trial goes without */
     bool (*run)(compilation *job, trn_error *error);
     const loop_rewrite *rewrite; /* made at every loop where it is legal */
     backend_pass *backend;
@@ -223,7 +224,8 @@ static bool run_pass(compilation *job, size_t index, trn_error *error) {
 bool passes_run(compilation *job, size_t first, trn_error *error) {
     const char *printed = job->settings->printed_pass;
     for (size_t index = first; index < COUNT_OF(passes); index++) {
-        bool applies = index == 0 || passes[index].programs & sets_of(job);
+        bool applies = (index == 0 || passes[index].programs & sets_of(job)) &&
+                       !(job->is_trial && passes[index].only_checks);
         if ((index == passes_first_tuned() && !open_tuner(job, error)) ||
             (applies && !run_pass(job, index, error)) ||
             (is_last_tuned(index) && !trn_tuner_release(job->tuner, error)) ||

@@ -21,9 +21,10 @@ typedef struct compile_settings {
     lower_settings lower;
     nki_release release;
     const char *design_file;
-    double hbm_bytes;         /* 0: what a core of the chip reaches */
-    bool keeps_repeats;       /* a long graph is not shortened for timing */
-    const char *printed_pass; /* or NULL */
+    double hbm_bytes;                         /* 0: what a core of the chip reaches */
+    bool keeps_repeats;                       /* a long graph is not shortened for timing */
+    const char *printed_pass;                 /* or NULL */
+    const struct rewritten_kernel *rewritten; /* the design's kernel, if it is at hand */
 
     /* Of a tuner's child. */
     bool is_child, saves_all, checks_winner;

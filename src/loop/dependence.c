@@ -12,6 +12,7 @@ typedef struct query {
     const loop_node *statements[2];
     const loop_relation *relations;
     size_t relation_count;
+    uint32_t tensor;         /* the only one in question, or BIR_NONE */
     const loop_node **homes; /* by tensor: what makes a fresh instance each time, or the root */
 } query;
 
@@ -33,10 +34,13 @@ static const loop_node **find_homes(loop_tree *tree) {
     return homes;
 }
 
-static bool has_own_instances(const query *q, uint32_t tensor) {
+static bool has_own_instances(query *q, uint32_t tensor) {
     for (const loop_relation *r = q->relations; r < q->relations + q->relation_count; r++) {
-        if (r->direction != LOOP_SAME && r->first == r->second &&
-            loop_holds(r->first, q->homes[tensor]))
+        if (r->direction == LOOP_SAME || r->first != r->second || q->tensor != BIR_NONE)
+            continue;
+        if (!q->homes)
+            q->homes = find_homes(q->tree);
+        if (loop_holds(r->first, q->homes[tensor]))
             return true;
     }
     return false;
@@ -114,7 +118,7 @@ static bool touches_all(const bir_program *program, const loop_node *node,
            bir_pattern_of(program, access)->index_kind != BIR_INDEX_NONE;
 }
 
-static bool may_meet(const query *q, const loop_node *a, const bir_operand *x, const loop_node *b,
+static bool may_meet(query *q, const loop_node *a, const bir_operand *x, const loop_node *b,
                      const bir_operand *y) {
     const bir_program *program = q->tree->program;
     const bir_tensor *one = bir_tensor_of(program, x), *other = bir_tensor_of(program, y);
@@ -143,25 +147,44 @@ static bool share_state(const bir_program *program, const loop_node *a, const lo
            (effect_reads_reduction(program, y) && effect_uses_reduction(program, x));
 }
 
-static bool conflict(const query *q, const loop_node *a, const loop_node *b) {
+static bool is_in_question(const query *q, const bir_operand *operand) {
+    return operand->kind == BIR_ACCESS && (q->tensor == BIR_NONE || operand->tensor == q->tensor);
+}
+
+static bool conflict(query *q, const loop_node *a, const loop_node *b) {
     LOOP_FOREACH_OPERAND (x, a) {
         LOOP_FOREACH_OPERAND (y, b) {
-            if (x->kind == BIR_ACCESS && y->kind == BIR_ACCESS &&
+            if (is_in_question(q, x) && is_in_question(q, y) &&
                 (loop_writes(a, x) || loop_writes(b, y)) && may_meet(q, a, x, b, y))
                 return true;
         }
     }
-    return share_state(q->tree->program, a, b);
+    return q->tensor == BIR_NONE && share_state(q->tree->program, a, b);
 }
 
-bool loop_may_depend(loop_tree *tree, loop_node *first, loop_node *second,
-                     const loop_relation *relations, size_t relation_count) {
-    query q = {tree, {first, second}, relations, relation_count, find_homes(tree)};
+static bool answer(query q, loop_node *first, loop_node *second) {
     LOOP_FOREACH (a, first) {
+        if (q.tensor != BIR_NONE && (!loop_is_work(a) || !loop_touches(a, q.tensor)))
+            continue;
         LOOP_FOREACH (b, second) {
             if (conflict(&q, a, b))
                 return true;
         }
     }
     return false;
+}
+
+bool loop_may_depend(loop_tree *tree, loop_node *first, loop_node *second,
+                     const loop_relation *relations, size_t relation_count) {
+    query q = {tree, {first, second}, relations, relation_count, .tensor = BIR_NONE};
+    return answer(q, first, second);
+}
+
+bool loop_is_parallel(loop_tree *tree, loop_node *loop) {
+    return !loop_may_depend(tree, loop, loop, &(loop_relation){loop, loop, LOOP_EARLIER}, 1);
+}
+
+bool loop_carries(loop_tree *tree, loop_node *loop, uint32_t tensor) {
+    loop_relation earlier = {loop, loop, LOOP_EARLIER};
+    return answer((query){tree, {loop, loop}, &earlier, 1, .tensor = tensor}, loop, loop);
 }

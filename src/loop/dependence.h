@@ -17,7 +17,6 @@ typedef struct loop_relation {
  * writing it, or share state that no operand names. The iterations are those that `relations`
  * allow; of other loops around both statements, the same one; and of the rest, any.
  *
- *     is a loop parallel?      (loop, loop) with {loop, loop, LOOP_EARLIER}
  *     may two loops be fused?  (a, b) with {a, b, LOOP_LATER}
  *
  * It never misses a dependence. It may see one that is not there, through a predicate, a run-time
@@ -25,5 +24,11 @@ typedef struct loop_relation {
  */
 bool loop_may_depend(loop_tree *tree, loop_node *first, loop_node *second,
                      const loop_relation *relations, size_t relation_count);
+
+/* Whether its iterations may run in any order. */
+bool loop_is_parallel(loop_tree *tree, loop_node *loop);
+
+/* Whether two iterations may meet in this tensor, which is declared outside the loop. */
+bool loop_carries(loop_tree *tree, loop_node *loop, uint32_t tensor);
 
 #endif

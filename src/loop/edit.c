@@ -119,18 +119,32 @@ static bool edit_guarded(loop_tree *tree, bir_program *old, loop_editor *editor,
         return false;
     read_tree(tree);
     editor(tree, context);
-    if (!tree->program->failure)
+    if (old && !tree->program->failure)
         write_tree(tree, old);
     return true;
 }
 
-bool loop_edit(bir_program *program, loop_editor *editor, void *context, trn_error *error) {
+static bool lend(bir_program *program, bir_program *old, loop_editor *editor, void *context,
+                 trn_error *error) {
     jmp_buf escape;
     loop_tree tree = {.program = program, .memory.escape = &escape, .root.block = BIR_NONE};
-    bir_program *old = bir_program_new(program->target);
-    bool done = old && edit_guarded(&tree, old, editor, context, &escape);
-    bir_program_free(old);
+    bool done = edit_guarded(&tree, old, editor, context, &escape);
     scratch_free(&tree.memory);
     VEC_FREE(&tree.tensor_numbers);
     return done ? bir_built(program, error) : error_no_memory(error);
+}
+
+bool loop_edit(bir_program *program, loop_editor *editor, void *context, trn_error *error) {
+    bir_program *old = bir_program_new(program->target);
+    bool ok = old ? lend(program, old, editor, context, error) : error_no_memory(error);
+    bir_program_free(old);
+    return ok;
+}
+
+bool loop_inspect(const bir_program *program, loop_editor *reader, void *context,
+                  trn_error *error) {
+    bir_program *copy = bir_program_clone(program);
+    bool ok = copy ? lend(copy, NULL, reader, context, error) : error_no_memory(error);
+    bir_program_free(copy);
+    return ok;
 }

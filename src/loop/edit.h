@@ -11,4 +11,7 @@ typedef void loop_editor(loop_tree *tree, void *context);
  * fit only to be freed. */
 bool loop_edit(bir_program *program, loop_editor *editor, void *context, trn_error *error);
 
+/* The same on a copy, which is then thrown away. */
+bool loop_inspect(const bir_program *program, loop_editor *reader, void *context, trn_error *error);
+
 #endif

@@ -2,6 +2,8 @@
 #include "loop/rewrites.h"
 
 #include "loop/edit.h"
+#include "loop/normal/normal.h"
+#include "loop/rewrites/invariants.h"
 
 const loop_rewrite *const loop_rewrites[] = {
 #define REWRITE(name) &loop_##name,
@@ -9,10 +11,54 @@ const loop_rewrite *const loop_rewrites[] = {
 #undef REWRITE
     NULL};
 
+const loop_rewrite *loop_rewrite_named(const char *name, size_t length) {
+    const loop_rewrite *const *rewrite = loop_rewrites;
+    while (*rewrite &&
+           (strlen((*rewrite)->name) != length || strncmp((*rewrite)->name, name, length) != 0))
+        rewrite++;
+    return *rewrite;
+}
+
+bool loop_is_site(const loop_rewrite *rewrite, const loop_node *node) {
+    bool is_function = node->parent && !node->parent->parent;
+    switch (rewrite->site) {
+    case LOOP_AT_LOOP:
+        return loop_is_counted(node);
+    case LOOP_AT_BODY:
+        return loop_is_counted(node) || is_function;
+    case LOOP_AT_FUNCTION:
+        return is_function;
+    default:
+        return loop_is_work(node);
+    }
+}
+
 const char *loop_obstacle(loop_tree *tree, const loop_rewrite *rewrite, loop_request at) {
     if (tree->program->edges.count > 0)
         return "the kernel orders instructions by hand";
-    return loop_is_counted(at.loop) ? rewrite->obstacle(tree, at) : "it is not a counted loop";
+    return loop_is_site(rewrite, at.node) ? rewrite->obstacle(tree, at)
+                                          : "it is not the kind of statement that this changes";
+}
+
+loop_choices loop_choices_at(loop_tree *tree, const loop_rewrite *rewrite, loop_node *node) {
+    loop_choices all = {0}, open = {0};
+    if (!loop_is_site(rewrite, node))
+        return open;
+    if (rewrite->choose)
+        rewrite->choose(tree, node, &all);
+    else
+        loop_offer(&all, (loop_request){.node = node});
+    for (int i = 0; i < all.count; i++) {
+        if (!loop_obstacle(tree, rewrite, all.items[i]))
+            loop_offer(&open, all.items[i]);
+    }
+    return open;
+}
+
+void loop_settle(loop_tree *tree) {
+    loop_tidy(tree);
+    if (loop_hoist_everywhere(tree, &tree->root))
+        loop_tidy(tree);
 }
 
 static void rewrite_inside(loop_tree *tree, const loop_rewrite *rewrite, const loop_node *parent) {
@@ -20,7 +66,7 @@ static void rewrite_inside(loop_tree *tree, const loop_rewrite *rewrite, const l
     for (loop_node *node = parent->last, *previous; node; node = previous) {
         previous = node->previous;
         rewrite_inside(tree, rewrite, node);
-        loop_request at = {.loop = node};
+        loop_request at = {.node = node};
         if (!loop_obstacle(tree, rewrite, at))
             rewrite->apply(tree, at);
     }

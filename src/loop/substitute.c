@@ -5,13 +5,43 @@
 #include "loop/range.h"
 #include "loop/simplify.h"
 
+typedef struct loop_known_scope {
+    const linear_scope *scope;
+    bir_expr lower, upper;
+    int64_t step;
+} loop_known_scope;
+
 const linear_scope *loop_scope(loop_tree *tree, const loop_node *node) {
     if (!node)
         return NULL;
     const linear_scope *outer = loop_scope(tree, node->parent);
-    return bir_class_of(&node->instr) == BIR_IS_LOOP
-               ? linear_enter(&tree->memory, tree->program, outer, node->block)
-               : outer;
+    if (bir_class_of(&node->instr) != BIR_IS_LOOP)
+        return outer;
+    const bir_block *range = loop_block(tree, node);
+    const loop_known_scope *known = node->known;
+    if (known && known->scope->outer == outer && known->lower == range->lower &&
+        known->upper == range->upper && known->step == range->step)
+        return known->scope;
+    loop_known_scope found = {linear_enter(&tree->memory, tree->program, outer, node->block),
+                              range->lower, range->upper, range->step};
+    ((loop_node *)node)->known = scratch_copy(&tree->memory, &found, sizeof found);
+    return found.scope;
+}
+
+const linear_atom *loop_index_of(loop_tree *tree, const loop_node *loop) {
+    return loop_scope(tree, loop)->index->parts[0].atom;
+}
+
+const linear *loop_value(loop_tree *tree, const loop_node *node, bir_expr expr) {
+    return linear_import(&tree->memory, tree->program, loop_scope(tree, node), expr);
+}
+
+const linear *loop_trip_value(loop_tree *tree, const loop_node *loop) {
+    return linear_trips(&tree->memory, tree->program, loop_scope(tree, loop->parent), loop->block);
+}
+
+bir_expr loop_expression(loop_tree *tree, const linear *x) {
+    return linear_export(tree->program, linear_simplify(&tree->memory, x), true);
 }
 
 static bool operand_varies(const bir_program *program, const bir_operand *operand, uint32_t loop) {
@@ -33,6 +63,14 @@ bool loop_node_varies(const loop_tree *tree, const loop_node *node, const loop_n
         return varies;
     return varies || loop_varies(program, loop_block(tree, node)->lower, loop->block) ||
            loop_varies(program, loop_block(tree, node)->upper, loop->block);
+}
+
+bool loop_statement_varies(const loop_tree *tree, loop_node *top, const loop_node *loop) {
+    LOOP_FOREACH (node, top) {
+        if (loop_node_varies(tree, node, loop))
+            return true;
+    }
+    return false;
 }
 
 bir_expr loop_index_at(loop_tree *tree, const bir_block *range, bir_expr trip) {
@@ -119,6 +157,37 @@ void loop_substitute(loop_tree *tree, loop_node *top, const loop_node *loop, bir
         top);
 }
 
+typedef struct renaming {
+    bir_program *program;
+    uint32_t from, to;
+} renaming;
+
+static bir_expr renamed(void *context, bir_expr expr) {
+    const renaming *r = context;
+    const bir_expr_node *node = bir_expr_at(r->program, expr);
+    if (node->op < BIR_EXPR_ADD)
+        return node->op == BIR_EXPR_INDEX && node->value == r->from
+                   ? bir_expr_index(r->program, r->to)
+                   : expr;
+    bir_expr left = renamed(context, node->left), right = renamed(context, node->right);
+    return left == node->left && right == node->right
+               ? expr
+               : bir_expr_binary(r->program, node->op, left, right);
+}
+
+void loop_adopt(loop_tree *tree, loop_node *loop, const loop_node *former) {
+    renaming r = {tree->program, former->block, loop->block};
+    LOOP_FOREACH_INSIDE (node, loop) {
+        if (!loop_node_varies(tree, node, former))
+            continue;
+        loop_map_instr(tree->program, tree->program, node, renamed, &r);
+        if (!loop_is_body(node))
+            continue;
+        loop_block(tree, node)->lower = renamed(&r, loop_block(tree, node)->lower);
+        loop_block(tree, node)->upper = renamed(&r, loop_block(tree, node)->upper);
+    }
+}
+
 void loop_guard(loop_tree *tree, loop_node *node, bir_expr condition) {
     bir_expr *predicate = &node->instr.predicate;
     if (condition)
@@ -130,7 +199,8 @@ void loop_guard(loop_tree *tree, loop_node *node, bir_expr condition) {
 void loop_unwrap(loop_tree *tree, loop_node *loop) {
     loop_substitute(tree, loop, loop, loop_block(tree, loop)->lower);
     while (loop->first) {
-        loop_guard(tree, loop->first, loop->instr.predicate);
+        if (!loop_is_declaration(loop->first))
+            loop_guard(tree, loop->first, loop->instr.predicate);
         loop_move_before(loop->first, loop);
     }
     loop_remove(loop);

@@ -5,11 +5,21 @@
 #include "loop/expressions.h"
 #include "loop/tree.h"
 
-/* The loops around `node`, and itself if it is one. */
+/* The loops around `node`, and itself if it is one. While those keep their places and ranges, each
+ * index is the same atom, so the values of different nodes can be compared. */
 const linear_scope *loop_scope(loop_tree *tree, const loop_node *node);
+const linear_atom *loop_index_of(loop_tree *tree, const loop_node *loop);
+
+/* An expression of `node`, and a loop's trip count, in the index algebra; and the way back. */
+const linear *loop_value(loop_tree *tree, const loop_node *node, bir_expr expr);
+const linear *loop_trip_value(loop_tree *tree, const loop_node *loop);
+bir_expr loop_expression(loop_tree *tree, const linear *x);
 
 /* Whether any of the node's own expressions may differ between the iterations of `loop`. */
 bool loop_node_varies(const loop_tree *tree, const loop_node *node, const loop_node *loop);
+
+/* Whether those of any node in `top` may. */
+bool loop_statement_varies(const loop_tree *tree, loop_node *top, const loop_node *loop);
 
 /* The index of a loop over that range, after `trip` iterations. */
 bir_expr loop_index_at(loop_tree *tree, const bir_block *range, bir_expr trip);
@@ -17,6 +27,9 @@ bir_expr loop_index_at(loop_tree *tree, const bir_block *range, bir_expr trip);
 /* Puts `value` for the index of `loop` in all that `top` holds, and simplifies what that changes.
  * `top` must be in its final place, where the indices that `value` reads are in scope. */
 void loop_substitute(loop_tree *tree, loop_node *top, const loop_node *loop, bir_expr value);
+
+/* Makes what has moved into `loop` from `former` count by its new loop's index. */
+void loop_adopt(loop_tree *tree, loop_node *loop, const loop_node *former);
 
 /* Makes the node run only where `condition` is >= 0, too. */
 void loop_guard(loop_tree *tree, loop_node *node, bir_expr condition);

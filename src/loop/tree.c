@@ -1,6 +1,8 @@
 /* Walks the tree and changes its shape. */
 #include "loop/tree.h"
 
+#include "loop/range.h"
+
 loop_node *loop_following(const loop_node *node, const loop_node *top) {
     if (node->first)
         return node->first;
@@ -13,6 +15,50 @@ bool loop_holds(const loop_node *top, const loop_node *node) {
     while (node && node != top)
         node = node->parent;
     return node != NULL;
+}
+
+loop_node *loop_statement_in(const loop_node *body, const loop_node *node) {
+    while (node && node->parent != body)
+        node = node->parent;
+    return (loop_node *)node;
+}
+
+loop_node *loop_common_body(const loop_node *a, const loop_node *b) {
+    loop_node *body = a->parent;
+    while (!loop_statement_in(body, b))
+        body = body->parent;
+    return body;
+}
+
+bool loop_precedes(const loop_node *a, const loop_node *b) {
+    for (a = a->next; a; a = a->next) {
+        if (a == b)
+            return true;
+    }
+    return false;
+}
+
+static bool names(const loop_node *top, uint32_t tensor, bool as_result) {
+    for (const loop_node *node = top; node; node = loop_following(node, top)) {
+        uint32_t count = as_result ? node->instr.out_count : bir_operand_count(&node->instr);
+        for (uint32_t i = 0; i < count && !loop_is_declaration(node); i++) {
+            if (node->operands[i].kind == BIR_ACCESS && node->operands[i].tensor == tensor)
+                return true;
+        }
+    }
+    return false;
+}
+
+bool loop_touches(const loop_node *top, uint32_t tensor) {
+    return names(top, tensor, false);
+}
+
+bool loop_overwrites(const loop_node *top, uint32_t tensor) {
+    return names(top, tensor, true);
+}
+
+int64_t loop_trips(const loop_tree *tree, const loop_node *loop) {
+    return loop_fixed_trips(tree->program, loop_block(tree, loop));
 }
 
 loop_node *loop_new_instr(loop_tree *tree, bir_instr instr, const bir_operand *operands) {
@@ -31,6 +77,13 @@ loop_node *loop_new_loop(loop_tree *tree, uint32_t name, bir_expr trips, uint32_
     if (!VEC_PUSH(&tree->program->blocks, (bir_block){.name = name, .upper = trips, .step = 1}))
         longjmp(*tree->memory.escape, 1);
     return loop;
+}
+
+loop_node *loop_new_twin(loop_tree *tree, const loop_node *loop) {
+    loop_node *twin = loop_new_loop(tree, 0, 0, loop->instr.source);
+    twin->instr.predicate = loop->instr.predicate;
+    *loop_block(tree, twin) = *loop_block(tree, loop);
+    return twin;
 }
 
 void loop_set_trips(loop_tree *tree, const loop_node *loop, bir_expr trips) {
@@ -59,6 +112,16 @@ static void place(loop_node *node, loop_node *parent, loop_node *next) {
 
 void loop_move_before(loop_node *node, loop_node *neighbour) {
     place(node, neighbour->parent, neighbour);
+}
+
+void loop_move_after(loop_node *node, loop_node *neighbour) {
+    if (neighbour->next != node)
+        place(node, neighbour->parent, neighbour->next);
+}
+
+void loop_move_to_front(loop_node *node, loop_node *parent) {
+    if (parent->first != node)
+        place(node, parent, parent->first);
 }
 
 void loop_move_into(loop_node *node, loop_node *parent) {

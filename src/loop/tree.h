@@ -23,15 +23,51 @@ typedef struct loop_node {
     uint32_t block;                 /* of a function or a loop; else BIR_NONE */
     uint32_t origin;                /* the instruction that it was made from, or BIR_NONE */
     bir_instr instr;
-    bir_operand *operands; /* the outs, the ins and the indices */
+    bir_operand *operands;                /* the outs, the ins and the indices */
+    uint32_t mark;                        /* for one analysis at a time */
+    const struct loop_known_scope *known; /* loop_scope's last answer */
 } loop_node;
+
+/* How far edits have changed the values, from the least. */
+typedef enum loop_accuracy {
+    LOOP_EXACT,
+    LOOP_ROUNDS_OTHERWISE, /* sums in another order, or an equivalent formula */
+    LOOP_NARROWER          /* arithmetic in a narrower type */
+} loop_accuracy;
 
 typedef struct loop_tree {
     bir_program *program;
     scratch_arena memory;
     loop_node root;
     VEC(uint32_t) tensor_numbers; /* see loop_number_tensors */
+    loop_accuracy accuracy;
 } loop_tree;
+
+static inline void loop_note_accuracy(loop_tree *tree, loop_accuracy accuracy) {
+    if (accuracy > tree->accuracy)
+        tree->accuracy = accuracy;
+}
+
+static inline bool loop_is_declaration(const loop_node *node) {
+    return node->instr.opcode == BIR_OP_DECLARE;
+}
+
+/* Whether it has a body: the root does not count. */
+static inline bool loop_is_body(const loop_node *node) {
+    return node->block != BIR_NONE;
+}
+
+static inline bool loop_is_work(const loop_node *node) {
+    return node->parent && !loop_is_body(node) && !loop_is_declaration(node);
+}
+
+static inline const bir_attrs *loop_attrs(const loop_tree *tree, const loop_node *node) {
+    return bir_attrs_of(tree->program, &node->instr);
+}
+
+static inline bir_operand *loop_ins(const loop_node *node) {
+    return node->operands + node->instr.out_count;
+}
 
 /* Whether it is a loop that counts through its range. */
 static inline bool loop_is_counted(const loop_node *node) {
@@ -69,9 +105,29 @@ static inline bool loop_writes(const loop_node *node, const bir_operand *operand
 /* Whether `node` is `top` or lies inside it. */
 bool loop_holds(const loop_node *top, const loop_node *node);
 
+/* The statement of `body` that holds `node`, or NULL. */
+loop_node *loop_statement_in(const loop_node *body, const loop_node *node);
+
+/* The innermost loop or function around both. */
+loop_node *loop_common_body(const loop_node *a, const loop_node *b);
+
+/* Of two statements of one body. */
+bool loop_precedes(const loop_node *a, const loop_node *b);
+
+/* Whether an instruction in `top` names the tensor: anywhere, or as a result. A Declare does not
+ * count. */
+bool loop_touches(const loop_node *top, uint32_t tensor);
+bool loop_overwrites(const loop_node *top, uint32_t tensor);
+
+/* The trip count of a loop whose bounds are constants; else -1. */
+int64_t loop_trips(const loop_tree *tree, const loop_node *loop);
+
 /* New nodes, which have no place yet. The loop runs over range(trips). */
 loop_node *loop_new_instr(loop_tree *tree, bir_instr instr, const bir_operand *operands);
 loop_node *loop_new_loop(loop_tree *tree, uint32_t name, bir_expr trips, uint32_t source);
+
+/* An empty loop with the name, range, predicate and source of `loop`, and an index of its own. */
+loop_node *loop_new_twin(loop_tree *tree, const loop_node *loop);
 
 /* Makes a loop run over range(trips). Its body is left as it is. */
 void loop_set_trips(loop_tree *tree, const loop_node *loop, bir_expr trips);
@@ -79,6 +135,8 @@ void loop_set_trips(loop_tree *tree, const loop_node *loop, bir_expr trips);
 /* Each first takes `node` from its place, if it has one. */
 void loop_remove(loop_node *node);
 void loop_move_before(loop_node *node, loop_node *neighbour);
+void loop_move_after(loop_node *node, loop_node *neighbour);
+void loop_move_to_front(loop_node *node, loop_node *parent);
 void loop_move_into(loop_node *node, loop_node *parent); /* to the end of its body */
 
 /* Moves all that `from` holds to the end of `to`. */

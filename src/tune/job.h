@@ -77,6 +77,10 @@ typedef struct tune_command {
     const char *parameter_flag;
     tune_reward_maker *make_reward; /* NULL for the configured metric */
     const char *unit;
+    /* If set, no child runs: this gives the value of the space's n-th listed design, or infinity
+     * and the cause of its failure. */
+    double (*known_value)(void *context, size_t row, const char **failure);
+    void *context;
 } tune_command;
 
 bool tune_run_command(const tune_setup *setup, const tune_command *command, tune_result *result,

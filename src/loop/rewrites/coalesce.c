@@ -40,16 +40,16 @@ static bool trips_may_overlap(const bir_pattern *written, bir_dim dim) {
 
 static const char *obstacle(loop_tree *tree, loop_request at) {
     const bir_program *program = tree->program;
-    if (loop_fixed_trips(program, loop_block(tree, at.loop)) < 2)
+    if (loop_fixed_trips(program, loop_block(tree, at.node)) < 2)
         return "the loop may run only once";
-    const loop_node *transfer = only_transfer(tree, at.loop);
+    const loop_node *transfer = only_transfer(tree, at.node);
     if (!transfer)
         return "its body is not a single plain load or store";
     const bir_operand *to = &transfer->operands[0], *from = &transfer->operands[1];
     bir_dim written, read;
     if (bir_pattern_of(program, to)->partitions != bir_pattern_of(program, from)->partitions ||
-        !takes_dim(tree, at.loop, transfer, to, &written) ||
-        !takes_dim(tree, at.loop, transfer, from, &read))
+        !takes_dim(tree, at.node, transfer, to, &written) ||
+        !takes_dim(tree, at.node, transfer, from, &read))
         return "no one access pattern covers its transfers";
     if (bir_is_in(program, to, BIR_DRAM) && trips_may_overlap(bir_pattern_of(program, to), written))
         return "its stores may overlap";
@@ -57,13 +57,13 @@ static const char *obstacle(loop_tree *tree, loop_request at) {
 }
 
 static void apply(loop_tree *tree, loop_request at) {
-    const loop_node *transfer = only_transfer(tree, at.loop);
+    const loop_node *transfer = only_transfer(tree, at.node);
     for (int end = 0; transfer && end < 2; end++) {
         bir_dim dim;
-        (void)loop_as_dim(tree, at.loop, transfer, &transfer->operands[end], &dim);
+        (void)loop_as_dim(tree, at.node, transfer, &transfer->operands[end], &dim);
         loop_add_dim(tree->program, &transfer->operands[end], dim, 1);
     }
-    loop_unwrap(tree, at.loop);
+    loop_unwrap(tree, at.node);
 }
 
-const loop_rewrite loop_coalesce = {"coalesce", obstacle, apply};
+const loop_rewrite loop_coalesce = {.name = "coalesce", .obstacle = obstacle, .apply = apply};

@@ -117,9 +117,9 @@ static hoister decide(loop_tree *tree, loop_node *loop) {
 }
 
 static const char *obstacle(loop_tree *tree, loop_request at) {
-    if (loop_fixed_trips(tree->program, loop_block(tree, at.loop)) < 2)
+    if (loop_fixed_trips(tree->program, loop_block(tree, at.node)) < 2)
         return "the loop may run only once";
-    return decide(tree, at.loop).leaving ? NULL : "no work is the same in every iteration";
+    return decide(tree, at.node).leaving ? NULL : "no work is the same in every iteration";
 }
 
 /* The eight banks of PSUM are too few to hold a value through a loop, so a tile that has left is
@@ -153,13 +153,13 @@ static void read_copies(const hoister *h) {
 }
 
 static void apply(loop_tree *tree, loop_request at) {
-    hoister h = decide(tree, at.loop);
+    hoister h = decide(tree, at.node);
     const bool *leaves = h.leaves;
     const loop_node *left = NULL; /* the first to leave */
-    for (loop_node *statement = at.loop->first, *next; statement; statement = next) {
+    for (loop_node *statement = at.node->first, *next; statement; statement = next) {
         next = statement->next;
         if (*leaves++) {
-            loop_move_before(statement, at.loop);
+            loop_move_before(statement, at.node);
             left = left ? left : statement;
         }
     }
@@ -168,4 +168,4 @@ static void apply(loop_tree *tree, loop_request at) {
     read_copies(&h);
 }
 
-const loop_rewrite loop_hoist = {"hoist", obstacle, apply};
+const loop_rewrite loop_hoist = {.name = "hoist", .obstacle = obstacle, .apply = apply};

@@ -1,27 +1,22 @@
 /* Makes one loop of a loop and the only loop inside it. The iterations keep their order. */
-#include "loop/range.h"
 #include "loop/rewrites/rewrite.h"
 #include "loop/substitute.h"
 
-static int64_t trips_of(const loop_tree *tree, const loop_node *loop) {
-    return loop_fixed_trips(tree->program, loop_block(tree, loop));
-}
-
 static const char *obstacle(loop_tree *tree, loop_request at) {
-    const loop_node *inner = loop_only_inner(at.loop);
+    const loop_node *inner = loop_only_inner(at.node);
     if (!inner)
         return "its body is not a single loop";
-    int64_t rows = trips_of(tree, at.loop), columns = trips_of(tree, inner);
+    int64_t rows = loop_trips(tree, at.node), columns = loop_trips(tree, inner);
     bool are_fixed = rows > 0 && columns > 0 && rows <= INT64_MAX / columns;
     return are_fixed ? NULL : "a trip count is not fixed";
 }
 
 static void apply(loop_tree *tree, loop_request at) {
     bir_program *program = tree->program;
-    loop_node *outer = at.loop, *inner = outer->first;
+    loop_node *outer = at.node, *inner = outer->first;
     const bir_block rows = *loop_block(tree, outer), columns = *loop_block(tree, inner);
-    int64_t width = trips_of(tree, inner);
-    loop_set_trips(tree, outer, bir_expr_const(program, trips_of(tree, outer) * width));
+    int64_t width = loop_trips(tree, inner);
+    loop_set_trips(tree, outer, bir_expr_const(program, loop_trips(tree, outer) * width));
 
     bir_expr trip = bir_expr_index(program, outer->block);
     loop_substitute(tree, outer, outer,
@@ -33,4 +28,4 @@ static void apply(loop_tree *tree, loop_request at) {
         loop_index_at(tree, &columns, bir_expr_with(program, BIR_EXPR_MOD, trip, width)));
 }
 
-const loop_rewrite loop_merge = {"merge", obstacle, apply};
+const loop_rewrite loop_merge = {.name = "merge", .obstacle = obstacle, .apply = apply};

@@ -11,13 +11,9 @@
 /* The longest instruction that it makes fills a PSUM bank with f32. */
 enum { MOST_ELEMENTS = TARGET_PSUM_BANK_BYTES / sizeof(float) };
 
-static bool is_declaration(const loop_node *node) {
-    return node->instr.opcode == BIR_OP_DECLARE;
-}
-
 static bool declares(const loop_node *loop, uint32_t tensor) {
     for (const loop_node *node = loop->first; node; node = node->next) {
-        if (is_declaration(node) && node->operands->tensor == tensor)
+        if (loop_is_declaration(node) && node->operands->tensor == tensor)
             return true;
     }
     return false;
@@ -120,7 +116,7 @@ static bool outlives_its_trip(loop_tree *tree, const loop_node *loop,
         is_open = node == declaration || (is_open && node->parent == loop);
         LOOP_FOREACH_OPERAND (operand, node) {
             if (operand->kind == BIR_ACCESS && operand->tensor == declaration->operands->tensor &&
-                (!is_open || (is_declaration(node) && node != declaration)))
+                (!is_open || (loop_is_declaration(node) && node != declaration)))
                 return true;
         }
     }
@@ -129,20 +125,21 @@ static bool outlives_its_trip(loop_tree *tree, const loop_node *loop,
 
 static const char *obstacle(loop_tree *tree, loop_request at) {
     const bir_program *program = tree->program;
-    int64_t trips = loop_fixed_trips(program, loop_block(tree, at.loop));
-    if (trips < 2 || !at.loop->first)
+    int64_t trips = loop_fixed_trips(program, loop_block(tree, at.node));
+    if (trips < 2 || !at.node->first)
         return "the loop may run only once";
-    for (const loop_node *node = at.loop->first; node; node = node->next) {
-        if (node->instr.predicate || !(is_declaration(node) || streamed_operands(program, node)))
+    for (const loop_node *node = at.node->first; node; node = node->next) {
+        if (node->instr.predicate ||
+            !(loop_is_declaration(node) || streamed_operands(program, node)))
             return "the loop holds more than plain elementwise work and reductions";
     }
-    for (const loop_node *node = at.loop->first; node; node = node->next) {
-        if (is_declaration(node) ? !can_widen(program, node->operands, trips)
-                                 : !can_vectorize(tree, at.loop, node))
+    for (const loop_node *node = at.node->first; node; node = node->next) {
+        if (loop_is_declaration(node) ? !can_widen(program, node->operands, trips)
+                                      : !can_vectorize(tree, at.node, node))
             return "its trips depend on one another, or no short access pattern covers them";
     }
-    for (const loop_node *node = at.loop->first; node; node = node->next) {
-        if (is_declaration(node) && outlives_its_trip(tree, at.loop, node))
+    for (const loop_node *node = at.node->first; node; node = node->next) {
+        if (loop_is_declaration(node) && outlives_its_trip(tree, at.node, node))
             return "a tile that it declares is used after its trip";
     }
     return NULL;
@@ -160,19 +157,19 @@ static void add_trips(loop_tree *tree, const loop_node *loop, const loop_node *n
 
 static void apply(loop_tree *tree, loop_request at) {
     bir_program *program = tree->program;
-    for (const loop_node *node = at.loop->first; node; node = node->next) {
+    for (const loop_node *node = at.node->first; node; node = node->next) {
         for (int i = 0, count = streamed_operands(program, node); i < count; i++)
-            add_trips(tree, at.loop, node, &node->operands[i]);
+            add_trips(tree, at.node, node, &node->operands[i]);
     }
-    for (loop_node *node = at.loop->first; node; node = node->next) {
-        if (!is_declaration(node))
+    for (loop_node *node = at.node->first; node; node = node->next) {
+        if (!loop_is_declaration(node))
             continue;
         bir_tensor *tile = &program->tensors.items[node->operands->tensor];
-        tile->partition_bytes *= (uint64_t)loop_fixed_trips(program, loop_block(tree, at.loop));
+        tile->partition_bytes *= (uint64_t)loop_fixed_trips(program, loop_block(tree, at.node));
         tile->shape = 0;
         *node->operands = bir_whole(program, node->operands->tensor);
     }
-    loop_unwrap(tree, at.loop);
+    loop_unwrap(tree, at.node);
 }
 
-const loop_rewrite loop_vectorize = {"vectorize", obstacle, apply};
+const loop_rewrite loop_vectorize = {.name = "vectorize", .obstacle = obstacle, .apply = apply};

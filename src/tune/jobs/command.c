@@ -4,6 +4,7 @@
 #include "tune/session/session.h"
 #include "tune/space/flat.h"
 
+#include <math.h>
 #include <string.h>
 
 typedef struct command_client {
@@ -59,6 +60,12 @@ static bool prepare(const tune_client *base, json_t *request, const char *folder
     return ok;
 }
 
+static double look_up(tune_client *base, uint32_t design, const char **failure) {
+    const tune_command *command = ((const command_client *)base)->command;
+    uint32_t row = tune_ids_find(TUNE_IDS(&command->space->listed), design);
+    return row == TUNE_NONE ? INFINITY : command->known_value(command->context, row, failure);
+}
+
 static void warn_of_unused(const command_client *client, const trn_options *options) {
     for (size_t i = 0; i < client->names.count; i++) {
         bool used = false;
@@ -90,6 +97,7 @@ bool tune_run_command(const tune_setup *setup, const tune_command *command, tune
                                       .unit = command->unit,
                                       .environment = command->environment,
                                       .make_reward = command->make_reward,
+                                      .look_up = command->known_value ? look_up : NULL,
                                       .prepare = prepare},
                              .command = command};
     buffer name = {0};

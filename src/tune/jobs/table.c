@@ -156,8 +156,9 @@ typedef struct table_client {
     tune_table table;
 } table_client;
 
-static double look_up(tune_client *client, uint32_t design) {
+static double look_up(tune_client *client, uint32_t design, const char **failure) {
     const tune_table *table = &((table_client *)client)->table;
+    *failure = "no value in the table";
     return design < table->values.count ? table->values.items[design] : INFINITY;
 }
 

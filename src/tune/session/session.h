@@ -31,8 +31,8 @@ struct tune_client {
     const char *const *environment; /* of children, as in process_spec */
     tune_reward_maker *make_reward; /* NULL for the configured metric */
 
-    /* A client that knows its values sets this alone. */
-    double (*look_up)(tune_client *client, uint32_t design);
+    /* A client that knows its values sets this alone. With infinity it gives the cause. */
+    double (*look_up)(tune_client *client, uint32_t design, const char **failure);
 
     /* May be NULL. Runs before the baseline, again if the run starts anew. */
     bool (*set_up)(tune_client *client, tune_session *session, trn_error *error);

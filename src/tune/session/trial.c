@@ -237,8 +237,9 @@ bool tune_trial_look_up(tune_trial *trial, bool *settled, trn_error *error) {
         tune_outcome_free(outcome);
         *outcome = stored;
     } else if (ok && client->look_up) {
-        outcome->value = client->look_up(client, trial->ticket.design);
-        outcome->failure = isinf(outcome->value) ? strdup("no value in the table") : NULL;
+        const char *failure = "";
+        outcome->value = client->look_up(client, trial->ticket.design, &failure);
+        outcome->failure = isinf(outcome->value) ? strdup(failure) : NULL;
         ok = !session->store || tune_store_add(session->store, trial->place, outcome, error);
     }
     if (*settled)

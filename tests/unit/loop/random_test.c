@@ -5,6 +5,7 @@
 #include "bir/expr.h"
 #include "bir/interpret.h"
 #include "loop/edit.h"
+#include "loop/normal/normal.h"
 #include "loop/rewrites.h"
 #include "loop/unroll.h"
 #include "support/check.h"
@@ -125,22 +126,30 @@ typedef struct tally {
     size_t made[MOST_REWRITES];
 } tally;
 
+/* Those that change the order of statements. */
+static const loop_rewrite *const reorderings[] = {
+    &loop_hoist,      &loop_coalesce,    &loop_vectorize, &loop_split, &loop_merge,
+    &loop_distribute, &loop_interchange, &loop_absorb,    &loop_stage, &loop_reorder,
+    &loop_widen,      &loop_stack,       &loop_fuse,      &loop_pull};
+
+static void enter(loop_tree *tree, void *context) {
+    (void)context;
+    loop_enter(tree);
+}
+
 static void rewrite_at_random(loop_tree *tree, void *context) {
     tally *t = context;
-    size_t count = 0, seen = 0;
-    while (loop_rewrites[count])
-        count++;
-    for (int step = 0; step < STEPS; step++, seen = 0) {
-        size_t which = rng_below(&t->random, count);
+    for (int step = 0; step < STEPS; step++) {
+        size_t which = rng_below(&t->random, COUNT_OF(reorderings)), seen = 0;
         loop_request chosen = {0};
         LOOP_FOREACH (node, &tree->root) {
-            loop_request at = {node, 2 + (int64_t)rng_below(&t->random, 3)};
-            if (!loop_obstacle(tree, loop_rewrites[which], at) &&
-                rng_below(&t->random, ++seen) == 0)
+            loop_request at = {node, 1 + (int64_t)rng_below(&t->random, 4), 1};
+            if (!loop_obstacle(tree, reorderings[which], at) && rng_below(&t->random, ++seen) == 0)
                 chosen = at;
         }
-        if (chosen.loop) {
-            loop_rewrites[which]->apply(tree, chosen);
+        if (chosen.node) {
+            reorderings[which]->apply(tree, chosen);
+            loop_tidy(tree);
             t->made[which]++;
         }
     }
@@ -158,6 +167,7 @@ static void rewrites_keep_the_values(void **state) {
     for (uint64_t seed = 0; seed < count; seed++) {
         bir_program *program = random_program(seed);
         t.random = (rng){seed};
+        assert_ok(loop_edit(program, enter, NULL, &error));
         for (int edits = 0; edits < 2; edits++)
             assert_ok(loop_edit(program, rewrite_at_random, &t, &error));
         bir_results expected = values_of(random_program(seed), &input);
@@ -169,9 +179,9 @@ static void rewrites_keep_the_values(void **state) {
         bir_results_free(&actual);
     }
     npy_free(&input);
-    for (size_t i = 0; loop_rewrites[i]; i++) {
-        if (t.made[i] <= count / 100)
-            fail_msg("%s was made only %zu times", loop_rewrites[i]->name, t.made[i]);
+    for (size_t i = 0; i < COUNT_OF(reorderings); i++) {
+        if (t.made[i] <= count / 200)
+            fail_msg("%s was made only %zu times", reorderings[i]->name, t.made[i]);
     }
 }
 

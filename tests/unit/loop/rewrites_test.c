@@ -1,5 +1,5 @@
 /* The editor, the dependence test and the rewrites, on small programs. tests/golden/rewrites shows
- * each rewrite's program before and after. */
+ * a program before and after each legacy rewrite, and tests/rewrites does so for the others. */
 #include "bir/print.h"
 #include "loop/dependence.h"
 #include "loop/edit.h"
@@ -52,12 +52,6 @@ static void ten_copies(workbench *bench) {
     add_copy(bench, bench->input, column, column);
 }
 
-static void nested_copies(workbench *bench) {
-    bir_expr row = workbench_loop(bench, 3, 32);
-    bir_expr column = plus(bench, row, workbench_loop(bench, 4, 8));
-    add_copy(bench, bench->input, column, column);
-}
-
 /* The second loop reads what the first wrote `shift` columns further on. */
 static void two_loops_shifted(workbench *bench, int64_t shift) {
     ten_copies(bench);
@@ -65,10 +59,6 @@ static void two_loops_shifted(workbench *bench, int64_t shift) {
     bir_expr column = workbench_loop(bench, 10, 8);
     add_copy(bench, bench->output, bir_expr_with(bench->program, BIR_EXPR_ADD, column, shift),
              bir_expr_with(bench->program, BIR_EXPR_ADD, column, 1000));
-}
-
-static void two_loops(workbench *bench) {
-    two_loops_shifted(bench, 0);
 }
 
 static loop_node *first_loop(loop_tree *tree) {
@@ -87,6 +77,8 @@ typedef struct attempt {
 static void try_rewrite(loop_tree *tree, void *context) {
     attempt *made = context;
     loop_request at = {first_loop(tree), .factor = 4};
+    if (made->rewrite == &loop_interchange)
+        at.node = at.node->first;
     if (!(made->obstacle = loop_obstacle(tree, made->rewrite, at)))
         made->rewrite->apply(tree, at);
 }
@@ -109,7 +101,7 @@ static const char *rewrite_first_loop(workbench *bench, const loop_rewrite *rewr
     return made.obstacle ? made.obstacle : "";
 }
 
-static void every_rewrite_matches_its_golden_file(void **state) {
+static void the_legacy_rewrites_match_their_golden_files(void **state) {
     static const struct {
         const loop_rewrite *rewrite;
         void (*build)(workbench *bench);
@@ -117,10 +109,6 @@ static void every_rewrite_matches_its_golden_file(void **state) {
         {&loop_hoist, one_invariant_load},
         {&loop_coalesce, loads_side_by_side},
         {&loop_vectorize, short_reciprocals},
-        {&loop_split, ten_copies},
-        {&loop_merge, nested_copies},
-        {&loop_interchange, nested_copies},
-        {&loop_fuse, two_loops},
     };
     for (size_t i = 0; i < COUNT_OF(examples); i++) {
         assert_ptr_equal(examples[i].rewrite, loop_rewrites[i]);
@@ -139,7 +127,6 @@ static void every_rewrite_matches_its_golden_file(void **state) {
         buffer_free(&text);
         workbench_close(state);
     }
-    assert_null(loop_rewrites[COUNT_OF(examples)]);
 }
 
 static void loops_are_not_fused_over_a_read_of_a_later_tile(void **state) {
@@ -233,7 +220,7 @@ static void an_edge_tile_stays_in_its_row(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(every_rewrite_matches_its_golden_file),
+        cmocka_unit_test(the_legacy_rewrites_match_their_golden_files),
         WORKBENCH_TEST(loops_are_not_fused_over_a_read_of_a_later_tile),
         WORKBENCH_TEST(loops_are_fused_over_a_read_of_an_earlier_tile),
         WORKBENCH_TEST(trips_that_read_one_another_are_not_vectorized),
