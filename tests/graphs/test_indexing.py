@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from graphs.commands import emit_kernel
 from graphs.exact import NAMES, Graph, any_integers, shape_of
 from graphs.small_graphs import body
 
@@ -194,3 +195,31 @@ def test_scans_from_either_end(trntune, turn):
         graph.gives(f"reduce-window(x, first), {window}, to_apply=combine", wanted)
     graph.check_designs(trntune, turn)
     assert trntune.json("sim", "graph")["latency_ns"] < 600e3
+
+
+@pytest.mark.parametrize(("width", "scans"), [(6, 1), (1 << 17, 0)])
+def test_a_loop_that_counts_down(trntune, width, scans):
+    """It is a recurrence unless its few steps each have work enough."""
+    state = f"(u32[], f32[{width}])"
+    parts = "n = u32[] get-tuple-element(s), index=0", "one = u32[] constant(1)"
+    step = body(
+        "s: STATE",
+        *parts,
+        f"h = f32[{width}] get-tuple-element(s), index=1",
+        "m = f32[] convert(n)",
+        f"added = f32[{width}] broadcast(m), dimensions={{}}",
+        f"next = f32[{width}] subtract(added, h)",
+        "fewer = u32[] subtract(n, one)",
+        "t = STATE tuple(fewer, next)",
+    )
+    test = body("s: STATE", *parts, "c = pred[] compare(n, one), direction=GE")
+    x = np.arange(width, dtype=np.float32)
+    graph = Graph(f"step {step}test {test}".replace("STATE", state), x=x)
+    graph.let(
+        "first = u32[] constant(20)",
+        f"start = {state} tuple(first, x)",
+        f"end = {state} while(start), condition=test, body=step",
+    )
+    graph.gives("get-tuple-element(end), index=1", x - 10)
+    graph.check(trntune)
+    assert emit_kernel(trntune, "graph")[0].count("tensor_tensor_scan") == scans

@@ -1,14 +1,18 @@
 /* Finds what each carry of a loop is: a counter, a stack of results, or a linear recurrence. */
 #include "graph/build/loop.h"
 
+#include "base/numeric.h"
 #include "graph/build/shorthand.h"
 #include "graph/build/steps.h"
 #include "graph/range.h"
 
 enum {
     FEWEST_STEPS = 16,
+    MANY_STEPS = 256,
     MOST_STEPS = 1 << 17,
-    LARGEST_BODY = 1024 /* in nodes; a larger one is work enough for a step */
+    SMALL_STATE = 1 << 16,   /* in elements */
+    SMALL_HISTORY = 1 << 24, /* of the states of all the steps */
+    LARGEST_BODY = 1024      /* in nodes; a larger one is work enough for a step */
 };
 
 static bool is_carried(const graph_carry *carry) {
@@ -43,6 +47,22 @@ static bool count_steps(steps *s, const graph_loop *loop) {
             return false;
     }
     return s->count >= FEWEST_STEPS && steps_number(s, loop->condition, s->count) == 0;
+}
+
+/* A few steps on a large state are efficient as they are. And where only the last state is wanted,
+ * the others would be stored for nothing. */
+static bool is_worth_solving(const steps *s, const graph_loop *loop) {
+    int64_t largest = 0;
+    bool has_stack = false;
+    for (const graph_carry *carry = loop->carries; carry < loop->carries + loop->count; carry++) {
+        const graph_node *next = graph_node_of(s->b, carry->next);
+        if (is_carried(carry) && next->opcode == GRAPH_DYNAMIC_UPDATE_SLICE)
+            has_stack = true;
+        else if (is_carried(carry))
+            largest = MAX(largest, graph_shape_elements(&next->shape));
+    }
+    return (s->count >= MANY_STEPS || largest <= SMALL_STATE) &&
+           (has_stack || largest <= SMALL_HISTORY / s->count);
 }
 
 static bool walks_backwards(steps *s) {
@@ -234,7 +254,7 @@ bool graph_build_recurrences(graph_build *b, const graph_loop *loop, graph_id *r
         }
     }
     steps_propagate(&s);
-    if (!count_steps(&s, loop))
+    if (!count_steps(&s, loop) || !is_worth_solving(&s, loop))
         return false;
     s.is_reversed = walks_backwards(&s);
     graph_origin origin = b->origin;

@@ -111,10 +111,10 @@ static graph_id counter(const steps *s, const step_value *value, graph_type type
     graph_build *b = s->b;
     double last = value->start + value->stride * (double)(s->count - 1);
     graph_id times = graph_build_iota(b, &(graph_shape){type, 1, {s->count}}, 0);
-    if (s->is_reversed)
-        return BINARY(SUBTRACT, graph_build_splat_like(b, times, last),
-                      WITH(MULTIPLY, times, value->stride));
-    return WITH(ADD, WITH(MULTIPLY, times, value->stride), value->start);
+    graph_id first = graph_build_splat_like(b, times, s->is_reversed ? last : value->start);
+    graph_id moved = WITH(MULTIPLY, times, fabs(value->stride));
+    return s->is_reversed == (value->stride < 0) ? BINARY(ADD, first, moved)
+                                                 : BINARY(SUBTRACT, first, moved);
 }
 
 /* The scan instruction wants time along the rows, so the array is turned once, into HBM. */
