@@ -10,6 +10,7 @@
 #include "trntune/predict.h"
 #include "trntune/program.h"
 #include "trntune/report.h"
+#include "trntune/score.h"
 #include "trntune/tuner.h"
 #include "trntune/tuning.h"
 

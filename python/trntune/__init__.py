@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from trntune.prediction import Finding, Prediction, Problem
     from trntune.predictor import predict
     from trntune.runner import run, tiles
+    from trntune.scoring.call import score
     from trntune.simulator import load, offered
     from trntune.tuning import Autotuned, autotune
     from trntune.verdict import CheckError, Verdict
@@ -35,6 +36,7 @@ __all__ = [
     "offered",
     "predict",
     "run",
+    "score",
     "tiles",
 ]
 
@@ -51,6 +53,7 @@ _MODULE_OF = {
     "offered": "simulator",
     "predict": "predictor",
     "run": "runner",
+    "score": "scoring.call",
     "tiles": "runner",
 }
 

@@ -17,20 +17,20 @@ from ctypes import c_bool, c_char_p, c_size_t, c_void_p
 from pathlib import Path
 from typing import Any
 
-from trntune.errors import Error, KernelError
+from trntune.errors import Error, KernelError, UsageError
 
 __all__ = ["Builder", "Error", "Failure", "Options", "Program", "call", "call_for_json", "library"]
 
 
 class Failure(ctypes.Structure):
     _fields_ = (("status", ctypes.c_int), ("message", ctypes.c_char * 2044))
-    BROKEN_RULE = 3
+    BAD_USAGE, BROKEN_RULE = 2, 3
 
     def exception(self) -> Error:
         message = self.message.decode(errors="replace") or "out of memory"
         parts = re.fullmatch(r"(.*?):(\d+): (.* \[(\w+)\](?:\n.*)*)", message)
         if self.status != self.BROKEN_RULE or parts is None:
-            return Error(message)
+            return (UsageError if self.status == self.BAD_USAGE else Error)(message)
         error = KernelError(parts[3], parts[1], int(parts[2]))
         error.rule = parts[4]
         return error
@@ -167,6 +167,11 @@ class Program(_Handle):
 
         self._retrace = _Retrace(answer)
         library().trn_program_on_retrace(self.handle, self._retrace, None)
+
+    def latency_ns(self, options: Options) -> int:
+        latency = ctypes.c_uint64()
+        call("trn_predict_latency", c_bool, self, options, ctypes.byref(latency))
+        return latency.value
 
     def check(
         self,

@@ -13,26 +13,25 @@ import numpy as np
 
 from trntune import arrays, binding, operands, subjects, tracer
 from trntune.errors import Error, KernelError
-from trntune.prediction import Problem
 from trntune.tracer.loading import reference as references
 from trntune.tracer.loading.arguments import map_leaves, shape_of
-from trntune.verdict import CheckError, Verdict
+from trntune.verdict import CheckError, Verdict, problem_of_refusal
 
 
 def _compile(call: subjects.Call) -> binding.Program:
     return subjects.compile_graph(call) if call.is_graph else subjects.compile_kernel(call).program
 
 
-def _filled(tensors: Sequence[Any], seed: int | None) -> list[Any]:
+def filled(tensors: Sequence[Any], seed: int | None) -> list[Any]:
     """Beside given arrays, floats that have only a shape are drawn from the normal distribution."""
-    generator, filled = np.random.default_rng(seed or 0), list(tensors)
+    generator, result = np.random.default_rng(seed or 0), list(tensors)
     for index, tensor in enumerate(tensors):
         shape = None if arrays.has_values(tensor) else shape_of(tensor)
         if shape is not None and not shape.dtype.is_float:
             raise Error(f"give {tensor!r} as an array too, or else every tensor as a shape")
         if shape is not None:
-            filled[index] = generator.standard_normal(shape.shape, np.float32)
-    return filled
+            result[index] = generator.standard_normal(shape.shape, np.float32)
+    return result
 
 
 def _in_either_framework(function: Callable[..., Any], like: Any) -> Callable[..., Any]:
@@ -54,15 +53,13 @@ def _in_either_framework(function: Callable[..., Any], like: Any) -> Callable[..
     return call
 
 
-def _reference_of(call: subjects.Call, function: Any, like: Any) -> Callable[[Path], None]:
-    if isinstance(function, str):
-        function = tracer.load(function)
+def reference_of(
+    function: Any, kernel: Any, args: Any, kwargs: dict[str, Any], like: Any
+) -> Callable[[Path], None]:
+    """Calls `function` as `kernel` is called. With no kernel, the arrays are all the arguments."""
+    function = _in_either_framework(function, like)
     return functools.partial(
-        references.compute,
-        function=_in_either_framework(function, like),
-        kernel=None if call.is_graph else tracer.unwrap(call.subject),
-        args=call.args,
-        kwargs=call.kwargs,
+        references.compute, function=function, kernel=kernel, args=args, kwargs=kwargs
     )
 
 
@@ -77,13 +74,6 @@ def _other_call(call: subjects.Call, against: Any, given: dict[str, Any]) -> sub
     taken = references.keywords_taken(function, given)
     kept = {name: value for name, value in taken.items() if not is_same or shape_of(value)}
     return other._replace(kwargs={**other.kwargs, **kept})
-
-
-def refusal_as_verdict(error: KernelError, target: str | None) -> Verdict:
-    """A kernel that a rule refuses has no program, and that one problem."""
-    problem = Problem("rule", f"{error.file}:{error.line}", error.message.partition("\n")[0])
-    chip = binding.Builder("", binding.Options(target=target)).target()["name"]
-    return Verdict(chip, [problem], [], None)
 
 
 def check(
@@ -118,13 +108,16 @@ def check(
     except KernelError as error:
         if error.rule is None:
             raise
-        raise CheckError(refusal_as_verdict(error, target)) from None
+        chip = binding.Builder("", binding.Options(target=call.flags["target"])).target()["name"]
+        raise CheckError(Verdict(chip, [problem_of_refusal(error)], [], None)) from None
     tensors = operands.tensors_of(call, args, kwargs)
     other = None if against is None else _compile(_other_call(call, against, kwargs))
     like = next(iter(tensors), None)
-    compute = None if reference is None else _reference_of(call, reference, like)
+    kernel = None if call.is_graph else tracer.unwrap(call.subject)
+    function = tracer.load(reference) if isinstance(reference, str) else reference
+    compute = None if function is None else reference_of(function, kernel, args, call.kwargs, like)
     with tempfile.TemporaryDirectory() as folder:
-        files = operands.save(_filled(tensors, seed), folder) if has_arrays else []
+        files = operands.save(filled(tensors, seed), folder) if has_arrays else []
         options = binding.Options(input=files, seed=seed, tolerance=tolerance)
         verdict = Verdict._from_json(program.check(options, other, compute))
     if not verdict.ok:

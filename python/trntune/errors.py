@@ -7,6 +7,10 @@ class Error(Exception):
     """Bad input, or work that failed."""
 
 
+class UsageError(Error):
+    """An unknown flag, or a value that a flag does not take."""
+
+
 class KernelError(Error):
     """A kernel cannot be loaded or traced. `file` and `line` are its place, where known."""
 
@@ -18,11 +22,12 @@ class KernelError(Error):
         self.file = file
         self.line = line
 
+    @property
+    def where(self) -> str:
+        return ":".join(str(part) for part in (self.file, self.line) if part is not None)
+
     def __str__(self) -> str:
-        if self.file is None:
-            return self.message
-        place = self.file if self.line is None else f"{self.file}:{self.line}"
-        return f"{place}: {self.message}"
+        return self.message if self.file is None else f"{self.where}: {self.message}"
 
 
 class NeedsChip(Error):

@@ -25,10 +25,14 @@ def narrowed(value: Any) -> Any:
     )
 
 
+def tensors_in(arguments: Any) -> list[Any]:
+    leaves: list[Any] = []
+    map_leaves(arguments, "", lambda leaf, _: leaves.append(leaf))
+    return list(filter(_is_tensor, leaves))
+
+
 def any_has_values(arguments: Any) -> bool:
-    found: list[Any] = []
-    map_leaves(arguments, "", lambda leaf, _: found.append(leaf))
-    return any(_is_tensor(leaf) and arrays.has_values(leaf) for leaf in found)
+    return any(map(arrays.has_values, tensors_in(arguments)))
 
 
 def _bound(kernel: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any]) -> list[Any]:
@@ -39,15 +43,13 @@ def tensors_of(call: subjects.Call, args: Sequence[Any], kwargs: dict[str, Any])
     """`args` and `kwargs` are those that the caller gave, and they suit the compiled call."""
     if subjects.is_pytorch(call.subject):
         raise Error("only `predict` takes a PyTorch module")
-    found: list[Any] = []
     if not call.is_graph:
-        given = _bound(call.subject, args, {**call.kwargs, **kwargs})
-        map_leaves(given, "", lambda leaf, _: found.append(leaf) if _is_tensor(leaf) else None)
-    elif kwargs:
+        return tensors_in(_bound(call.subject, args, {**call.kwargs, **kwargs}))
+    if kwargs:
         raise Error(f"a graph takes its inputs in order, and no keyword {next(iter(kwargs))}")
-    else:
-        map_leaves(args, "", lambda leaf, _: found.append(leaf), sorts_keys=True)
-    return found
+    leaves: list[Any] = []
+    map_leaves(args, "", lambda leaf, _: leaves.append(leaf), sorts_keys=True)  # as JAX does
+    return leaves
 
 
 def save(tensors: Sequence[Any], folder: str) -> list[Path]:

@@ -12,7 +12,7 @@ from trntune.errors import Error
 from trntune.prediction import Prediction
 
 
-def _explain(program: binding.Program, options: binding.Options) -> Prediction:
+def explain(program: binding.Program, options: binding.Options) -> Prediction:
     prediction = c_void_p(binding.call("trn_predict", c_void_p, program, options))
     try:
         read = binding.library()["trn_prediction_json"]
@@ -54,4 +54,4 @@ def predict(
         raise Error("a graph or BIR file holds its own shapes, and takes no arguments")
     else:
         program = subjects.compile_graph(call)
-    return _explain(program, binding.Options(**{name: call.flags[name] for name in chip}))
+    return explain(program, binding.Options(**{name: call.flags[name] for name in chip}))

@@ -8,7 +8,6 @@ import functools
 import inspect
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from ctypes import byref, c_bool, c_uint64
 from pathlib import Path
 from typing import Any
 
@@ -107,9 +106,7 @@ class Autotuned:
 
     def _latency_ns(self, program: binding.Program) -> float:
         oracle = binding.Options(**{name: self._settings[name] for name in _ORACLE})
-        latency = c_uint64()
-        binding.call("trn_predict_latency", c_bool, program, oracle, byref(latency))
-        return latency.value
+        return program.latency_ns(oracle)
 
     def _search(self, params: Mapping[str, list[Any]], judge: Judge) -> dict[str, int]:
         options = binding.Options(**{name: self._settings[name] for name in _SEARCH})

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from trntune.errors import Error
+from trntune.errors import Error, KernelError
 from trntune.prediction import Problem
 
 
@@ -40,6 +40,11 @@ class Verdict:
             [Distance(**output) for output in answer["outputs"]],
             answer["checked"],
         )
+
+
+def problem_of_refusal(error: KernelError) -> Problem:
+    """A kernel that a rule refuses has no program, and this one problem."""
+    return Problem("rule", error.where, error.message.partition("\n")[0])
 
 
 class CheckError(Error, AssertionError):

@@ -88,7 +88,7 @@ static int spawn(const process_spec *spec, char *const *environment, int out[2],
     int failure = route_stream(&actions, spec->out, STDOUT_FILENO, out);
     if (!failure)
         failure = route_stream(&actions, spec->err, STDERR_FILENO, err);
-    if (!failure)
+    if (!failure && !spec->inherits_input)
         failure = posix_spawn_file_actions_addopen(
             &actions, STDIN_FILENO, spec->input ? spec->input : "/dev/null", O_RDONLY, 0);
     if (!failure && spec->folder)

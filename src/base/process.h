@@ -21,6 +21,7 @@ typedef struct process_spec {
     const char *const *environment; /* "NAME=value" over our own; ends with NULL */
     const char *folder;             /* a relative argv[0] starts from here too */
     const char *input;              /* the file on standard input; /dev/null if NULL */
+    bool inherits_input;            /* our own, in place of that file */
     process_stream out, err;
     size_t capture_bytes; /* keep only this many last bytes of each stream; 0 keeps all */
     double time_limit_seconds;

@@ -9,15 +9,13 @@
 #include <jansson.h>
 #include <stdio.h>
 
-enum { CLI_MOST_OPERANDS = 2 };
-
 typedef struct cli_log cli_log;
 
 /* A parsed command line. */
 typedef struct cli_call {
     char **argv; /* as given, ending with NULL */
     trn_options *options;
-    const char *operands[CLI_MOST_OPERANDS];
+    const char **operands;
     int operand_count;
     char **trailing; /* what follows "--", ending with NULL; or NULL */
     bool json;
@@ -41,7 +39,7 @@ typedef struct cli_command {
 } cli_command;
 
 extern const cli_command cli_sim_command, cli_compile_command, cli_run_command, cli_check_command,
-    cli_tune_command, cli_diff_command, cli_fit_command, cli_report_command;
+    cli_tune_command, cli_score_command, cli_diff_command, cli_fit_command, cli_report_command;
 
 /* Ends with NULL. */
 extern const cli_command *const cli_commands[];

@@ -49,15 +49,18 @@ static const char *find_place(char **argv, char *message) {
     return file;
 }
 
-void cli_print_failure(char **argv, const trn_error *error) {
-    if (!asks_for_json(argv))
-        return;
+json_t *cli_failure(char **argv, const trn_error *error) {
     trn_error copy = *error;
-    char *text =
-        json_result(json_pack("{s:{s:o, s:o}}", "error", "message", json_text(error->message),
-                              "where", json_text(find_place(argv + 2, copy.message))),
-                    NULL);
-    if (text)
-        puts(text);
-    free(text);
+    return json_pack("{s:o, s:o}", "message", json_text(error->message), "where",
+                     json_text(find_place(argv + 2, copy.message)));
+}
+
+void cli_print_failure(char **argv, const trn_error *error) {
+    bool prints_lines = strcmp(argv[1], "score") == 0;
+    if (!prints_lines && !asks_for_json(argv))
+        return;
+    json_t *answer = json_pack("{s:o}", "error", cli_failure(argv, error));
+    if (json_dumpf(answer, stdout, prints_lines ? 0 : JSON_INDENT(2)) == 0)
+        putchar('\n');
+    json_decref(answer);
 }

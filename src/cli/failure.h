@@ -4,7 +4,12 @@
 
 #include "trntune/error.h"
 
-/* Prints {"error": {"message", "where"}} if `argv` has --json, even where it does not parse. */
+#include <jansson.h>
+
+/* {"message", "where"}, or NULL when memory runs out. */
+json_t *cli_failure(char **argv, const trn_error *error);
+
+/* Prints that as {"error": ...} if `argv` asks for JSON, even where it does not parse. */
 void cli_print_failure(char **argv, const trn_error *error);
 
 #endif

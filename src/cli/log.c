@@ -24,7 +24,7 @@ struct cli_log {
     char *waiting;
     size_t waiting_size;
     ledger_entry entry; /* of the file */
-    bool is_ours;
+    bool has_file, is_ours;
     bool progress_shown;
     time_t last_progress;
 };
@@ -98,6 +98,10 @@ static void receive(void *context, trn_log_level level, const char *message) {
     pthread_mutex_unlock(&log->lock);
 }
 
+void cli_log_from(const cli_call *call, trn_options *options) {
+    trn_options_set_log(options, receive, call->log);
+}
+
 bool cli_log_open(cli_call *call, trn_error *error) {
     cli_log *log = calloc(1, sizeof *log);
     if (!log || !(log->file = open_memstream(&log->waiting, &log->waiting_size))) {
@@ -112,7 +116,7 @@ bool cli_log_open(cli_call *call, trn_error *error) {
     write_line(log, "INFO", buffer_text(&command));
     buffer_free(&command);
     call->log = log;
-    trn_options_set_log(call->options, receive, log);
+    cli_log_from(call, call->options);
     return true;
 }
 
@@ -134,6 +138,7 @@ static bool open_file(cli_log *log, bool append, trn_error *error) {
     if (file) {
         fclose(log->file);
         log->file = file;
+        log->has_file = true;
         fwrite(log->waiting, 1, log->waiting_size, file);
         log->waiting_size = 0;
     }
@@ -143,6 +148,8 @@ static bool open_file(cli_log *log, bool append, trn_error *error) {
 
 bool cli_log_to_file(cli_call *call, const char *folder, bool append, trn_error *error) {
     cli_log *log = call->log;
+    if (log->has_file)
+        return true;
     if (!find_file(log, folder, error))
         return false;
     /* Adding to our own log loses no edit, and a child's new folder needs no ledger. */

@@ -15,4 +15,7 @@ void cli_warn(const cli_call *call, const char *message);
 /* Prints `failure`, if there is one, as the last message. */
 void cli_log_close(cli_log *log, const trn_error *failure);
 
+/* Also takes the messages of calls that are given these options. */
+void cli_log_from(const cli_call *call, trn_options *options);
+
 #endif

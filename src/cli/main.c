@@ -8,6 +8,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 
 static const cli_command *find_command(const char *name, trn_error *error) {
@@ -49,7 +50,7 @@ static bool dispatch(cli_call *call, trn_error *error) {
     const cli_command *command = find_command(words[call->help], error);
     if (!command)
         return false;
-    if (!(call->options = trn_options_new()))
+    if (!call->operands || !(call->options = trn_options_new()))
         return cli_fail(error, TRN_FAILED, "out of memory");
     if (!cli_log_open(call, error) || !cli_parse(command, words + 1, call, error))
         return false;
@@ -70,7 +71,7 @@ int main(int argc, char **argv) {
     }
     /* A limit on file size becomes a write error. Unlike SIG_IGN, children do not inherit this. */
     signal(SIGXFSZ, ignore_signal);
-    cli_call call = {.argv = argv};
+    cli_call call = {.argv = argv, .operands = calloc((size_t)argc, sizeof *call.operands)};
     trn_error error = {TRN_FAILED, ""};
     bool ok = dispatch(&call, &error);
     if (!ok && !call.has_printed)
@@ -79,5 +80,6 @@ int main(int argc, char **argv) {
         ok = cli_fail(&error, TRN_FAILED, "cannot write to stdout: %s", strerror(errno));
     cli_log_close(call.log, ok ? NULL : &error);
     trn_options_free(call.options);
+    free(call.operands);
     return ok ? call.answered_no : error.status == TRN_BAD_USAGE ? TRN_BAD_USAGE : TRN_FAILED;
 }

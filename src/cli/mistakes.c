@@ -8,14 +8,16 @@
 #include <sys/stat.h>
 
 static const char *const kernel_flags[] = {"arg", "param", "disable-dge", "input", NULL};
-static const char *const read_flags[] = {"design", "config", "space", "table", "from-log", NULL};
+static const char *const read_flags[] = {"design",   "config", "space", "table",
+                                         "from-log", "shapes", NULL};
 static const char *const written_flags[] = {"trace", "report", "csv", "logfile", NULL};
 
 static void warn_of_kernel_flags(const cli_command *command, const cli_call *call) {
     if (cli_option(call, "kernel"))
         return;
     for (int i = 0; i < call->operand_count; i++) {
-        if (strstr(call->operands[i], "::") || path_has_suffix(call->operands[i], ".py"))
+        if (strstr(call->operands[i], "::") || path_has_suffix(call->operands[i], ".py") ||
+            command == &cli_score_command)
             return;
     }
     for (const char *const *flag = kernel_flags; call->operand_count && *flag; flag++) {

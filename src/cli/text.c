@@ -76,3 +76,9 @@ cli_text cli_size(double bytes) {
 cli_text cli_flops(double flops) {
     return scaled(flops, 1000, (const char *const[]){"FLOP", "kFLOP", "MFLOP", "GFLOP", "TFLOP"});
 }
+
+cli_text cli_percent(double fraction) {
+    cli_text percent;
+    snprintf(percent.text, sizeof percent.text, "%.0f%%", 100 * fraction);
+    return percent;
+}

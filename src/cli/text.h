@@ -22,6 +22,7 @@ typedef struct cli_text {
 cli_text cli_duration(double ns);
 cli_text cli_size(double bytes);
 cli_text cli_flops(double flops);
+cli_text cli_percent(double fraction);
 
 static inline double cli_number(const json_t *object, const char *key) {
     return json_number_value(json_object_get(object, key));

@@ -1,6 +1,7 @@
 /* trntune tune: searches for a faster design. Ctrl-C ends the search and keeps the best so far. */
 #include "cli/cli.h"
 #include "cli/log.h"
+#include "cli/shapes.h"
 #include "trntune/tuning.h"
 
 #include <stdlib.h>
@@ -33,10 +34,10 @@ static void print_value(const json_t *result, const char *key) {
     print_quantity(cli_number(result, key), cli_string(result, "unit"));
 }
 
-static void print_parameters(json_t *parameters) {
+/* Each with a space in front. */
+static void print_assignments(json_t *parameters) {
     const char *name;
     json_t *value;
-    printf("%-12s", "params");
     json_object_foreach (parameters, name, value) {
         printf(" %s=", name);
         if (json_is_string(value))
@@ -44,6 +45,11 @@ static void print_parameters(json_t *parameters) {
         else
             json_dumpf(value, stdout, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
     }
+}
+
+static void print_parameters(json_t *parameters) {
+    printf("%-12s", "params");
+    print_assignments(parameters);
     putchar('\n');
 }
 
@@ -137,26 +143,65 @@ static bool open_log(void *call, trn_error *error) {
     return cli_log_to_file(call, cli_option(call, "output"), true, error);
 }
 
-static bool tune(cli_call *call, trn_error *error) {
+static char *search(cli_call *call, const trn_options *options, trn_error *error) {
     char *program = realpath("/proc/self/exe", NULL);
     trn_tune_request request = {.input = call->operand_count ? call->operands[0] : NULL,
                                 .command = (const char *const *)call->trailing,
-                                .folder = cli_option(call, "output"),
+                                .folder = trn_options_get(options, "output", 0),
                                 .program = program,
                                 .stop = &stop_requested,
                                 .started = open_log,
                                 .context = call};
+    char *result = trn_tune(&request, options, error);
+    free(program);
+    return result;
+}
+
+static cli_text baseline(const json_t *result) {
+    return cli_duration(cli_number(result, "baseline"));
+}
+
+static cli_text best(const json_t *result) {
+    return cli_duration(cli_number(result, "best"));
+}
+
+static cli_text gain(const json_t *result) {
+    return cli_percent(cli_number(result, "improvement_percent") / 100);
+}
+
+static void print_winner(const json_t *result) {
+    print_assignments(json_object_get(result, "params"));
+    size_t changes = json_array_size(json_object_get(result, "changes"));
+    if (changes)
+        printf(" (%zu change%s in kernel.py)", changes, changes == 1 ? "" : "s");
+}
+
+static bool is_stopped(void) {
+    return stop_requested;
+}
+
+static const cli_table table = {
+    .run = search,
+    .columns = (const cli_column[]){{"baseline", baseline}, {"best", best}, {"better", gain}, {0}},
+    .last_title = " params",
+    .print_last = print_winner,
+    .is_stopped = is_stopped,
+};
+
+static bool tune(cli_call *call, trn_error *error) {
     catch_signals();
-    char *result = trn_tune(&request, call->options, error);
+    if (cli_has_shapes(call))
+        return cli_run_shapes(call, &table, error);
+    const char *folder = cli_option(call, "output");
+    char *result = search(call, call->options, error);
     cli_end_progress(call);
     bool is_reported = cli_option(call, "table") || cli_option(call, "space");
     bool ok = result &&
               cli_print_result(call, result, is_reported ? print_reported : print_predicted, error);
-    if (ok && !call->json && request.folder)
-        printf("%-13s%s/autotune_result_design.json\n%-13s%s/report.html\n", "design",
-               request.folder, "report", request.folder);
+    if (ok && !call->json && folder)
+        printf("%-13s%s/autotune_result_design.json\n%-13s%s/report.html\n", "design", folder,
+               "report", folder);
     free(result);
-    free(program);
     return ok;
 }
 

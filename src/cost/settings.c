@@ -3,11 +3,11 @@
 const option_spec cost_options[] = {
     {.name = "model",
      .value = "vendor|silicon",
-     .commands = "sim compile run check tune diff fit",
+     .commands = "sim compile run check tune diff fit score",
      .help = "the cost model: the vendor compiler's, or one fitted to real chips (default)"},
     {.name = "ml-model-directory",
      .value = "DIR",
-     .commands = "sim compile run check tune diff fit report",
+     .commands = "sim compile run check tune diff fit report score",
      .help = "a bundle from `trntune fit`, whose costs replace the model's"},
     {0},
 };

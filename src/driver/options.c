@@ -23,7 +23,7 @@ static const option_spec common_options[] = {
      .commands = "compile run tune fit",
      .help = "the folder to write into (short: -o)"},
     {.name = "json",
-     .commands = "sim compile run check tune diff fit report",
+     .commands = "sim compile run check tune diff fit report score",
      .help = "print one JSON object and nothing else"},
     {.name = "verbose",
      .value = "LEVEL",
@@ -42,10 +42,47 @@ static const option_spec report_options[] = {
     {0},
 };
 
+/* python/trntune/scoring/command.py reads these. */
+static const option_spec score_options[] = {
+    {.name = "function",
+     .value = "NAME",
+     .commands = "score",
+     .help = "the kernel of a candidate that names only a file (default kernel)"},
+    {.name = "findings", .commands = "score", .help = "add each candidate's findings"},
+    {.name = "jobs",
+     .value = "N",
+     .commands = "score",
+     .help = "candidates at once (default: CPUs)"},
+    {.name = "child-timeout",
+     .value = "SECONDS",
+     .commands = "score",
+     .help = "a candidate's time limit (default 120)"},
+    {.name = "child-memory",
+     .value = "MIB",
+     .commands = "score",
+     .help = "a candidate's memory limit (default 4096)"},
+    {0},
+};
+
+/* src/cli/shapes.c reads these, and calls the library once for each shape. */
+static const option_spec shape_options[] = {
+    {.name = "shape",
+     .value = "NAME=N,...",
+     .commands = "sim tune",
+     .repeats = true,
+     .help = "one row of a table: the sizes for names in --arg, as in 'bf16[K,M]'"},
+    {.name = "shapes",
+     .value = "FILE",
+     .commands = "sim tune",
+     .help = "such rows as a CSV file, below a line of names"},
+    {0},
+};
+
 /* Help lists them in this order. */
 static const option_spec *const tables[] = {
-    common_options, target_options,  cost_options, sim_options,   pass_options,   check_options,
-    kernel_options, release_options, tune_options, lower_options, report_options,
+    common_options, target_options, cost_options,    sim_options,  pass_options,
+    check_options,  kernel_options, release_options, tune_options, lower_options,
+    report_options, score_options,  shape_options,
 };
 
 const trn_option_info *trn_option_at(size_t index) {

@@ -24,7 +24,7 @@ static bool explain_failure(const process_result *result, const char *python, co
     return false;
 }
 
-bool kernel_child_run(const words *arguments, trn_error *error) {
+static bool run(const words *arguments, process_spec spec, trn_error *error) {
     path_buffer python, script;
     if (!kernel_find_python(&python, error) || !kernel_find_tracer(&script, error))
         return false;
@@ -34,11 +34,9 @@ bool kernel_child_run(const words *arguments, trn_error *error) {
     words_add_all(&command, (const char *[]){python.text, script.text, NULL});
     words_add_all(&command, arguments->items);
 
-    /* A kernel may print, and our stdout is for results. */
-    process_spec spec = {.argv = command.items,
-                         .out = PROCESS_TO_STDERR,
-                         .err = PROCESS_INHERIT,
-                         .foreground = true};
+    spec.argv = command.items;
+    spec.err = PROCESS_INHERIT;
+    spec.foreground = true;
     process_result result = {0};
     bool ok = (!command.failed || error_no_memory(error)) && process_run(&spec, &result, error) &&
               (process_succeeded(&result) ||
@@ -46,4 +44,13 @@ bool kernel_child_run(const words *arguments, trn_error *error) {
     process_result_free(&result);
     words_free(&command);
     return ok;
+}
+
+/* A kernel may print, and our stdout is for results. */
+bool kernel_child_run(const words *arguments, trn_error *error) {
+    return run(arguments, (process_spec){.out = PROCESS_TO_STDERR}, error);
+}
+
+bool kernel_child_run_on_our_streams(const words *arguments, trn_error *error) {
+    return run(arguments, (process_spec){.out = PROCESS_INHERIT, .inherits_input = true}, error);
 }

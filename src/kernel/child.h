@@ -8,4 +8,7 @@
  * holds the message. */
 bool kernel_child_run(const words *arguments, trn_error *error);
 
+/* The same, for a job that reads our standard input and writes our standard output. */
+bool kernel_child_run_on_our_streams(const words *arguments, trn_error *error);
+
 #endif

@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#define COMMANDS "sim compile run check tune diff"
+#define COMMANDS "sim compile run check tune diff score"
 
 const option_spec kernel_options[] = {
     {.name = "arg",

@@ -68,7 +68,7 @@ static const target targets[] = {
 const option_spec target_options[] = {
     {.name = "target",
      .value = "trn1|inf2|trn2|trn3",
-     .commands = "sim compile run check tune diff fit",
+     .commands = "sim compile run check tune diff fit score",
      .help = "the chip (default: trn2, or the one that a BIR file names)"},
     {0},
 };

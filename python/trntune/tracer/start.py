@@ -25,6 +25,15 @@ def start() -> int:
 
         return child.main(sys.argv[1:])
 
+    if sys.argv[1] == "score":
+        from trntune.scoring import command
+
+        return command.main(sys.argv[2], sys.argv[3:])
+    if sys.argv[1] == "serve":
+        from trntune.scoring import server
+
+        return server.main(int(sys.argv[2]))
+
     from trntune.tracer.loading.child import main
     from trntune.tracer.loading.dependencies import reported
 

@@ -189,7 +189,8 @@ static bool run_branch(executor *self) {
 
 static bool run_print(executor *self) {
     machine *chip = &self->chip;
-    if (!self->watch.shown || chip->instr->in_count == 0 || chip->ins->kind != BIR_ACCESS)
+    if (!self->watch.shown || chip->rank > 0 || chip->instr->in_count == 0 ||
+        chip->ins->kind != BIR_ACCESS)
         return true;
     tile values = machine_read(chip, chip->ins);
     return bir_shown_add(self->watch.shown, chip->program, machine_instr_id(chip), values.numbers,

@@ -7,7 +7,7 @@
 const option_spec release_options[] = {
     {.name = "nki",
      .value = "VERSION",
-     .commands = "sim check compile run tune diff",
+     .commands = "sim check compile run tune diff score",
      .help = "the release whose rules apply: NKI 0.1 to 0.7, or Neuron 2.20 to 2.33 (default: 0.6, "
              "or 2.26 for neuronxcc.nki)"},
     {0}};

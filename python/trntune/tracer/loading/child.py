@@ -13,7 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
-from trntune.errors import KernelError
+from trntune.errors import KernelError, UsageError
 from trntune.tracer.loading import helpers, loader, overrides
 from trntune.tracer.loading.absent import stand_ins
 from trntune.tracer.loading.arguments import parse_value, with_fields
@@ -25,10 +25,6 @@ from trntune.tracer.recording.settings import Chip, Settings
 from trntune.tracer.recording.tape import Definition, Tape
 
 FAILED, BAD_USAGE = 3, 4
-
-
-class _BadUsage(Exception):
-    pass
 
 
 class _Call(NamedTuple):
@@ -77,9 +73,15 @@ def _parse(options: Sequence[str], loaded: overrides.Loaded) -> _Call:
             else:
                 call.others[name] = parse_grid(value) if name == "grid" else value
         except KernelError as error:
-            raise _BadUsage(str(error)) from None
+            raise UsageError(str(error)) from None
     kwargs = {key: value for key, value in call.kwargs.items() if key not in loaded.names}
     return _Call(*with_fields(function, call.args, kwargs), call.others)
+
+
+def load_call(name: str, options: Sequence[str]) -> tuple[Any, list[Any], dict[str, Any]]:
+    """The kernel and its arguments. Its modules stay as each --param has edited them."""
+    loaded = _load(name, options)
+    return loaded.kernel, *_parse(options, loaded)[:2]
 
 
 def _trace(answer: BinaryIO, target: str, name: str, *options: str) -> None:
@@ -126,7 +128,7 @@ def main(arguments: list[str]) -> int:
         try:
             with stand_ins():
                 (_trace if job == "trace" else _reference)(answer, *rest)
-        except (KernelError, _BadUsage) as error:
+        except (KernelError, UsageError) as error:
             answer.write(str(error).encode(errors="replace"))
-            return BAD_USAGE if isinstance(error, _BadUsage) else FAILED
+            return BAD_USAGE if isinstance(error, UsageError) else FAILED
     return 0

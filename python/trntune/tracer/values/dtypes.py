@@ -37,8 +37,8 @@ class DType:
     def __call__(self, value: Any) -> float | int:
         return float(value) if self.is_float else int(value)
 
-    def __deepcopy__(self, memo: object) -> DType:
-        return self
+    def __reduce__(self) -> tuple[Any, ...]:
+        return resolve, (self.name,)  # there is one of each, also after a copy or a pickle
 
     @property
     def type(self) -> DType:
