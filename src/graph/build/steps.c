@@ -96,11 +96,16 @@ static graph_dims and_last(graph_dims dims, int64_t last) {
     return dims;
 }
 
+static bool has_room_for_time(const steps *s, const graph_shape *shape) {
+    return shape->rank < GRAPH_MAX_RANK &&
+           (double)graph_shape_elements(shape) * (double)s->count <= MOST_ELEMENTS;
+}
+
 graph_id steps_all(const steps *s, graph_id id) {
     if (steps_vary(s, id))
         return steps_value(s, id)->all;
     const graph_shape *shape = graph_shape_of(s->b, id);
-    if (shape->rank == GRAPH_MAX_RANK)
+    if (!has_room_for_time(s, shape))
         return GRAPH_NONE;
     graph_shape longer = with_time(s, shape);
     graph_dims own = graph_dims_others(&(graph_dims){0}, shape->rank);
@@ -219,8 +224,7 @@ static graph_id from_operands(const steps *s, const graph_node *node, graph_id *
 
 static graph_id over_all_steps(steps *s, graph_id id) {
     const graph_node *node = graph_node_of(s->b, id);
-    if (node->shape.rank == GRAPH_MAX_RANK ||
-        (double)graph_shape_elements(&node->shape) * (double)s->count > MOST_ELEMENTS)
+    if (!has_room_for_time(s, &node->shape))
         return GRAPH_NONE;
     if (node->operand_count == 0)
         return steps_value(s, id)->is_counted ? counter(s, steps_value(s, id), node->shape.type)
