@@ -49,6 +49,7 @@ static char *check(const trn_check_request *request, const check_settings *setti
                  .function = request->reference,
                  .context = request->context,
                  .meaning = has_reference ? NULL : program->graph,
+                 .isolated = &program->isolated,
                  .kernels = &program->kernels};
     v.work = v.meaning ? WHOLE_GRAPH_WORK : 0;
     /* What nothing wrote has no value, so all that a run could add is the NaN that stands for it.

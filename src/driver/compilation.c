@@ -152,6 +152,7 @@ bool compilation_adopt(compilation *job, bir_program *loops, trn_error *error) {
 void compilation_free(compilation *job) {
     trn_tuner_free(job->tuner);
     cost_oracle_close(job->oracle);
+    isolated_nodes_free(&job->isolated);
     graph_free(job->graph);
     callees_free(&job->kernels);
     bir_program_free(job->bir);

@@ -30,6 +30,7 @@ typedef struct compilation {
     trn_tuner *tuner; /* lent to each pass that offers plans */
     graph *graph;
     callees kernels; /* that it calls */
+    isolated_nodes isolated;
     bir_program *bir;
     bir_program *whole_loops; /* the loop program as it was, if `bir` was shortened */
     hbm_use hbm;

@@ -123,6 +123,7 @@ static bool vet(const compilation *job, buffer *checked, trn_error *error) {
         return true;
     verdict v = {.program = job->bir,
                  .meaning = job->graph,
+                 .isolated = &job->isolated,
                  .kernels = &job->kernels,
                  .work = VERDICT_WINNER_WORK};
     bool ok = (check_results_are_sound(&job->problems, error) &&

@@ -1,16 +1,16 @@
 #include "driver/meaning.h"
 
-#include "base/hash.h"
 #include "base/numeric.h"
 #include "driver/evaluation.h"
+#include "driver/program.h"
 #include "graph/all_ranks.h"
 #include "graph/range.h"
 
 #include <math.h>
 #include <string.h>
 
-/* Each of a model's loop nests gets this share of the work that a whole program may take. */
-#define PART_SHARE 0.05
+/* For each of a model's loop nests, in the units of bir/sample.h. */
+#define NEST_WORK 2e9
 
 /* Which nodes a program's parameters and results are. */
 typedef struct meaning {
@@ -167,4 +167,48 @@ bool meaning_check(const graph *g, const callees *kernels, const check_request *
     bool ok = all && check_whole(all, kernels, request, problems, outcome, error);
     graph_free(all);
     return ok;
+}
+
+static bool add_outcome(check_outcome *total, const check_outcome *own, trn_error *error) {
+    total->parts++;
+    total->compared += own->compared;
+    total->total += own->total;
+    return VEC_APPEND(&total->outputs, own->outputs.items, own->outputs.count) ||
+           error_no_memory(error);
+}
+
+static bool check_nest(const graph *g, const isolated_node *one, const check_settings *settings,
+                       check_problems *problems, check_outcome *total, trn_error *error) {
+    bir_program *loops = bir_program_clone(one->loops);
+    if (!loops)
+        return error_no_memory(error);
+    trn_program *program = program_compile_loops(loops, g->file, &(compile_settings){0}, error);
+    if (!program)
+        return false;
+    check_add_all(problems, &program->problems);
+    meaning m = {.g = g};
+    check_request request = {.program = program->bir,
+                             .seed = settings->seed,
+                             .tolerance = settings->tolerance,
+                             .work = NEST_WORK};
+    check_outcome own = {0};
+    bool ok = ((VEC_APPEND(&m.given, one->given.items, one->given.count) &&
+                VEC_APPEND(&m.results, one->results.items, one->results.count)) ||
+               error_no_memory(error)) &&
+              check_meaning(&m, request, true, problems, &own, error) &&
+              add_outcome(total, &own, error);
+    VEC_FREE(&own.outputs);
+    meaning_free(&m);
+    trn_program_free(program);
+    return ok;
+}
+
+bool meaning_check_nests(const isolated_nodes *all, const check_settings *settings,
+                         check_problems *problems, check_outcome *outcome, trn_error *error) {
+    *outcome = (check_outcome){0};
+    VEC_FOREACH (one, &all->list) {
+        if (!check_nest(all->graph, one, settings, problems, outcome, error))
+            return false;
+    }
+    return true;
 }

@@ -13,6 +13,7 @@
 #include "driver/reprint.h"
 #include "emit/nki.h"
 #include "graph/checkpoint.h"
+#include "graph/work.h"
 #include "loop/repeats/roll.h"
 #include "loop/repeats/shorten.h"
 #include "loop/rewrites.h"
@@ -48,8 +49,18 @@ static bool note_shardings(compilation *job, trn_error *error) {
     return bir_built(job->bir, error);
 }
 
+/* A smaller graph is always checked whole, and a tuner's child checks no values. */
+static bool may_be_checked_in_parts(const compilation *job) {
+    const double large_flops = 5e10, large_bytes = 1e9;
+    graph_work work;
+    return (!job->settings->is_child || job->settings->checks_winner) &&
+           graph_count_work(job->graph, &work) &&
+           (work.flops > large_flops || work.bytes > large_bytes);
+}
+
 static bool lower(compilation *job, trn_error *error) {
     lower_settings settings = job->settings->lower;
+    settings.isolated = may_be_checked_in_parts(job) ? &job->isolated : NULL;
     settings.find_kernel = callees_find;
     settings.finder_context = &job->kernels;
     return count_cores(job, &settings.cores, error) &&

@@ -32,6 +32,8 @@ static trn_program *finish(compilation *job, bool compiled, trn_error *error) {
     if (program) {
         program->graph = job->graph;
         job->graph = NULL;
+        program->isolated = job->isolated;
+        job->isolated = (isolated_nodes){0};
         program->hbm = job->hbm;
         program->whole_loops = job->whole_loops;
         job->whole_loops = NULL;
@@ -140,6 +142,7 @@ void trn_program_free(trn_program *program) {
     bir_program_free(program->whole_loops);
     if (!program->borrows_graph) {
         graph_free(program->graph);
+        isolated_nodes_free(&program->isolated);
         callees_free(&program->kernels);
     }
     check_problems_free(&program->problems);

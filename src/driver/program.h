@@ -13,7 +13,8 @@ struct trn_program {
     hbm_use hbm;
     bir_program *whole_loops; /* if `bir` was shortened for timing; else NULL */
     bool borrows_graph;
-    callees kernels; /* that the graph calls */
+    callees kernels;         /* that the graph calls */
+    isolated_nodes isolated; /* of a large graph */
     check_problems problems;
     check_coverage coverage;
     /* How a kernel is traced again (driver/follow.h): by its front end, or loaded with these. */

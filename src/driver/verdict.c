@@ -118,7 +118,31 @@ static bool take_whole(const trn_program **origin, const bir_program **program, 
     return true;
 }
 
+/* Even one row of a deep model's result depends on nearly all of its work and its weights. */
+static bool is_too_large(const verdict *v, uint64_t seed, bool *too_large, trn_error *error) {
+    const double most_bytes = 2e9, most_overrun = 3;
+    double bytes = 0, work = 0;
+    VEC_FOREACH (tensor, &v->program->tensors)
+        bytes += tensor->space == BIR_DRAM ? (double)tensor->partition_bytes : 0;
+    *too_large =
+        bytes > most_bytes || (v->origin && v->origin->whole_loops) || v->meaning->devices > 1;
+    bir_sample sample = {0};
+    bool ok = *too_large ||
+              (bir_sample_choose(v->program, &(bir_sample_request){.seed = seed, .work = v->work},
+                                 &sample, error) &&
+               bir_sample_work(v->program, &sample, &work, error));
+    *too_large |= work > most_overrun * v->work;
+    VEC_FREE(&sample);
+    return ok;
+}
+
 bool verdict_reach(verdict *v, const check_settings *settings, trn_error *error) {
+    bool in_parts = false;
+    if (v->meaning && v->isolated && v->isolated->graph && !settings->inputs.count &&
+        !is_too_large(v, settings->seed, &in_parts, error))
+        return false;
+    if (in_parts)
+        return meaning_check_nests(v->isolated, settings, &v->problems, &v->outcome, error);
     trn_program *own = NULL, *other = NULL;
     verdict whole = *v;
     bool ok = take_whole(&whole.origin, &whole.program, &own, error) &&

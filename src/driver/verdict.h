@@ -20,8 +20,9 @@ typedef struct verdict {
     trn_reference_fn *function;
     void *context;
     const graph *meaning;
-    const callees *kernels; /* that it calls */
-    double work;            /* as in check_request */
+    const isolated_nodes *isolated; /* its loop nests, if it is large; may be NULL */
+    const callees *kernels;         /* that it calls */
+    double work;                    /* as in check_request */
 
     check_problems problems;
     check_outcome outcome;

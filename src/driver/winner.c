@@ -64,6 +64,7 @@ static bool compare(const trn_program *winner, const trn_program *baseline,
                  .other_origin = winner->graph ? NULL : baseline,
                  .other_name = "the baseline",
                  .meaning = winner->graph,
+                 .isolated = &winner->isolated,
                  .kernels = &winner->kernels,
                  .work = VERDICT_WINNER_WORK};
     bool ok = verdict_require(&v, settings, error);

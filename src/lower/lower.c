@@ -4,6 +4,7 @@
 #include "lower/accelerate/accelerate.h"
 #include "lower/legalize/legalize.h"
 #include "lower/plan/export.h"
+#include "lower/plan/isolate.h"
 #include "lower/plan/siblings.h"
 
 static bool plan_and_export(planner *p, bir_program *program) {
@@ -13,8 +14,13 @@ static bool plan_and_export(planner *p, bir_program *program) {
         !siblings_choose(p))
         return false;
     planner_order_parts(p);
+    size_t count = p->part_count;
+    const part *unshared = scratch_copy(&p->lasting, p->parts, count * sizeof *p->parts);
     planner_update_in_place(p);
-    return planner_export(p, program);
+    nest_exporter to = nest_exporter_new(program, &p->kept, &p->lasting);
+    nest_add_graph_boundary(&to);
+    isolated_nodes *isolated = p->settings->isolated;
+    return planner_export(p, &to) && (!isolated || planner_isolate(p, unshared, count, isolated));
 }
 
 /* In a function of its own, so that no local variable lives across the jump. */
@@ -47,7 +53,10 @@ bir_program *lower_graph(const graph *g, const cost_oracle *oracle, trn_tuner *t
         .graph = legal, .oracle = oracle, .tuner = tuner, .settings = settings, .error = error};
     bool done = run_guarded(&p, program);
     planner_free(&p);
-    graph_free(legal);
+    if (settings->isolated)
+        settings->isolated->graph = legal;
+    else
+        graph_free(legal);
     if (!done)
         bir_program_free(program);
     return done ? program : NULL;

@@ -5,6 +5,7 @@
 #include "base/options.h"
 #include "bir/program.h"
 #include "graph/graph.h"
+#include "lower/isolated.h"
 
 /* The forms that each part of a graph takes on its way into the loop program. */
 typedef enum lower_stage { LOWER_NO_STAGE, LOWER_FORMULA, LOWER_NEST } lower_stage;
@@ -17,7 +18,8 @@ typedef struct lower_settings {
     uint32_t cores; /* 1 or 2 */
     lower_kernel_finder *find_kernel;
     void *finder_context;
-    bool searches_layouts; /* by MCTS, rather than greedily */
+    bool searches_layouts;    /* by MCTS, rather than greedily */
+    isolated_nodes *isolated; /* to be filled, and freed by the caller; or NULL */
     lower_stage printed;
     const trn_options *log;
 } lower_settings;

@@ -87,13 +87,28 @@ bool nest_holds_pairs(nest_exporter *to, uint32_t buffer) {
 }
 
 nest_exporter nest_exporter_new(bir_program *program, const storage *kept, scratch_arena *memory) {
+    return (nest_exporter){program, kept, memory,
+                           SCRATCH_NEW(memory, uint32_t, storage_buffer_count(kept->graph))};
+}
+
+bir_tensor *nest_add_boundary(nest_exporter *to, uint32_t buffer, graph_id slice) {
+    char name[NEST_NAME_SIZE];
+    nest_name(to->kept->graph, storage_buffer_node(to->kept->graph, buffer), NULL, name);
+    bir_tensor *tensor = add_buffer(to, slice == GRAPH_NONE ? buffer : slice, name, NULL);
+    if (slice != GRAPH_NONE) {
+        to->tensors[buffer] = to->tensors[slice];
+        to->tensors[slice] = 0;
+    }
+    return tensor;
+}
+
+void nest_add_graph_boundary(nest_exporter *to) {
+    const storage *kept = to->kept;
     const graph *g = kept->graph, *read = g->source;
-    nest_exporter to = {program, kept, memory,
-                        SCRATCH_NEW(memory, uint32_t, storage_buffer_count(g))};
     char name[NEST_NAME_SIZE];
     for (graph_id id = 0; id < g->parameter_count; id++) {
         nest_name(g, id, NULL, name);
-        bir_tensor *tensor = add_buffer(&to, id, name, &read->nodes[id].shape);
+        bir_tensor *tensor = add_buffer(to, id, name, &read->nodes[id].shape);
         if (tensor)
             tensor->input = id + 1;
     }
@@ -101,15 +116,14 @@ nest_exporter nest_exporter_new(bir_program *program, const storage *kept, scrat
         snprintf(name, sizeof name, "out%u", output);
         uint32_t home = kept->homes[nest_output_buffer(g, output)].buffer;
         bir_tensor *tensor =
-            to.tensors[home]
-                ? &program->tensors.items[to.tensors[home] - 1]
-                : add_buffer(&to, home, name, &read->nodes[read->outputs[output]].shape);
+            to->tensors[home]
+                ? &to->program->tensors.items[to->tensors[home] - 1]
+                : add_buffer(to, home, name, &read->nodes[read->outputs[output]].shape);
         if (tensor) {
             tensor->output = output + 1;
             tensor->is_donated = tensor->input;
         }
     }
-    return to;
 }
 
 static bir_operand all_dims(nest_exporter *to, graph_id id) {

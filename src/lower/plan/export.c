@@ -66,16 +66,15 @@ static void share_buffers(const writer *w) {
     }
 }
 
-bool planner_export(planner *p, bir_program *program) {
+bool planner_export(planner *p, const nest_exporter *to) {
+    bir_program *program = to->program;
     static const char *const functions[] = {"sg0000", "sg0001"};
     size_t phases = PHASES_IN_PART * p->part_count;
-    writer w = {p, .callees = SCRATCH_NEW(&p->lasting, loop_callee, p->part_count + 1),
+    writer w = {p, *to, .callees = SCRATCH_NEW(&p->lasting, loop_callee, p->part_count + 1),
                 .phases = SCRATCH_NEW(&p->lasting, loop_phase, phases + 1)};
     bool has_two = p->settings->cores == 2;
     for (; w.core <= has_two; w.core++) {
         bir_begin_function(program, functions[w.core], w.core);
-        if (w.core == 0)
-            w.to = nest_exporter_new(program, &p->kept, &p->lasting);
         for (size_t i = 0; i < p->part_count; i++)
             if (!export_part(&w, i))
                 return false;

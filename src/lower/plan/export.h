@@ -4,6 +4,7 @@
 
 #include "lower/plan/planner.h"
 
-bool planner_export(planner *p, bir_program *program);
+/* `to` has the parameters and the results, and no function yet. */
+bool planner_export(planner *p, const nest_exporter *to);
 
 #endif

@@ -33,6 +33,7 @@ typedef enum memo_kind {
     MEMO_BEST,
     MEMO_THOROUGH,
     MEMO_SIBLINGS,
+    MEMO_ISOLATED,
     MEMO_DECISIONS
 } memo_kind;
 
