@@ -52,10 +52,14 @@ static bool note_shardings(compilation *job, trn_error *error) {
 /* A smaller graph is always checked whole, and a tuner's child checks no values. */
 static bool may_be_checked_in_parts(const compilation *job) {
     const double large_flops = 5e10, large_bytes = 1e9;
+    const graph *g = job->graph;
+    if (job->settings->is_child && !job->settings->checks_winner)
+        return false;
+    double bytes = 0;
+    for (const graph_node *given = g->nodes; given < g->nodes + g->parameter_count; given++)
+        bytes += (double)graph_shape_elements(&given->shape) * graph_type_bytes(given->shape.type);
     graph_work work;
-    return (!job->settings->is_child || job->settings->checks_winner) &&
-           graph_count_work(job->graph, &work) &&
-           (work.flops > large_flops || work.bytes > large_bytes);
+    return bytes > large_bytes || (graph_count_work(g, &work) && work.flops > large_flops);
 }
 
 static bool lower(compilation *job, trn_error *error) {

@@ -1,5 +1,6 @@
 #include "driver/winner.h"
 
+#include "base/clock.h"
 #include "check/screen.h"
 #include "driver/verdict.h"
 
@@ -33,13 +34,19 @@ static bool can_run(const trn_program *baseline, const check_settings *settings,
     return ok;
 }
 
+static void log_time_since(double start, const trn_options *options) {
+    log_message(options, TRN_LOG_DETAIL, "Checking values took %.2f s", clock_seconds() - start);
+}
+
 bool trn_check_baseline(const trn_program *baseline, const trn_options *options, trn_error *error) {
+    double start = clock_seconds();
     check_settings settings;
     bool ok =
         check_settings_read(&settings, options, error) &&
         (settings.allows_different_results ||
          (check_results_are_sound(&baseline->problems, error) &&
           ((baseline->graph && !settings.inputs.count) || can_run(baseline, &settings, error))));
+    log_time_since(start, options);
     check_settings_free(&settings);
     return ok;
 }
@@ -77,12 +84,14 @@ char *trn_check_winner(const trn_program *winner, const trn_program *baseline,
                        const trn_options *options, trn_error *error) {
     check_settings settings;
     buffer how = {0};
+    double start = clock_seconds();
     bool ok = check_settings_read(&settings, options, error) &&
               trn_check_candidate(winner, baseline, options, error);
     if (ok && settings.allows_different_results)
         buffer_add(&how, "for problems alone: the results may differ");
     else
         ok = ok && compare(winner, baseline, &settings, &how, error);
+    log_time_since(start, options);
     check_settings_free(&settings);
     if (ok && (!how.failed || error_no_memory(error)))
         return how.data;

@@ -14,7 +14,10 @@ typedef struct graph_array {
     graph_id node;
     void *data;
     int64_t strides[GRAPH_MAX_RANK]; /* in elements */
-    const bool *wanted;              /* of a result: for each element of `data`; NULL for all */
+    /* If `rows` is not 0, a given array holds only so many of the first dimension, from this one.
+     * Nothing that is wanted may depend on the others. */
+    int64_t first_row, rows;
+    const bool *wanted; /* of a result: for each element of `data`; NULL for all */
 } graph_array;
 
 /* With no data yet. */

@@ -1,6 +1,7 @@
 /* Finds what is needed, computes it in order, and frees each value after its last reader. */
 #include "graph/evaluate.h"
 
+#include "base/numeric.h"
 #include "graph/evaluate/operators.h"
 
 #include <stdlib.h>
@@ -36,6 +37,9 @@ static view view_of(evaluation *e, const graph_array *array) {
         for (int64_t i = 0; i < shape->dims[d]; i++)
             whole.axes[d].offsets[i] = i * array->strides[d];
     }
+    for (int64_t i = 0; array->rows && i < whole.axes[0].count; i++)
+        whole.axes[0].offsets[i] =
+            MIN(MAX(i - array->first_row, 0), array->rows - 1) * array->strides[0];
     return whole;
 }
 

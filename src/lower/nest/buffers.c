@@ -91,13 +91,16 @@ nest_exporter nest_exporter_new(bir_program *program, const storage *kept, scrat
                            SCRATCH_NEW(memory, uint32_t, storage_buffer_count(kept->graph))};
 }
 
-bir_tensor *nest_add_boundary(nest_exporter *to, uint32_t buffer, graph_id slice) {
+bir_tensor *nest_add_boundary(nest_exporter *to, uint32_t buffer, int64_t rows) {
     char name[NEST_NAME_SIZE];
     nest_name(to->kept->graph, storage_buffer_node(to->kept->graph, buffer), NULL, name);
-    bir_tensor *tensor = add_buffer(to, slice == GRAPH_NONE ? buffer : slice, name, NULL);
-    if (slice != GRAPH_NONE) {
-        to->tensors[buffer] = to->tensors[slice];
-        to->tensors[slice] = 0;
+    bir_tensor *tensor = add_buffer(to, buffer, name, NULL);
+    if (tensor && rows) {
+        graph_shape shape = storage_buffer_shape(to->kept, buffer);
+        tensor->partition_bytes =
+            tensor->partition_bytes / (uint64_t)shape.dims[0] * (uint64_t)rows;
+        shape.dims[0] = rows;
+        tensor->shape = bir_add_list(to->program, shape.dims, (size_t)shape.rank);
     }
     return tensor;
 }

@@ -129,11 +129,11 @@ typedef struct nest_exporter {
 /* `buffers` is the depth of the rings of tiles that DMAs fill; 0 leaves it to the backend. */
 void nest_export(nest_exporter *to, const formula *f, const nest_block *nest, uint16_t buffers);
 
-/* buffers.c. Parameters and results are added first: the graph's, or any buffer, of which a
- * `slice` other than GRAPH_NONE is all that is read. The other buffers are added on first use. */
+/* buffers.c. Parameters and results are added first: the graph's, or any buffer, cut to so
+ * many `rows` unless that is 0. The other buffers are added on first use. */
 nest_exporter nest_exporter_new(bir_program *program, const storage *kept, scratch_arena *memory);
 void nest_add_graph_boundary(nest_exporter *to);
-bir_tensor *nest_add_boundary(nest_exporter *to, uint32_t buffer, graph_id slice);
+bir_tensor *nest_add_boundary(nest_exporter *to, uint32_t buffer, int64_t rows);
 uint32_t nest_export_buffer(nest_exporter *to, uint32_t buffer);
 bool nest_holds_pairs(nest_exporter *to, uint32_t buffer); /* of words, as 64-bit integers */
 uint32_t nest_export_source(nest_exporter *to, graph_id id);

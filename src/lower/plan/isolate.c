@@ -18,7 +18,7 @@ typedef struct isolator {
     planner *planner;
     boundary *touched;
     size_t touched_count;
-    const graph_id *first_slice, *next_slice; /* by node, from 1: the slices of each */
+    graph_id *waiting; /* room for every node */
 } isolator;
 
 static void note_access(isolator *self, const part_access *access) {
@@ -46,45 +46,56 @@ static void find_boundary(isolator *self) {
             note_access(self, access);
 }
 
-/* One layer's weights among those of all: a slice of the first dimension that holds all that is
- * read. It then stands for the whole array, which could fill the memory. */
-static graph_id slice_around(const isolator *self, const boundary *read, int64_t *start) {
-    const planner *p = self->planner;
-    const graph_shape *whole = &p->graph->nodes[read->buffer].shape;
-    if (p->kept.order[read->buffer] != ORDER_ROW_MAJOR)
-        return GRAPH_NONE;
-    for (graph_id id = self->first_slice[read->buffer]; id; id = self->next_slice[id - 1]) {
-        const graph_node *slice = &p->graph->nodes[id - 1];
-        int64_t row = graph_shape_elements(whole) / whole->dims[0];
-        int64_t size = graph_shape_elements(&slice->shape);
-        *start = slice->slice->start.at[0] * row;
-        if (size == slice->shape.dims[0] * row && slice->slice->stride.at[0] == 1 &&
-            read->low == *start && read->high == *start + size)
-            return id - 1;
-    }
-    return GRAPH_NONE;
+/* Only the rows that are read: all layers' weights, as one array, could fill the memory. */
+static void crop(const planner *p, const boundary *read, graph_array *array) {
+    const graph_shape *shape = &p->graph->nodes[read->buffer].shape;
+    if (shape->rank == 0 || p->kept.order[read->buffer] != ORDER_ROW_MAJOR)
+        return;
+    int64_t row = array->strides[0];
+    array->first_row = MAX(read->low, 0) / row;
+    array->rows = MIN(ceil_div(read->high, row), shape->dims[0]) - array->first_row;
+    p->kept.homes[read->buffer].offset = -array->first_row * row;
 }
 
 /* Gives the program a parameter or a result for the buffer, unless it needs neither. */
-static bool expose(const isolator *self, const boundary *edge, nest_exporter *to,
-                   isolated_node *one) {
-    const planner *p = self->planner;
+static bool expose(planner *p, const boundary *edge, nest_exporter *to, isolated_node *one) {
     const graph *g = p->graph;
-    graph_id id = storage_buffer_node(g, edge->buffer);
-    if (edge->buffer >= g->node_count ||
-        (!edge->is_written && g->nodes[id].opcode == GRAPH_CONSTANT))
+    if (edge->buffer >= g->node_count || g->nodes[edge->buffer].opcode == GRAPH_CONSTANT)
         return true;
-    int64_t start = 0;
-    graph_id slice = edge->is_written ? GRAPH_NONE : slice_around(self, edge, &start);
-    graph_array array = {.node = slice == GRAPH_NONE ? id : slice};
-    storage_strides(&g->nodes[array.node].shape, p->kept.order[id], array.strides);
-    bir_tensor *tensor = nest_add_boundary(to, edge->buffer, slice);
+    graph_array array = {.node = edge->buffer};
+    storage_strides(&g->nodes[array.node].shape, p->kept.order[array.node], array.strides);
+    if (!edge->is_written)
+        crop(p, edge, &array);
+    bir_tensor *tensor = nest_add_boundary(to, edge->buffer, array.rows);
     if (!tensor)
         return false;
-    p->kept.homes[edge->buffer].offset = slice == GRAPH_NONE ? 0 : -start;
+    p->visited[array.node] = p->visit;
     *(edge->is_written ? &tensor->output : &tensor->input) =
         1 + (uint32_t)(edge->is_written ? one->results.count : one->given.count);
     return edge->is_written ? VEC_PUSH(&one->results, array) : VEC_PUSH(&one->given, array);
+}
+
+/* The graph may name an operand that no formula loads, such as the start of a slice that has only
+ * one place to start. The evaluator wants some value for it. */
+static bool expose_unread(const isolator *self, nest_exporter *to, isolated_node *one) {
+    planner *p = self->planner;
+    size_t count = 0;
+    VEC_FOREACH (result, &one->results)
+        self->waiting[count++] = result->node;
+    while (count > 0) {
+        const graph_node *node = &p->graph->nodes[self->waiting[--count]];
+        for (uint32_t i = 0; i < node->operand_count; i++) {
+            graph_id id = node->operands[i];
+            if (p->visited[id] == p->visit)
+                continue;
+            p->visited[id] = p->visit;
+            if (p->graph->nodes[id].opcode != GRAPH_PARAMETER)
+                self->waiting[count++] = id;
+            else if (!expose(p, &(boundary){id, .high = 1}, to, one))
+                return false;
+        }
+    }
+    return true;
 }
 
 static bool isolate(isolator *self, isolated_nodes *all) {
@@ -96,27 +107,15 @@ static bool isolate(isolator *self, isolated_nodes *all) {
         return error_no_memory(p->error);
     find_boundary(self);
     nest_exporter to = nest_exporter_new(one->loops, &p->kept, &p->lasting);
-    for (size_t i = 0; i < self->touched_count; i++)
-        if (!expose(self, &self->touched[i], &to, one))
-            return error_no_memory(p->error);
-    bool ok = planner_export(p, &to);
+    p->visit++;
+    bool ok = true;
+    for (size_t i = 0; ok && i < self->touched_count; i++)
+        ok = expose(p, &self->touched[i], &to, one);
+    ok = ((ok && expose_unread(self, &to, one)) || error_no_memory(p->error)) &&
+         planner_export(p, &to);
     for (size_t i = 0; i < self->touched_count; i++)
         p->kept.homes[self->touched[i].buffer].offset = 0;
     return ok;
-}
-
-static void list_slices(isolator *self) {
-    const graph *g = self->planner->graph;
-    graph_id *first = SCRATCH_NEW(&self->planner->lasting, graph_id, g->node_count);
-    graph_id *next = SCRATCH_NEW(&self->planner->lasting, graph_id, g->node_count);
-    for (graph_id id = 0; id < g->node_count; id++) {
-        if (g->nodes[id].opcode == GRAPH_SLICE) {
-            next[id] = first[g->nodes[id].operands[0]];
-            first[g->nodes[id].operands[0]] = id + 1;
-        }
-    }
-    self->first_slice = first;
-    self->next_slice = next;
 }
 
 /* A copy to a result goes with no other part. */
@@ -133,8 +132,8 @@ static int by_group_and_order(const void *left, const void *right) {
 }
 
 bool planner_isolate(planner *p, const part *unshared, size_t count, isolated_nodes *all) {
-    isolator self = {.planner = p};
-    list_slices(&self);
+    isolator self = {.planner = p,
+                     .waiting = SCRATCH_NEW(&p->lasting, graph_id, p->graph->node_count)};
     bool *runs = SCRATCH_NEW(&p->lasting, bool, p->graph->node_count);
     for (size_t i = 0; i < p->part_count; i++)
         runs[p->parts[i].work.node] |= p->parts[i].formula && p->parts[i].work.kind != JOB_OUTPUT;

@@ -1,0 +1,56 @@
+"""A large graph is checked a distinct loop nest at a time."""
+
+import json
+import subprocess
+
+import pytest
+from graphs.commands import THOROUGH
+from graphs.random_graph import RandomGraph
+
+DOT = "lhs_contracting_dims={1}, rhs_contracting_dims={0}"
+
+
+def layers(count, rows, width, stacked=None):
+    """Their weights are slices of one parameter, as a scan leaves them."""
+    x, w = f"bf16[{rows},{width}]", f"{width},{width}"
+    text = f"HloModule m\nENTRY main {{\n  x0 = {x} parameter(0)\n"
+    text += f"  all = bf16[{stacked or count},{w}] parameter(1)\n"
+    for i in range(count):
+        text += (
+            f"  s{i} = bf16[1,{w}] slice(all), slice={{[{i}:{i + 1}], [0:{width}], [0:{width}]}}\n"
+        )
+        text += f"  w{i} = bf16[{w}] reshape(s{i})\n  d{i} = {x} dot(x{i}, w{i}), {DOT}\n"
+        text += f"  x{i + 1} = {x} tanh(d{i})\n"
+    return f"{text}  ROOT y = {x} negate(x{count})\n}}\n"
+
+
+@pytest.fixture
+def check_nests(build, tmp_path):
+    def run(text, *arguments):
+        (tmp_path / "graph.hlo").write_text(text)
+        command = [build / "tool_check_nests", tmp_path / "graph.hlo", *map(str, arguments)]
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
+        assert done.returncode == 0, done.stderr
+        return json.loads(done.stdout)
+
+    return run
+
+
+@pytest.mark.parametrize("seed", range(24 * max(THOROUGH, 1)))
+def test_right_nests_pass(check_nests, seed):
+    assert check_nests(RandomGraph(seed).hlo, 1 + seed % 2, seed)["problems"] == []
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_loop_that_is_one_short_is_caught(check_nests, seed):
+    text = layers(3, 256, 512)
+    assert check_nests(text, 1, seed)["problems"] == []
+    assert check_nests(text, 1, seed, "spoil")["problems"] != []
+
+
+def test_only_the_weights_that_a_nest_reads_are_made(trntune, tmp_path):
+    """All of them would take 8 GiB."""
+    (tmp_path / "deep.hlo").write_text(layers(2, 16, 1024, stacked=4096))
+    verdict = trntune.json("check", "deep.hlo")
+    assert verdict["ok"] and "distinct loop nests" in verdict["checked"]
+    assert 0 < len(verdict["outputs"]) < 8
