@@ -11,6 +11,19 @@ enum {
     LEAST_GAIN_NS = 1000 /* below this, the barrier after a part takes what its split gave */
 };
 
+/* Whether run-time indices, whatever they are, leave the halves in different columns. */
+static bool lies_within_rows(const formula *f, const formula_store *store, int axis) {
+    int64_t last = floor_mod(store->index.constant, store->unit);
+    FOR_AXES (each, affine_axes(&store->index)) {
+        int64_t step = store->index.step[each];
+        if (step < 0)
+            return false;
+        last += step % store->unit ? step * (f->extent[each] - 1) : 0;
+    }
+    return last < store->unit && store->index.step[axis] % store->unit != 0 &&
+           !axis_in(axis, store->offset->axes);
+}
+
 /* Whether the halves of the result can be computed apart, and lie apart in HBM. */
 static bool can_split(const formula *f, int axis) {
     if (axis_in(axis, f->fixed | f->serial) || f->extent[axis] < SHORTEST_AXIS)
@@ -21,7 +34,8 @@ static bool can_split(const formula *f, int axis) {
             return false;
     }
     for (const formula_store *store = f->stores; store < f->stores + f->store_count; store++)
-        if (!store->index.step[axis] || (store->offset && store->offset->axes))
+        if (!store->index.step[axis] ||
+            (store->offset && store->offset->axes && !lies_within_rows(f, store, axis)))
             return false;
     return true;
 }
@@ -49,6 +63,20 @@ static double time_with(const choice *c, int axis) {
         time_ns =
             fmax(time_ns, search_rough_ns(c->planner, half_of(c->planner, c->formula, axis, core)));
     return time_ns;
+}
+
+double cores_rough_ns(planner *p, const formula *f) {
+    if (p->settings->cores == 1)
+        return search_rough_ns(p, f);
+    void **slot = planner_memo(p, hash_mix(hash_mix(f->shape_hash, MEMO_HALVED), p->thorough));
+    if (!*slot) {
+        choice c = {.planner = p, .formula = f};
+        double least_ns = time_with(&c, NO_AXIS);
+        FOR_AXES (axis, f->outputs)
+            least_ns = can_split(f, axis) ? fmin(least_ns, time_with(&c, axis)) : least_ns;
+        *slot = scratch_copy(&p->lasting, &least_ns, sizeof least_ns);
+    }
+    return *(const double *)*slot + LEAST_GAIN_NS;
 }
 
 static size_t pick_fastest(void *context, const trn_plan *plans, size_t count) {

@@ -8,4 +8,7 @@
  * that has no formula. */
 bool cores_share(planner *p, const part *whole, uint32_t core, const part **share);
 
+/* As search_rough_ns, with the best split if there are two cores. */
+double cores_rough_ns(planner *p, const formula *f);
+
 #endif

@@ -30,6 +30,7 @@ typedef enum memo_kind {
     MEMO_START,
     MEMO_ROUGH,
     MEMO_CORES,
+    MEMO_HALVED,
     MEMO_BEST,
     MEMO_THOROUGH,
     MEMO_SIBLINGS,

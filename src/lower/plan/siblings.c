@@ -7,6 +7,7 @@
 #include "base/hash.h"
 #include "base/numeric.h"
 #include "lower/plan/access.h"
+#include "lower/plan/cores.h"
 #include "lower/plan/search.h"
 
 #include <math.h>
@@ -239,8 +240,8 @@ static size_t pick_cheapest(void *context, const trn_plan *plans, size_t count) 
         if (search_start(p, nest->formula)->time_ns < search_start(p, best->formula)->time_ns)
             best = nest;
     double apart_ns =
-        search_rough_ns(p, made->host) + search_gap_ns(p) + search_rough_ns(p, made->joiner);
-    return search_rough_ns(p, best->formula) < apart_ns ? (size_t)(best - made->nests) + 1 : 0;
+        cores_rough_ns(p, made->host) + search_gap_ns(p) + cores_rough_ns(p, made->joiner);
+    return cores_rough_ns(p, best->formula) < apart_ns ? (size_t)(best - made->nests) + 1 : 0;
 }
 
 static bool offer(proposal *made, graph_id id, size_t *chosen) {

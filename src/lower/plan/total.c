@@ -1,5 +1,6 @@
 /* The estimate of a whole graph, which fusion and layout are chosen by. */
 #include "lower/plan/access.h"
+#include "lower/plan/cores.h"
 #include "lower/plan/search.h"
 #include "lower/plan/siblings.h"
 
@@ -14,6 +15,6 @@ double planner_total_ns(planner *p) {
     for (const part *which = p->parts; which < p->parts + p->part_count; which++)
         if (which->formula && !part_copied(which))
             total +=
-                p->layers.weight[which->work.node] * (gap_ns + search_rough_ns(p, which->formula));
+                p->layers.weight[which->work.node] * (gap_ns + cores_rough_ns(p, which->formula));
     return total;
 }
