@@ -42,7 +42,7 @@ def _bound(kernel: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, An
 def tensors_of(call: subjects.Call, args: Sequence[Any], kwargs: dict[str, Any]) -> list[Any]:
     """`args` and `kwargs` are those that the caller gave, and they suit the compiled call."""
     if subjects.is_pytorch(call.subject):
-        raise Error("only `predict` takes a PyTorch module")
+        raise Error("only `predict` and `run` take a PyTorch module")
     if not call.is_graph:
         return tensors_in(_bound(call.subject, args, {**call.kwargs, **kwargs}))
     if kwargs:

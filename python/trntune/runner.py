@@ -46,6 +46,18 @@ def _run_graph(call: subjects.Call, tensors: list[Any], seed: int | None) -> Any
     return results[0] if len(results) == 1 else tuple(results)
 
 
+def _run_pytorch(call: subjects.Call, seed: int | None) -> Any:
+    model = subjects.translate_pytorch(call, with_values=True)
+    program = subjects.compile_graph(call, model)
+    outputs = _interpret("trn_run", program, model.tensors, seed, "outputs")
+    typed = [(array, dtypes.resolve(entry["dtype"])) for entry, array in outputs]
+    own = len(typed) - len(model.updated)
+    for tensor, (array, dtype) in zip(model.updated, typed[own:], strict=True):
+        arrays.overwrite(tensor, array, dtype)
+    results = [arrays.typed(array, dtype, model.tensors[0]) for array, dtype in typed[:own]]
+    return results[0] if len(results) == 1 else tuple(results)
+
+
 def run(
     subject: Any,
     /,
@@ -59,7 +71,7 @@ def run(
 ) -> Any:
     """Computes what `subject` returns for these arrays, as the chip would round it.
 
-    `subject` is as for `predict`, but no PyTorch module. The arrays are those of NumPy, ml_dtypes,
+    `subject` is as for `predict`. The arrays are those of NumPy, ml_dtypes,
     JAX or PyTorch, and the results are of the first one's kind. An argument that a kernel writes is
     changed in place, and is also returned if the kernel returns nothing. The other keywords are the
     flags of `trntune run`, or else go to the kernel.
@@ -74,6 +86,8 @@ def run_call(
     """`run`, for a kernel whose keywords may have the names of flags."""
     call = subjects.resolve(subject, *operands.narrowed((args, kwargs)), **flags)
     call.flags["trip_count"] = _FIRST_GUESS
+    if subjects.is_pytorch(call.subject):
+        return _run_pytorch(call, seed)
     if call.is_graph:
         return _run_graph(call, operands.tensors_of(call, args, kwargs), seed)
     traced = subjects.compile_kernel(call, returns_written=True)

@@ -59,14 +59,31 @@ def _load(path: str | os.PathLike[str], options: binding.Options) -> binding.Pro
     return binding.Program(binding.call("trn_program_load", c_void_p, path, options))
 
 
-def _text_of_pytorch(call: Call) -> str:
-    from trntune.frameworks.pytorch import graph
+class Translated(NamedTuple):
+    """A PyTorch model as HLO text."""
+
+    text: str
+    tensors: list[Any]  # one for each parameter, if they were asked for
+    updated: list[Any]  # those of them whose new values are the last results
+
+
+def translate_pytorch(call: Call, with_values: bool = False) -> Translated:
+    from trntune.frameworks.pytorch import graph, program
 
     kwargs = dict(call.kwargs)
     split = graph.Split(kwargs.pop("devices", 1), kwargs.pop("split", {}))
     if split.devices < 1 or (split.devices > 1 and not split.dimensions):
         raise Error("`devices` is a count, and above 1 needs `split`: {weight's name: dimension}")
-    return graph.translate(graph.program_of(call.subject, call.args, kwargs), split).text
+    exported = graph.export(call.subject, call.args, kwargs)
+    if exported is call.subject and (call.args or kwargs) and not with_values:
+        raise Error("an ExportedProgram holds its own shapes, and takes no arguments")
+    made = graph.translate(program.from_exported(exported, type(call.subject).__name__), split)
+    if not with_values:
+        return Translated(made.text, [], [])
+    values = program.values_of(exported, call.args, kwargs)
+    return Translated(
+        made.text, [values[i] for i in made.parameters], [values[i] for i in made.updated]
+    )
 
 
 def _text_of_lowered(lowered: Any) -> str:
@@ -85,7 +102,7 @@ def _load_text(text: str, name: str, options: binding.Options) -> binding.Progra
     return program
 
 
-def compile_graph(call: Call) -> binding.Program:
+def compile_graph(call: Call, translated: Translated | None = None) -> binding.Program:
     """Only a PyTorch module is given the call's arguments."""
     if call.flags.get("disable_dge"):
         raise Error("`disable_dge` is for kernels")
@@ -93,7 +110,7 @@ def compile_graph(call: Call) -> binding.Program:
     os.environ.setdefault("TRNTUNE_PYTHON", sys.executable)
     options = binding.Options(**call.flags)
     if is_pytorch(call.subject):
-        return _load_text(_text_of_pytorch(call), "model.hlo", options)
+        return _load_text((translated or translate_pytorch(call)).text, "model.hlo", options)
     if isinstance(call.subject, str | os.PathLike):
         return _load(call.subject, options)
     return _load_text(_text_of_lowered(call.subject), "lowered.mlir", options)

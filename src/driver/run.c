@@ -6,6 +6,7 @@
 #include "driver/follow.h"
 #include "driver/narrow_inputs.h"
 #include "driver/shown.h"
+#include "kernel/framework.h"
 
 #include <stdio.h>
 
@@ -132,19 +133,28 @@ static char *make(const product *kind, const trn_program *program, const char *c
                   size_t input_count, const char *folder, const trn_options *options,
                   trn_error *error) {
     words files = {0};
+    path_buffer weights;
+    bool takes_own_weights = program->graph && input_count < program->graph->parameter_count &&
+                             framework_is_exported_program(program->input);
+    if (takes_own_weights && !folder_make_temporary(&weights, NULL, error))
+        return NULL;
+    bool ok =
+        !takes_own_weights || framework_save_weights(program->input, weights.text, &files, error);
     for (size_t i = 0; i < input_count; i++)
         words_add(&files, inputs[i]);
     staging stage = {folder, options, .superseded = (const char *[]){kind->pattern, NULL},
                      .inputs = files.items};
     json_t *listed = json_array();
     char *text = NULL;
-    if ((!files.failed || error_no_memory(error)) &&
+    if (ok && (!files.failed || error_no_memory(error)) &&
         make_from_files(kind, program, &files, &stage, listed, error))
         text = json_result(
             json_pack("{s:s, s:O}", "target", program->bir->target->name, kind->key, listed),
             error);
     json_decref(listed);
     words_free(&files);
+    if (takes_own_weights)
+        (void)folder_remove(weights.text, NULL);
     return text;
 }
 

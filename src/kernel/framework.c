@@ -6,6 +6,7 @@
 #include "kernel/child.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
@@ -53,6 +54,15 @@ bool framework_translate(const char *path, buffer *text, trn_error *error) {
         return false;
     bool ok = ask("pytorch", folder.text, (const char *[]){path, NULL}, text, error);
     (void)folder_remove(folder.text, NULL);
+    return ok || error_prefix(error, "%s", path);
+}
+
+bool framework_save_weights(const char *path, const char *folder, words *files, trn_error *error) {
+    buffer answer = {0};
+    bool ok = ask("weights", folder, (const char *[]){path, folder, NULL}, &answer, error);
+    for (long i = 0, count = ok ? strtol(buffer_text(&answer), NULL, 10) : 0; i < count; i++)
+        words_format(files, "%s/%ld.npy", folder, i);
+    buffer_free(&answer);
     return ok || error_prefix(error, "%s", path);
 }
 

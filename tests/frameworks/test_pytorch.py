@@ -5,13 +5,24 @@ import os
 import pickle
 import subprocess
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from graphs.commands import Case
 
 OPERATORS = ["arithmetic", "movement", "indexing", "reductions", "contractions", "windows"]
-MODELS = ["updates", "decoder", "resnet", "resnet_training", "llama", "llama_bf16", "bert", "vit"]
+MODELS = [
+    "updates",
+    "decoder",
+    "resnet",
+    "resnet_training",
+    "llama",
+    "llama_bf16",
+    "mixtral",
+    "bert",
+    "vit",
+]
 
 
 @pytest.fixture(scope="module")
@@ -60,6 +71,12 @@ def test_a_model_that_is_split_over_devices_matches_too(trntune, exported, with_
     whole = trntune.json("sim", exported / "llama/graph.hlo")
     split = trntune.json("sim", case.graph)
     assert split["devices"] == 2 and split["flops"] < 0.7 * whole["flops"]
+
+
+def test_a_run_takes_the_weights_from_the_module_or_its_file(trntune, exported, with_frameworks):
+    assert json.loads((exported / "answers.json").read_text())["run"] < 1e-5
+    case = Case.of_dump(exported / "resnet/model.pt2")
+    replace(case, inputs=case.inputs[-1:]).check(trntune)
 
 
 def test_a_buffer_that_is_updated_is_donated(exported):

@@ -1,5 +1,6 @@
 """Run with PyTorch: exports each case into a folder, with its inputs and PyTorch's results."""
 
+import copy
 import json
 import sys
 from pathlib import Path
@@ -13,6 +14,7 @@ from torch import nn
 sys.path.insert(0, str(Path(__file__).parents[2] / "python"))
 import trntune
 from trntune.frameworks.pytorch import archive, graph, types
+from trntune.frameworks.pytorch.program import from_exported, values_of
 
 
 class Function(nn.Module):
@@ -109,7 +111,7 @@ def windows(x, w):
         *(F.avg_pool2d(x, 3, 2, 1, True), F.avg_pool2d(x, 3, 1, 1, count_include_pad=False)),
         *(
             F.adaptive_avg_pool2d(x, (3, 4)),
-            F.adaptive_avg_pool3d(x, 2),
+            F.adaptive_avg_pool3d(x, (2, 7, 4)),
             F.interpolate(x, scale_factor=2),
         ),
         *(F.interpolate(x, (5, 9), mode="bilinear"), F.pixel_shuffle(x, 2)),
@@ -117,12 +119,12 @@ def windows(x, w):
 
 
 def updates(x, y):
-    copy = x.clone()
-    row = copy[1]
-    copy.T[2:, ::2] *= 2
-    copy[copy < -1] = 0
+    twin = x.clone()
+    row = twin[1]
+    twin.T[2:, ::2] *= 2
+    twin[twin < -1] = 0
     y.view(-1)[3:5].add_(1)
-    return row + 1, copy.unsqueeze_(0), torch.cond(x.sum() > 0, torch.sin, torch.cos, (x,))
+    return row + 1, twin.unsqueeze_(0), torch.cond(x.sum() > 0, torch.sin, torch.cos, (x,))
 
 
 class Decoder(nn.Module):
@@ -183,6 +185,14 @@ def cases():
     yield "resnet_training", Residual(), (floats(2, 3, 20, 20),)
     yield "llama", llama(initializer_range=0.2), (integers(0, 50, 2, 12),)
     yield "llama_bf16", llama(num_hidden_layers=1).bfloat16(), (integers(0, 50, 1, 12),)
+    experts = transformers.MixtralConfig(
+        num_key_value_heads=2,
+        num_local_experts=4,
+        vocab_size=50,
+        use_cache=False,
+        **SIZES | {"num_hidden_layers": 1},
+    )
+    yield "mixtral", transformers.MixtralModel(experts).eval(), (integers(0, 50, 2, 12),)
     bert = transformers.BertModel(
         transformers.BertConfig(vocab_size=50, initializer_range=0.2, **SIZES)
     )
@@ -204,7 +214,7 @@ def dump(folder, module, inputs):
     folder.mkdir()
     exported = torch.export.export(module, inputs, strict=False)
     torch.export.save(exported, folder / "model.pt2")
-    program = graph.program_of(exported, (), {})
+    program = from_exported(exported)
     translated = graph.translate(program)
     (folder / "graph.hlo").write_text(translated.text)
     (folder / "from_file.hlo").write_text(graph.translate(archive.read(folder / "model.pt2")).text)
@@ -213,8 +223,7 @@ def dump(folder, module, inputs):
         split = {"[qkv]_proj.weight": 0, "up_proj.weight": 0, "o_proj.weight": 1, "lm_head.*": 0}
         (folder / "split.hlo").write_text(graph.translate(program, graph.Split(2, split)).text)
 
-    state, own = {**exported.constants, **module.state_dict()}, iter(inputs)
-    tensors = [state[given.name] if given.is_state else next(own) for given in program.inputs]
+    tensors = values_of(exported, inputs, {})
     tensors = [tensors[number] for number in translated.parameters]
     meta, before = {"inputs": save(folder, "in", tensors)}, [x.clone() for x in tensors]
     results = torch.utils._pytree.tree_leaves(module(*inputs))
@@ -231,11 +240,20 @@ def message_of(*arguments, **keywords):
     return None
 
 
+def error_of_run():
+    """A step of decoding, which must leave the cache as PyTorch's does."""
+    ours, inputs = Decoder(24), (floats(1, 1, 32), torch.tensor([3]))
+    theirs = copy.deepcopy(ours)
+    differences = trntune.run(ours, *inputs) - theirs(*inputs), ours.cache - theirs.cache
+    return max(difference.abs().max().item() for difference in differences)
+
+
 def predictions(folder):
     with torch.device("meta"):
         large = llama(hidden_size=512, num_hidden_layers=1).bfloat16()
         tokens, x = integers(0, 50, 1, 2048), floats(8, 4)
-    (folder / "large.hlo").write_text(graph.translate(graph.program_of(large, (tokens,), {})).text)
+    translated = graph.translate(from_exported(graph.export(large, (tokens,), {})))
+    (folder / "large.hlo").write_text(translated.text)
     rows = {"inputs": ({0: torch.export.Dim("rows")},)}
     flatten = Function(lambda x: x.reshape(x.shape[0] * 2, 2).exp())
     dynamic = torch.export.export(flatten, (x,), dynamic_shapes=rows, strict=False)
@@ -243,6 +261,7 @@ def predictions(folder):
     return {
         "module": trntune.predict(flatten, x).latency_ns,
         "exported": trntune.predict(dynamic).latency_ns,
+        "run": error_of_run(),
         "refusal": message_of(Function(lambda x: x.nonzero()), x),
     }
 

@@ -8,12 +8,30 @@ from pathlib import Path
 from trntune.errors import Error
 
 FAILED = 3
+_NEEDS_PYTORCH = "a .pt2 file needs PyTorch (`pip install torch`)"
 
 
 def _translate(path: str) -> str:
     from trntune.frameworks.pytorch import archive, graph
 
     return graph.translate(archive.read(path)).text
+
+
+def _save_weights(path: str, folder: str) -> str:
+    """As 0.npy, 1.npy and so on: the parameters that come before the inputs. Answers how many."""
+    import numpy as np
+
+    from trntune import arrays
+    from trntune.frameworks.pytorch import archive, graph
+
+    program, state = archive.read(path), archive.read_state(path)
+    inputs = (program.inputs[number] for number in graph.parameters_of(program))
+    names = [given.name for given in inputs if given.is_state]
+    for number, name in enumerate(names):
+        if name not in state or state[name].is_meta:
+            raise Error(f"the file has no values for {name}; give --input for every parameter")
+        np.save(Path(folder, f"{number}.npy"), arrays.stored(state[name]))
+    return str(len(names))
 
 
 def _partition(*arguments: str) -> str:
@@ -24,13 +42,14 @@ def _partition(*arguments: str) -> str:
 
 # Each with what to say if its framework is not installed.
 JOBS: dict[str, tuple[Callable[..., str], str]] = {
-    "pytorch": (_translate, "a .pt2 file needs PyTorch (`pip install torch`)"),
+    "pytorch": (_translate, _NEEDS_PYTORCH),
+    "weights": (_save_weights, _NEEDS_PYTORCH),
     "partition": (_partition, "partitioning a sharded graph needs jaxlib (`pip install jaxlib`)"),
 }
 
 
 def main(arguments: list[str]) -> int:
-    """Takes a job and a file, in which it leaves HLO text or else a message."""
+    """Takes a job and a file, in which it leaves its answer or else a message."""
     name, answer, *rest = arguments
     job, needs = JOBS[name]
     try:

@@ -20,7 +20,7 @@ def start() -> int:
     sys.modules["trntune"] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(sys.modules["trntune"])
 
-    if sys.argv[1] in ("pytorch", "partition"):
+    if sys.argv[1] in ("pytorch", "weights", "partition"):
         from trntune.frameworks import child
 
         return child.main(sys.argv[1:])

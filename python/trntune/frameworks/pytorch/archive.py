@@ -6,9 +6,11 @@ classes of the model's results. The JSON has every shape, and only registered op
 
 from __future__ import annotations
 
+import io
 import json
 import math
 import operator
+import pickle
 import re
 import zipfile
 import zlib
@@ -30,6 +32,7 @@ from trntune.frameworks.pytorch.program import (
 )
 
 _PROGRAM = re.compile(r"(.*/)?(models/[^/]+|serialized_exported_program)\.json")
+_STATE = re.compile(r"(.*/)?(data/(weights|constants)/[^/]+|serialized_(state_dict|constants))\.pt")
 _MOST_BYTES = 1 << 30
 
 _DTYPES = {
@@ -215,3 +218,16 @@ def read(path: str) -> Program:
         raise Error(f"the archive cannot be read: {error}") from None
     except (ValueError, LookupError, TypeError, AttributeError, RuntimeError) as error:
         raise Error(f"the exported program is damaged, or in a newer schema: {error!r}") from None
+
+
+def read_state(path: str) -> dict[str, Any]:
+    """The weights, buffers and constants by name. This unpickler builds nothing but tensors."""
+    state: dict[str, Any] = {}
+    try:
+        with zipfile.ZipFile(path) as archive:
+            for saved in map(archive.read, filter(_STATE.fullmatch, archive.namelist())):
+                if saved:
+                    state |= torch.load(io.BytesIO(saved), map_location="cpu", weights_only=True)
+    except (OSError, zipfile.BadZipFile, pickle.UnpicklingError, RuntimeError, TypeError):
+        raise Error("its weights are not plain tensors; give --input for every parameter") from None
+    return state

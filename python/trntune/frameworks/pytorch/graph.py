@@ -11,7 +11,7 @@ import torch
 
 from trntune.errors import Error
 from trntune.frameworks.hlo import Module, Value, braces
-from trntune.frameworks.pytorch.program import Body, Input, Name, Program, Step, from_exported
+from trntune.frameworks.pytorch.program import Body, Input, Name, Program, Step
 from trntune.frameworks.pytorch.translation import Translation
 from trntune.frameworks.pytorch.types import form_of
 
@@ -28,7 +28,7 @@ class Split(NamedTuple):
 class Graph(NamedTuple):
     text: str
     parameters: Sequence[int]  # which of the program's inputs each is
-    results: int  # the model's own. The new values of the inputs that it changes follow.
+    updated: Sequence[int]  # the inputs whose new values are the last results
 
 
 def _resolve(argument: Any, values: Mapping[str, Any]) -> Any:
@@ -127,6 +127,20 @@ def _used_names(body: Body) -> set[str]:
     return names([body.outputs, [[step.args, [*step.kwargs.values()]] for step in body.steps]])
 
 
+def parameters_of(program: Program) -> list[int]:
+    """The program's tensors in order, less the weights that it never reads."""
+    used = _used_names(program.body)
+    return [
+        number
+        for number, (given, name) in enumerate(
+            zip(program.inputs, program.body.inputs, strict=True)
+        )
+        if isinstance(given.example, torch.Tensor)
+        and given.example.numel() > 0
+        and (name in used or given.name in program.updates.values() or not given.is_state)
+    ]
+
+
 def _run(program: Program, translation: Translation) -> list[Any]:
     """Gives the model's own results."""
     runner, module = _Runner(translation.module), translation.module
@@ -146,13 +160,12 @@ def _run(program: Program, translation: Translation) -> list[Any]:
 
 
 def translate(program: Program, split: Split | None = None) -> Graph:
-    """The parameters are the program's tensors in order, less the weights that it never reads."""
     split = split or Split(1, {})
     for pattern in split.dimensions:
         if not any(_matches(given.name, pattern) for given in program.inputs):
             raise Error(f"no weight, buffer or input has a name that ends like '{pattern}'")
     module = Module(program.name)
-    translation, used = Translation(module), _used_names(program.body)
+    translation, numbers = Translation(module), set(parameters_of(program))
     parameters: dict[int, Value] = {}
     with torch.inference_mode():  # in which composite operators reach the translation whole
         inputs = [
@@ -161,34 +174,34 @@ def translate(program: Program, split: Split | None = None) -> Graph:
             else given
             for given in program.inputs
         ]
-        for number, (given, name) in enumerate(zip(inputs, program.body.inputs, strict=True)):
-            is_needed = name in used or given.name in program.updates.values() or not given.is_state
-            if not is_needed or not isinstance(given.example, torch.Tensor):
-                continue
-            form = form_of(module, given.example)
-            if form.size > 0:
+        for number, given in enumerate(inputs):
+            if number in numbers:
+                form = form_of(module, given.example)
                 parameters[number] = module.parameter(given.name, form, _sharding(given, split))
-            translation.bind(given.example, parameters.get(number) or form.full(0))
+                translation.bind(given.example, parameters[number])
+            elif isinstance(given.example, torch.Tensor) and given.example.numel() == 0:
+                translation.bind(given.example, form_of(module, given.example).full(0))
         results = [translation.read(x) for x in _run(program._replace(inputs=inputs), translation)]
-        own, donations = len(results), {}
+        updated, donations = [], {}
         for number, before in parameters.items():
             if (after := translation.read(inputs[number].example)) is not before:
                 donations[len(results)] = before
                 results.append(after)
+                updated.append(number)
     if not results:
         raise Error("the model returns no tensor")
     text = module.text([*parameters.values()], results, donations, split.devices)
-    return Graph(text, [*parameters], own)
+    return Graph(text, [*parameters], updated)
 
 
-def program_of(subject: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Program:
-    """Of a module and its example inputs, or of an ExportedProgram."""
+def export(subject: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+    """The ExportedProgram of a module and its example inputs, unless `subject` is one."""
     if isinstance(subject, torch.export.ExportedProgram):
-        if args or kwargs:
-            raise Error("an ExportedProgram holds its own shapes, and takes no arguments")
-        return from_exported(subject, "model")
+        return subject
     try:
-        exported = torch.export.export(subject, tuple(args), dict(kwargs), strict=False)
+        return torch.export.export(subject, tuple(args), dict(kwargs), strict=False)
     except Exception as error:  # the model's own code runs, and may raise anything
-        raise Error(f"torch.export cannot trace {type(subject).__name__}: {error}") from error
-    return from_exported(exported, type(subject).__name__)
+        advice = "\nSet use_cache=False, or use a static cache." if "Cache'" in str(error) else ""
+        raise Error(
+            f"torch.export cannot trace {type(subject).__name__}: {error}{advice}"
+        ) from error

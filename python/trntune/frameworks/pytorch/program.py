@@ -9,7 +9,9 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import torch
+from torch.utils._pytree import tree_leaves
 
+from trntune.errors import Error
 from trntune.frameworks.hlo import Origin
 
 
@@ -92,7 +94,20 @@ def _body_of(module: Any) -> Body:
     )
 
 
-def from_exported(exported: Any, name: str) -> Program:
+def values_of(exported: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> list[Any]:
+    """One for each input of its program: its own weights, and the caller's arguments."""
+    specs, state = exported.graph_signature.input_specs, exported.constants | exported.state_dict
+    keywords = exported.call_spec.in_spec.children_specs[1].context
+    if set(keywords) != set(kwargs):
+        raise Error(f"the program was exported with the keywords {keywords}")
+    given = tree_leaves((args, [kwargs[name] for name in keywords]))
+    if len(given) != (count := sum(spec.target is None for spec in specs)):
+        raise Error(f"the program takes {count} inputs, and was given {len(given)}")
+    rest = iter(given)
+    return [next(rest) if spec.target is None else state[spec.target] for spec in specs]
+
+
+def from_exported(exported: Any, name: str = "model") -> Program:
     signature = exported.graph_signature
     placeholders = (node for node in exported.graph.nodes if node.op == "placeholder")
     inputs = [

@@ -52,6 +52,23 @@ def _add_product(out: Form, x: Value, a: Value, b: Value, beta: Number, alpha: N
     return product if beta == 0 else product + arithmetic("multiply", out, x, beta)
 
 
+@rule("_grouped_mm transformers.grouped_mm_fallback")
+def _grouped_matmul(out: Form, x: Value, weights: Value, ends: Value | None, *rest: Any) -> Any:
+    """The rows of `x` up to each of `ends` are for one of the experts in `weights`."""
+    if ends is None or (x.rank, weights.rank) != (2, 3) or (rest and rest[0] is not None):
+        return NotImplemented
+    return out.of(
+        "ragged-dot",
+        x,
+        weights,
+        ends - ends.pad(0, {0: (1, -1, 0)}),
+        lhs_contracting_dims=braces([1]),
+        rhs_contracting_dims=braces([1]),
+        lhs_ragged_dims=braces([0]),
+        rhs_group_dims=braces([0]),
+    )
+
+
 @rule("_scaled_mm")
 def _scaled_matmul(
     out: Form, x: Value, y: Value, x_scale: Value, y_scale: Value, bias: Value | None, *rest: Any

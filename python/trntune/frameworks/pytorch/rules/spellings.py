@@ -84,6 +84,16 @@ def _embedding_bag(
     return pooled[:count], *(indices.new_empty(0) for _ in range(3))
 
 
+@spelling("histc.default")
+def _histogram(x: Any, bins: int = 100, min: float = 0, max: float = 0) -> Any:
+    if min == max:
+        return NotImplemented
+    values = x.flatten().float()
+    places = ((values - min) * bins / (max - min)).floor().clamp(max=bins - 1)
+    is_counted = (places[:, None] == torch.arange(bins, device=x.device)) & (values <= max)[:, None]
+    return is_counted.sum(0).to(x.dtype)
+
+
 @spelling("randperm")
 def _random_order(count: int, dtype: Any = torch.int64, **_: Any) -> Any:
     return torch.rand(count, device="meta").argsort().to(dtype)

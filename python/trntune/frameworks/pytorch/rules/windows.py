@@ -139,7 +139,7 @@ def _adaptive_average_pool(rank: int, out: Form, x: Value, _: Sizes) -> Any:
     if any(given % made for given, made in pairs):
         return NotImplemented
     sizes = [given // made for given, made in pairs]
-    return _average_pool(rank, out, x, sizes, sizes, 0, False, True)
+    return _average_pool(rank, out, x, sizes, sizes, 0, False, True, None)
 
 
 for _rank in (1, 2, 3):
