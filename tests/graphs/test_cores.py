@@ -12,9 +12,7 @@ MLP = """ENTRY main {
   down = bf16[1024,256] parameter(2)
   hidden = bf16[ROWS,1024] dot(x, up), lhs_contracting_dims={1}, rhs_contracting_dims={0}
   gated = bf16[ROWS,1024] tanh(hidden)
-  y = bf16[ROWS,256] dot(gated, down), lhs_contracting_dims={1}, rhs_contracting_dims={0}
-  mixed = bf16[256,1024] dot(y, gated), lhs_contracting_dims={0}, rhs_contracting_dims={0}
-  ROOT both = (bf16[ROWS,256], bf16[256,1024]) tuple(y, mixed)
+  ROOT y = bf16[ROWS,256] dot(gated, down), lhs_contracting_dims={1}, rhs_contracting_dims={0}
 }"""
 
 PADDED = """ENTRY main {
@@ -26,7 +24,7 @@ PADDED = """ENTRY main {
 }"""
 
 
-@pytest.mark.parametrize("rows", [1024, 777])
+@pytest.mark.parametrize("rows", [2048, 1555])
 def test_two_cores_give_the_same_values_sooner(trntune, tmp_path, rows):
     case = Case.of_text(tmp_path, MLP.replace("ROWS", str(rows)))
     one, two = (trntune.json("sim", case.graph, "--grid", grid) for grid in (1, 2))

@@ -105,4 +105,5 @@ def test_random_updates(trntune, tmp_path, seed):
     text, aliases = random_updates(seed)
     case = Case.of_text(tmp_path, text.replace("opt-barrier", "copy"))
     case.graph.write_text(with_header(text, aliases))
-    case.check(trntune, *(("--random-design", seed) if seed % 2 else ()))
+    design = ("--random-design", seed) if seed % 2 else ()
+    case.check(trntune, *design, "--grid", 2 if seed % 4 == 3 else 1)

@@ -36,6 +36,14 @@ def test_values(trntune, dumps, turn, name):
 
 
 @pytest.mark.parametrize("name", MODELS)
+def test_two_cores(trntune, dumps, name):
+    case = Case.of_dump(dumps / name / FORMATS[0])
+    for flags in case.random_designs(trntune, "trn2", max(THOROUGH, 1), more=("--grid", 2)):
+        case.check(trntune, *flags)
+    case.check_kernel(trntune, *flags, ring_slack=0.2)
+
+
+@pytest.mark.parametrize("name", MODELS)
 def test_kernel(trntune, dumps, name):
     Case.of_dump(dumps / name / FORMATS[0]).check_kernel(trntune)
 

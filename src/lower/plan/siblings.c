@@ -176,6 +176,19 @@ static bool is_needed_outside(const planner *p, const family *all, graph_id id) 
     return p->pinned[id] || !inside || inside < p->merging->uses[id].reader_count;
 }
 
+/* A window that a member pads on chip may need a padded copy in the merged nest, which no part
+ * writes. */
+static bool reads_only_what_members_do(const family *all, const formula *merged) {
+    for (int i = 0; i < merged->term_count; i++) {
+        bool is_known = merged->terms[i]->kind != TERM_LOAD;
+        for (int member = 0; !is_known && member < all->count; member++)
+            is_known = touches(all->members[member]->formula, merged->terms[i]->buffer);
+        if (!is_known)
+            return false;
+    }
+    return true;
+}
+
 /* Its formula is NULL if there is none. The members' own formulas stand for all that it reads. */
 static part nest_led_by(planner *p, const family *all, int leader) {
     job work = {.kind = JOB_WHOLE, .node = all->members[leader]->work.node};
@@ -193,6 +206,8 @@ static part nest_led_by(planner *p, const family *all, int leader) {
         graph_id wanted;
         part made = {.work = work,
                      .formula = job_formula(&p->kept, &work, &p->reading, &p->lasting, &wanted)};
+        if (made.formula && !reads_only_what_members_do(all, made.formula))
+            made.formula = NULL;
         *slot = scratch_copy(&p->lasting, &made, sizeof made);
     }
     return *(const part *)*slot;
