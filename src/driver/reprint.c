@@ -5,6 +5,8 @@
 #include "kernel/trace.h"
 #include "loop/rewrites.h"
 
+enum { MOST_STATEMENTS = 100000 };
+
 static void tell_of(const compilation *job, const bir_program *loops,
                     const kernel_unrolled_loops *unrolled) {
     VEC_FOREACH (loop, unrolled)
@@ -13,11 +15,13 @@ static void tell_of(const compilation *job, const bir_program *loops,
                     loop->is_peeled ? "with an end written apart" : "unrolled", loop->reason);
 }
 
-/* The current compiler moves no work out of loops, so the text must have it moved. */
+/* The legacy rewrites of passes.def. The current compiler lacks them, so the text must have them.
+ */
 static bool do_legacy_rewrites(bir_program *loops, trn_error *error) {
     return !loops->is_legacy_kernel || loops->skips_middle_end ||
            (loop_rewrite_everywhere(loops, &loop_hoist, error) &&
-            loop_rewrite_everywhere(loops, &loop_coalesce, error));
+            loop_rewrite_everywhere(loops, &loop_coalesce, error) &&
+            loop_rewrite_everywhere(loops, &loop_vectorize, error));
 }
 
 bool reprint_kernel(compilation *job, trn_error *error) {
@@ -25,8 +29,11 @@ bool reprint_kernel(compilation *job, trn_error *error) {
     bir_program *loops = kernel_trace_loops(job->input, &job->call, job->chip, &unrolled, error);
     if (loops)
         tell_of(job, loops, &unrolled);
-    bool ok = loops && do_legacy_rewrites(loops, error) &&
-              emit_nki(loops, job->input, &job->kernel_source, error);
+    bool ok =
+        loops &&
+        (loops->instrs.count <= MOST_STATEMENTS ||
+         error_set(error, "its loops do not roll up, and it would have over 100,000 statements")) &&
+        do_legacy_rewrites(loops, error) && emit_nki(loops, job->input, &job->kernel_source, error);
     VEC_FREE(&unrolled);
     bir_program_free(loops);
     return ok;

@@ -8,9 +8,10 @@ from __future__ import annotations
 
 import ast
 import inspect
+import io
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from types import CodeType, FrameType
 from typing import Any, NamedTuple, TypeVar
 
@@ -130,6 +131,7 @@ def marking_loops(active: Recorder) -> Iterator[None]:
     before = sys.gettrace()
     sys.settrace(on_call)
     try:
-        yield
+        with redirect_stdout(io.StringIO()):  # the plain trace has printed it
+            yield
     finally:
         sys.settrace(before)
