@@ -2,7 +2,7 @@
 
 import pytest
 from compiler.attention import OTHER_MASKS, SKIPPING_MASKS, attention
-from compiler.designs import check_designs, kernel_text, nest_count
+from compiler.designs import check_designs, design_flags, kernel_text, nest_count, plans_of
 from graphs.commands import TARGETS, THOROUGH, Case
 
 MASKS = SKIPPING_MASKS | OTHER_MASKS
@@ -58,3 +58,13 @@ def test_an_online_softmax_gives_the_same_values(trntune, tmp_path):
         if "running_sum" in kernel_text(trntune, case.graph, *flags)
     )
     case.check(trntune, *next(online))
+
+
+@pytest.mark.parametrize("name", ["causal", "none"])
+def test_a_dma_may_transpose_the_weights(trntune, tmp_path, name):
+    case = Case.of_text(tmp_path, attention(MASKS[name], 2, 1100, 24))
+    plans = plans_of(trntune, case.graph)
+    ids = list(plans.values())[: [x.split("/")[-1] for x in plans].index("transpose")]
+    flags = design_flags(trntune, [*ids, "dma-on-chip"])
+    assert "exponential_t_psum" not in kernel_text(trntune, case.graph, *flags)
+    case.check_kernel(trntune, *flags)

@@ -24,7 +24,7 @@ def by_row(name, operand, combiner):
     ]
 
 
-def attention_gradient(heads, length, width, causal):
+def attention_gradient(heads, length, width, causal, dtype="f32"):
     lines = [
         dot("scaled", "f32[S]", "q", "k", (2, 2)),
         *([*CAUSAL, *where("causal")] if causal else ["masked = f32[S] copy(scaled)"]),
@@ -33,7 +33,8 @@ def attention_gradient(heads, length, width, causal):
         "weights = f32[S] exponential(shifted)",
         *by_row("total", "weights", "add"),
         "p = f32[S] divide(weights, total)",
-        dot("dv", "f32[T]", "p", "g", (1, 1)),
+        f"narrow_p = {dtype}[S] convert(p)",
+        dot("dv", "f32[T]", "narrow_p", "g", (1, 1)),
         dot("dp", "f32[S]", "g", "v", (2, 2)),
         "pdp = f32[S] multiply(p, dp)",
         *by_row("mean", "pdp", "add"),
@@ -41,11 +42,12 @@ def attention_gradient(heads, length, width, causal):
         "open = f32[S] multiply(p, centred)",
         *splat("none", "f32", 0),
         "ds = f32[S] select(causal, open, none)" if causal else "ds = f32[S] copy(open)",
-        dot("dk", "f32[T]", "ds", "q", (1, 1)),
-        dot("dq", "f32[T]", "ds", "k", (2, 1)),
+        f"narrow_ds = {dtype}[S] convert(ds)",
+        dot("dk", "f32[T]", "narrow_ds", "q", (1, 1)),
+        dot("dq", "f32[T]", "narrow_ds", "k", (2, 1)),
         "all = (f32[T], f32[T], f32[T]) tuple(dv, dk, dq)",
     ]
-    text = hlo(" ".join(f"{name}: f32[T]" for name in "qkvg"), *lines)
+    text = hlo(" ".join(f"{name}: {dtype}[T]" for name in "qkvg"), *lines)
     for short, dims in ("S", (length, length)), ("T", (length, width)), ("R", (length,)):
         text = text.replace(f"[{short}]", f"[{','.join(map(str, (heads, *dims)))}]")
     return text.replace("=I", "=1").replace("=J", "=2")
@@ -107,8 +109,8 @@ def test_attention_s_gradient_has_the_right_values(trntune, tmp_path, causal):
 @pytest.mark.parametrize("causal", [False, True])
 def test_attention_s_gradient_keeps_no_scores_in_hbm(trntune, causal):
     heads, length, width = 4, 1024, 64
-    predicted = predict(trntune, attention_gradient(heads, length, width, causal))
-    assert predicted["hbm_bytes"] < 4 * heads * length * length
+    predicted = predict(trntune, attention_gradient(heads, length, width, causal, "bf16"))
+    assert predicted["hbm_bytes"] < 2 * heads * length * length
     five_matmuls = 5 * 2 * heads * length * length * width
     assert predicted["flops"] <= (0.7 if causal else 1.25) * five_matmuls
 
@@ -129,6 +131,18 @@ def test_an_optimiser_s_step_is_one_pass_with_no_reciprocal_of_an_array(trntune,
     check_designs(trntune, case, "trn2")
     assert nest_count(trntune, case.graph) == 1
     assert kernel_text(trntune, case.graph).count("nisa.reciprocal(") == 1  # of the norm
+
+
+def test_an_update_runs_beside_the_matmul_that_gives_its_gradient(trntune):
+    text = adam(1024, 1024).replace(
+        "g = f32[1024,1024] parameter(1)",
+        "x = bf16[2048,1024] parameter(1)\n"
+        "  g = f32[1024,1024] dot(x, x), lhs_contracting_dims={0}, rhs_contracting_dims={0}",
+    )
+    predicted = predict(trntune, text)
+    busy = [predicted["engines"][unit]["busy_ns"] for unit in ("PE", "DVE")]
+    assert nest_count(trntune, "graph") == 1
+    assert predicted["latency_ns"] < sum(busy) + 25_000
 
 
 def test_each_of_two_attentions_in_a_nest_may_go_online(trntune):

@@ -97,9 +97,12 @@ static graph_id with_merged_groups(graph_build *b, const graph_node *node, const
     return graph_build_convolution(b, node->operands[0], weights, &conv, node->shape.type);
 }
 
-static sizes best_stacking(sizes s) {
+/* The matrices of all groups should stay in SBUF, so that whole pixels can be loaded. */
+static sizes best_stacking(sizes s, const target *chip) {
     sizes best = s;
-    for (s.stacked = 2; s.stacked * s.rows_in * s.inputs <= LANES; s.stacked++)
+    int64_t band_bytes = 2 * s.width * s.groups * s.rows_out * s.outputs;
+    int64_t most = MIN(LANES / (s.rows_in * s.inputs), chip->sbuf_partition_bytes / 2 / band_bytes);
+    for (s.stacked = 2; s.stacked <= most; s.stacked++)
         if (s.batch % s.stacked == 0 && banded_cycles(&s) < banded_cycles(&best))
             best = s;
     return best;
@@ -179,7 +182,7 @@ graph_id fast_grouped_convolution(rewrite *r, graph_node node) {
         graph_shape_elements(&node.shape) < FEWEST_RESULTS)
         return GRAPH_NONE;
     sizes s = sizes_of(r->b, &node);
-    s = best_stacking(s);
+    s = best_stacking(s, r->chip);
     int64_t merged = most_merged(&s);
     bool has_band = conv->window[0].base_dilation == 1 &&
                     MAX(MAX(s.rows_in, s.rows_out), s.height) <= 2 * (int64_t)LANES;

@@ -11,6 +11,8 @@
 /* A chain through three engines keeps them all busy only with this many iterations under way. */
 enum { SPARE_INSTANCES = 3 };
 
+enum { LONG_TRANSPOSED_ROW = 512 };
+
 /* A statement that either the vector or the scalar engine can run. */
 typedef struct flexible {
     struct flexible *next;
@@ -18,12 +20,21 @@ typedef struct flexible {
     double vector_ns, scalar_ns, runs, first_runs;
 } flexible;
 
+/* A statement that needs one of the scalar engine's tables. */
+typedef struct table_use {
+    uint32_t table;
+    double load_ns;
+    double turns; /* how often the loops of stages come round to it */
+} table_use;
+
 typedef struct meter {
     nest_pricer *pricer;
     scratch_arena *memory;
     nest_estimate estimate;
     double first_ns[ENGINE_COUNT]; /* busy time within the first iteration of every stage */
     double wait_ns;                /* latencies along one pass through the statements */
+    double planned_tensor_ns;      /* the tensor engine's busy time, in the scheduler's model */
+    table_use first_table, last_table;
     flexible *flexibles;
     nest_tile *tiles;
     int place;
@@ -40,6 +51,14 @@ static void add_work(meter *m, engine unit, double each_ns, double runs, double 
     m->first_ns[unit] += each_ns * first_runs;
 }
 
+/* The scheduler knows nothing of these loads, so the other engines wait for them too. */
+static void change_table(meter *m, table_use next) {
+    if (m->last_table.table && m->last_table.table != next.table)
+        m->wait_ns += next.load_ns * fmin(next.turns, m->last_table.turns);
+    m->first_table = m->first_table.table ? m->first_table : next;
+    m->last_table = next;
+}
+
 /* The end of a transfer that is on chip. */
 static nest_tile *near_tile(const nest_statement *dma) {
     return dma->operands[dma->opcode == BIR_OP_SAVE]->tile;
@@ -51,6 +70,9 @@ static void time_statement(meter *m, nest_statement *s, context at) {
     nest_price price = nest_price_of(m->pricer, s, unit);
     double each_ns = price.busy_ns;
     m->wait_ns += price.wait_ns;
+    m->planned_tensor_ns += unit == ENGINE_PE ? price.planned_ns * at.runs : 0;
+    if (price.table)
+        change_table(m, (table_use){price.table, price.table_ns, at.runs / at.first_runs});
     if (is_dma)
         near_tile(s)->transfer_ns += each_ns * at.runs;
     if (is_dma || s->engine) {
@@ -72,6 +94,11 @@ static void time_statement(meter *m, nest_statement *s, context at) {
 
 static void count_statement(nest_estimate *estimate, const nest_statement *s, context at) {
     bool is_dma = bir_opcodes[s->opcode].class == BIR_IS_DMA;
+    const nest_operand *read = s->operands[s->out_count];
+    if (s->attrs.is_transpose || s->attrs.dma_mode == BIR_DMA_TRANSPOSE)
+        estimate->transposed_rows |= read->tile->space == BIR_SBUF && !read->tile->is_loaded &&
+                                     bir_dtypes[read->dtype].bytes == 2 &&
+                                     read->tile->pitch >= LONG_TRANSPOSED_ROW;
     estimate->instructions += at.runs;
     estimate->flexible += !s->engine && !is_dma;
     estimate->reloads |= is_dma && near_tile(s)->instances > 1;
@@ -201,7 +228,9 @@ static double serial_share(const meter *m, int64_t spare) {
     double wanted = 0;
     for (const nest_tile *tile = m->tiles; tile; tile = tile->next)
         wanted += tile->instances > 1 && tile->is_handed_on ? (double)sbuf_bytes(tile) : 0;
-    wanted *= SPARE_INSTANCES;
+    /* With no matmul in it, a chain has two engines. */
+    bool multiplies = m->estimate.busy_ns[ENGINE_PE] > 0.2 * m->estimate.busy_ns[ENGINE_DVE];
+    wanted *= multiplies ? SPARE_INSTANCES : SPARE_INSTANCES / 2.0;
     return wanted > (double)spare ? 1 - fmax((double)spare, 0) / wanted : 0;
 }
 
@@ -210,8 +239,15 @@ static double crowded_share(const meter *m) {
     int sites = 0;
     for (const nest_tile *tile = m->tiles; tile; tile = tile->next)
         sites += tile->space == BIR_PSUM && tile->instances > TARGET_PSUM_BANKS;
-    int surplus = MAX(sites - TARGET_PSUM_BANKS / 2, 0);
-    return fmin((double)surplus / TARGET_PSUM_BANKS, 1);
+    return sites > TARGET_PSUM_BANKS / 2 ? 1.0 / TARGET_PSUM_BANKS : 0;
+}
+
+/* The scheduler's model overprices short matmuls. Where it then takes the tensor engine for the
+ * busiest, its order leaves the streaming engines waiting. */
+static double misplanned_ns(const meter *m, double busiest_ns) {
+    const double *busy = m->estimate.busy_ns;
+    double share = fmax(busy[ENGINE_DVE], busy[ENGINE_ACTIVATION]) / fmax(busiest_ns, 1);
+    return 0.67 * share * share * fmax(m->planned_tensor_ns - busiest_ns, 0);
 }
 
 /* The busiest engine sets the pace, and the others' share of one stage fills and drains the
@@ -222,7 +258,8 @@ static double total_ns(const meter *m, int64_t spare) {
     int busiest = 0;
     for (int unit = 0; unit < ENGINE_COUNT; unit++)
         busiest = busy[unit] > busy[busiest] ? unit : busiest;
-    double time = busy[busiest] + m->wait_ns, exposed = exposed_ns(m, &spare);
+    double time = busy[busiest] + m->wait_ns + misplanned_ns(m, busy[busiest]);
+    double exposed = exposed_ns(m, &spare);
     double serial = serial_share(m, spare), crowded = crowded_share(m);
     for (int unit = 0; unit < ENGINE_COUNT; unit++) {
         if (unit == busiest)
@@ -231,7 +268,8 @@ static double total_ns(const meter *m, int64_t spare) {
         time += 0.7 * m->first_ns[unit] + 0.1 * share * share * share * busy[unit];
         time += unit == ENGINE_DMA
                     ? 0
-                    : fmax(0.3 * crowded, (0.3 + share * share) * serial) * busy[unit];
+                    : fmax((0.3 + 2 * share * share) * crowded, (0.3 + share * share) * serial) *
+                          busy[unit];
         if (busiest == ENGINE_DMA)
             time += busy[unit] * exposed / fmax(busy[busiest], 1);
     }
@@ -249,6 +287,7 @@ nest_estimate nest_measure(nest_block *nest, const target *chip, nest_pricer *pr
     m.estimate.fits = spare >= 0;
     if (!pricer)
         return m.estimate;
+    change_table(&m, m.first_table);
     if (engines == ENGINES_EARLIEST || engines == ENGINES_SPLIT)
         share_engines(&m, engines == ENGINES_SPLIT);
     else

@@ -90,6 +90,7 @@ typedef struct nest_estimate {
     int flexible;          /* statements that an engine plan places */
     bool is_lopsided;      /* one of them sets the pace, and is much faster on the vector engine */
     bool transposed_loads; /* something is transposed straight after it is loaded */
+    bool transposed_rows;  /* long rows of 16 bits are transposed on chip */
     bool reloads;          /* some tile is filled or emptied by DMA more than once */
     bool fits;
 } nest_estimate;
@@ -97,6 +98,9 @@ typedef struct nest_estimate {
 typedef struct nest_price {
     double busy_ns;
     double wait_ns; /* more, until the next statement can use its result; DMAs wait side by side */
+    double planned_ns; /* what the scheduler takes `busy_ns` to be */
+    uint32_t table;    /* of functions, that the scalar engine must hold; 0 if any will do */
+    double table_ns;   /* to load that */
 } nest_price;
 
 enum { NEST_PRICES = 512 };

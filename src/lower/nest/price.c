@@ -58,7 +58,15 @@ static nest_price ask_oracle(const cost_oracle *oracle, const cost_sketch *sketc
     if (sketch->engine == ENGINE_DMA)
         return (nest_price){.busy_ns =
                                 fmax(busy_ns, (double)record.latency_ns / TRANSFERS_IN_FLIGHT)};
-    return (nest_price){.busy_ns = busy_ns, .wait_ns = (double)record.latency_ns - record.issue_ns};
+    nest_price price = {.busy_ns = busy_ns,
+                        .wait_ns = (double)record.latency_ns - record.issue_ns,
+                        .table = sketch->engine == ENGINE_ACTIVATION ? record.setup_key : 0,
+                        .table_ns = record.setup_ns};
+    if (sketch->engine == ENGINE_PE) {
+        cost_oracle scheduler = cost_scheduling_oracle(oracle);
+        price.planned_ns = cost_estimate(&scheduler, sketch).issue_ns;
+    }
+    return price;
 }
 
 nest_price nest_price_of(nest_pricer *pricer, const nest_statement *s, engine unit) {

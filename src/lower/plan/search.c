@@ -121,6 +121,16 @@ static bool step_order(climber *c) {
     return moved;
 }
 
+static bool step_transposer(climber *c) {
+    nest_estimate had = c->best.estimate;
+    bool moved = had.transposed_rows && step_to(c, KNOB_DMA_TRANSPOSE, DMA_TURNS_ALL);
+    if (had.transposed_loads) {
+        moved |= step_to(c, KNOB_DMA_TRANSPOSE, DMA_TURNS_LOADS);
+        moved |= step_to(c, KNOB_DMA_TRANSPOSE, DMA_TURNS_NOTHING);
+    }
+    return moved;
+}
+
 static void climb(climber *c, const candidate *start) {
     c->best = *start;
     const formula *f = formula_of(c->all, &start->settings);
@@ -128,8 +138,7 @@ static void climb(climber *c, const candidate *start) {
         moved = false;
         for (int axis = 0; axis < f->axis_count; axis++)
             moved |= step_block(c, axis);
-        if (c->planner->oracle->target->dma_transpose && c->best.estimate.transposed_loads)
-            moved |= step_to(c, KNOB_DMA_TRANSPOSE, !c->best.settings.of[KNOB_DMA_TRANSPOSE]);
+        moved |= c->planner->oracle->target->dma_transpose && step_transposer(c);
         moved |= step_order(c);
     }
 }

@@ -273,7 +273,7 @@ schedule space_schedule(const space *all, const settings *s) {
                      .operand_partition = across->operand_partition,
                      .innermost = (int)s->of[KNOB_INNERMOST],
                      .transfer_bytes = s->of[KNOB_TRANSFER_BYTES],
-                     .dma_transpose = s->of[KNOB_DMA_TRANSPOSE]};
+                     .dma_transpose = (transposer)s->of[KNOB_DMA_TRANSPOSE]};
     memcpy(plan.block, s->of + KNOB_BLOCK, sizeof plan.block);
     return plan;
 }

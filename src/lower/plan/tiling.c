@@ -215,10 +215,13 @@ static bool decide_order(tiling *t) {
 }
 
 static bool decide_transfers(tiling *t, const nest_estimate *plain) {
-    add_word(t, false, "tensor-engine");
+    add_word(t, DMA_TURNS_NOTHING, "tensor-engine");
     if (t->planner->oracle->target->dma_transpose && plain->transposed_loads &&
-        is_sensible(t, needs_with(t, KNOB_DMA_TRANSPOSE, true)))
-        add_word(t, true, "dma");
+        is_sensible(t, needs_with(t, KNOB_DMA_TRANSPOSE, DMA_TURNS_LOADS)))
+        add_word(t, DMA_TURNS_LOADS, "dma");
+    if (t->planner->oracle->target->dma_transpose && plain->transposed_rows &&
+        is_sensible(t, needs_with(t, KNOB_DMA_TRANSPOSE, DMA_TURNS_ALL)))
+        add_word(t, DMA_TURNS_ALL, "dma-on-chip");
     if (!decide(t, KNOB_DMA_TRANSPOSE, "transpose"))
         return false;
     for (int64_t bytes = 2048; bytes <= 16384; bytes *= 2)

@@ -227,6 +227,16 @@ static void evaluate_inputs(tiler *t, action *act, const term *x, int partition,
     }
 }
 
+/* A long chain of steps needs fewer tiles if each writes over its operand. NULL if none will do. */
+static const value *spent_operand(const action *act, const term *x, const value *like) {
+    for (const action_input *in = act->in; in < act->in + act->count; in++)
+        if (!in->is_scalar && in->value && in->value == like && in->value->dtype == x->dtype &&
+            in->term->kind >= TERM_FUNCTION && in->term->kind <= TERM_BINARY &&
+            tiler_can_overwrite(in->term, x))
+            return in->value;
+    return NULL;
+}
+
 const value *tiler_elementwise(tiler *t, term *x, int partition) {
     term *core = under_cast(t, x, partition);
     action act = choose(t, core, partition);
@@ -241,7 +251,8 @@ const value *tiler_elementwise(tiler *t, term *x, int partition) {
     if (like->layout.axes != x->axes && !act.in[act.count - 1].is_scalar)
         like = act.in[act.count - 1].value;
     layout shape = tiler_layout_like(x, partition, like);
-    const value *result = tiler_new_value(t, &shape, BIR_SBUF, x->dtype, NULL);
+    const value *result = spent_operand(&act, x, like);
+    result = result ? result : tiler_new_value(t, &shape, BIR_SBUF, x->dtype, NULL);
     if (sums) {
         layout column = layout_of(partition, core->sum->axes);
         act.sum = tiler_new_value(t, &column, BIR_SBUF, BIR_FLOAT32, "sum");

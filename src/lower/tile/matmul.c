@@ -196,10 +196,18 @@ void tiler_matmul_block(tiler *t, term *dot, int partition, action *sink, int sl
     product p = arrange(dot, partition);
     p.summed = summed_axis(t, dot);
     int side = p.stationary == dot->arg[1] && p.moving == dot->arg[0];
+    layout shape = p.result;
+    if (t->packed == dot && axis_in(t->packed_axis, dot->axes & ~axis_bit(partition))) {
+        shape = layout_of(partition, dot->axes & ~axis_bit(t->packed_axis));
+        layout_append(&shape, t->packed_axis);
+    }
+    /* The array takes longer to load columns that lie apart. */
+    t->packed = p.stationary;
+    t->packed_axis = partition;
     const value *operands[] = {operand_value(t, dot, 0, p.summed),
                                operand_value(t, dot, 1, p.summed)};
     if (!*dst)
-        *dst = tiler_new_value(t, &p.result, BIR_SBUF, dtype, NULL);
+        *dst = tiler_new_value(t, &shape, BIR_SBUF, dtype, NULL);
 
     graph_id user = t->node;
     scope *outer = t->scope;

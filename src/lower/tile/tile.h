@@ -4,6 +4,9 @@
 
 #include "lower/nest/nest.h"
 
+/* What a DMA transposes, rather than the tensor engine. */
+typedef enum transposer { DMA_TURNS_NOTHING, DMA_TURNS_LOADS, DMA_TURNS_ALL } transposer;
+
 typedef struct schedule {
     int partition;         /* the axis of the result that lies across partitions, or NO_AXIS */
     int operand_partition; /* that of what dots and reductions consume; NO_AXIS: as they need it */
@@ -11,7 +14,7 @@ typedef struct schedule {
     /* How much of each axis is on chip at once. A summed axis is added up block by block. */
     int64_t block[MAX_AXES];
     int64_t transfer_bytes; /* the most that one DMA moves in each partition */
-    bool dma_transpose;     /* rather than load, and transpose on the tensor engine */
+    transposer dma_transpose;
 } schedule;
 
 nest_block tile_formula(const formula *f, const schedule *plan, const target *chip,

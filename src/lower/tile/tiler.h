@@ -76,6 +76,8 @@ typedef struct tiler {
     range whole[MAX_AXES];
     known_value **known; /* by term */
     const term *summing; /* a reduction that is being taken of one block only */
+    const term *packed;  /* a dot whose user wants it contiguous along `packed_axis` */
+    int packed_axis;
 } tiler;
 
 static inline const range *tiler_range(const tiler *t, int axis) {

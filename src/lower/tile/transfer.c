@@ -82,6 +82,9 @@ static void transfer_range(tiler *t, bir_opcode opcode, const value *hbm, const 
     nest_statement *made =
         tiler_emit(t, opcode, ENGINE_UNASSIGNED, opcode == BIR_OP_LOAD ? near : far);
     tiler_add_input(made, opcode == BIR_OP_LOAD ? far : near);
+    /* The descriptors are made ahead of time. If that were left open, GpSimd would make them. */
+    if (t->chip->hardware_descriptors && !move.offsets)
+        made->attrs.dge = BIR_DGE_NONE;
     if (move.offsets) {
         int across = move.offsets->layout.partition;
         layout column = layout_of(across, axis_bit(across));
@@ -175,6 +178,8 @@ void tiler_store(tiler *t, const formula_store *store) {
     value hbm = in_hbm(t, store->buffer, store->dtype, partition, axes, &store->index);
     const value *tile = NULL;
     if (x->kind != TERM_CONSTANT) {
+        t->packed = x;
+        t->packed_axis = hbm.layout.rank ? hbm.layout.order[hbm.layout.rank - 1] : NO_AXIS;
         tiler_value_via(t, x, axis_in(home, x->axes) ? home : partition, partition);
         tile = tiler_value_as(t, x, partition, store->dtype);
     }

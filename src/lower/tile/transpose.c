@@ -1,5 +1,5 @@
 /* Moves another axis across the partitions. The tensor engine transposes 128 by 128 at a time; the
- * results are gathered in a PSUM bank, and one copy empties it. */
+ * results are gathered in a PSUM bank, and one copy empties it. Or a DMA does it all. */
 #include "lower/tile/tiler.h"
 
 /* The elements in each partition of a strip: what is computed before it is transposed. */
@@ -131,6 +131,39 @@ static bool transposes_on_load(const tiler *t, const term *x, int old, int parti
            (!bir_dtype_is_integer(x->dtype) || dtype_is_word(x->dtype));
 }
 
+static bool suits_dma(const tiler *t, const value *src, int partition) {
+    int old = src->layout.partition;
+    return bir_dtypes[src->dtype].bytes == 2 && !bir_dtype_is_integer(src->dtype) &&
+           axis_in(old, src->layout.axes) && axis_in(partition, src->layout.axes) &&
+           src->step[partition] == 1 && tiler_most(t, old) >= LANES / 2 &&
+           tiler_most(t, partition) >= BANK_COLUMNS;
+}
+
+/* Each DMA reads [rows, folds, columns] and writes [columns, folds, rows]. */
+static void transpose_by_dma(tiler *t, const value *dst, const value *src) {
+    int rows = src->layout.partition, columns = dst->layout.partition;
+    axis_set pair = axis_bit(rows) | axis_bit(columns);
+    layout from = layout_of(rows, pair), to = layout_of(columns, pair);
+    scope *outer = t->scope;
+    FOR_AXES (axis, dst->layout.axes & ~axis_bit(columns))
+        tiler_loop(t, axis, axis == rows ? LANES : 1);
+    scope *strip = t->scope;
+    int stretches = tiler_folds_evenly(t, columns) ? 1 : 2;
+    for (int stretch = 0; stretch < stretches; stretch++) {
+        tiler_enter_stretch(t, &to, stretch, stretches);
+        nest_operand *written = tiler_operand_unmerged(t, dst, &to);
+        nest_operand *read = tiler_operand(t, src, &from);
+        if (tiler_most(t, columns) > LANES)
+            read->dims[read->rank++ - 1] = (nest_dim){LANES, written->dims[1].count};
+        read->dims[read->rank - 1] = (nest_dim){1, written->dims[0].count};
+        nest_statement *made = tiler_emit(t, BIR_OP_DMA_COPY, ENGINE_UNASSIGNED, written);
+        made->attrs.dma_mode = BIR_DMA_TRANSPOSE;
+        tiler_add_input(made, read);
+        tiler_leave(t, strip);
+    }
+    tiler_leave(t, outer);
+}
+
 static void enter_strips(tiler *t, const term *x, int old) {
     int64_t width = 1;
     FOR_AXES (axis, x->axes & ~axis_bit(old))
@@ -153,8 +186,9 @@ const value *tiler_relayout(tiler *t, term *x, int old, int partition) {
     layout shape = tiler_transposed_layout(x->axes, old, partition);
     scope *outer = t->scope;
     bool by_dma = transposes_on_load(t, x, old, partition);
-    value *result =
-        tiler_new_aligned_value(t, &shape, BIR_SBUF, x->dtype, "t", 1, by_dma ? DMA_ALIGNMENT : 1);
+    bool on_chip = t->plan->dma_transpose == DMA_TURNS_ALL && bir_dtypes[x->dtype].bytes == 2;
+    value *result = tiler_new_aligned_value(t, &shape, BIR_SBUF, x->dtype, "t", 1,
+                                            by_dma || on_chip ? DMA_ALIGNMENT : 1);
     result->tile->buffer = x->buffer;
     result->tile->is_loaded = x->kind == TERM_LOAD;
     if (by_dma) {
@@ -163,10 +197,14 @@ const value *tiler_relayout(tiler *t, term *x, int old, int partition) {
     }
     if (!tiler_recall(t, x, old))
         enter_strips(t, x, old);
+    const value *src =
+        tiler_value_as(t, x, old, outgrows_f32(x) ? x->dtype : float_holding(x->dtype));
     if (outgrows_f32(x))
-        transpose_words(t, result, tiler_value_as(t, x, old, x->dtype));
+        transpose_words(t, result, src);
+    else if (on_chip && suits_dma(t, src, partition))
+        transpose_by_dma(t, result, src);
     else
-        tiler_transpose(t, result, tiler_value_as(t, x, old, float_holding(x->dtype)));
+        tiler_transpose(t, result, src);
     tiler_leave(t, outer);
     return result;
 }
