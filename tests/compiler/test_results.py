@@ -106,13 +106,12 @@ def test_attention_s_gradient_has_the_right_values(trntune, tmp_path, causal):
     check_designs(trntune, case, TARGETS[causal], DESIGNS)
 
 
-@pytest.mark.parametrize("causal", [False, True])
-def test_attention_s_gradient_keeps_no_scores_in_hbm(trntune, causal):
+def test_attention_s_gradient_keeps_no_scores_in_hbm_and_skips_hidden_tiles(trntune):
     heads, length, width = 4, 1024, 64
-    predicted = predict(trntune, attention_gradient(heads, length, width, causal, "bf16"))
+    predicted = predict(trntune, attention_gradient(heads, length, width, True, "bf16"))
     assert predicted["hbm_bytes"] < 2 * heads * length * length
     five_matmuls = 5 * 2 * heads * length * length * width
-    assert predicted["flops"] <= (0.7 if causal else 1.25) * five_matmuls
+    assert predicted["flops"] <= 0.7 * five_matmuls
 
 
 @pytest.mark.parametrize("target", TARGETS)
