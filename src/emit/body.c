@@ -28,6 +28,10 @@ static bool is_plain_declaration(const emit_writer *w, uint32_t at) {
     return instr_at(w, at)->opcode == BIR_OP_DECLARE && !instr_at(w, at)->predicate;
 }
 
+static const emit_tensor *tensor_of(const emit_writer *w, uint32_t at) {
+    return &w->tensors[bir_outs(w->program, instr_at(w, at))->tensor];
+}
+
 /* Names the user's operator where its work begins. */
 static void mention(emit_writer *w, uint32_t source_id) {
     const bir_source *source = bir_source_at(w->program, source_id);
@@ -182,9 +186,10 @@ static group group_from(emit_writer *w, uint32_t first, uint32_t end, level by) 
     g.opening = opening_of(w, g.lead, by);
     g.end = statement_after(w, g.lead);
     for (uint32_t at = g.end; at < end; at = statement_after(w, at)) {
-        if (is_plain_declaration(w, at))
+        if (is_plain_declaration(w, at) && tensor_of(w, at)->declared_at == at)
             continue;
-        if (strcmp(opening_of(w, at, by), g.opening) != 0)
+        /* A second declaration can move neither before the group nor under its condition. */
+        if (is_plain_declaration(w, at) || strcmp(opening_of(w, at, by), g.opening) != 0)
             break;
         g.end = statement_after(w, at);
     }
@@ -194,10 +199,7 @@ static group group_from(emit_writer *w, uint32_t first, uint32_t end, level by) 
 /* Writes before the group what is needed after it too. */
 static void write_lasting(emit_writer *w, uint32_t first, group g) {
     for (uint32_t at = first; at < g.end; at = statement_after(w, at)) {
-        if (!is_plain_declaration(w, at))
-            continue;
-        const emit_tensor *tensor = &w->tensors[bir_outs(w->program, instr_at(w, at))->tensor];
-        if (tensor->last_use >= g.end && (at < g.lead || tensor->declared_at == at))
+        if (is_plain_declaration(w, at) && tensor_of(w, at)->last_use >= g.end)
             write_declaration(w, at, first);
     }
     if (w->indent == 1)

@@ -80,14 +80,15 @@ static void perform(lift_step *s) {
         lift_reduce_result(s, result);
 }
 
-static void execute(lifter *l, lift_contents *tensors, const bir_instr *instr) {
+static void execute(lift_step s, const bir_instr *instr) {
+    lifter *l = s.l;
     l->source = instr->source;
     if (instr->opcode == BIR_OP_CORE_BARRIER)
         return;
     if (!lift_meanings[instr->opcode].result || bir_operand_count(instr) > LIFT_STEP_OPERANDS)
         lift_fail(l, "a graph has nothing like its %s", bir_opcodes[instr->opcode].name);
-    lift_step s = {
-        .l = l, .tensors = tensors, .instr = instr, .attrs = bir_attrs_of(l->program, instr)};
+    s.instr = instr;
+    s.attrs = bir_attrs_of(l->program, instr);
     for (int i = 0; i < instr->out_count + instr->in_count; i++)
         if (bir_outs(l->program, instr)[i].kind == BIR_ACCESS)
             s.accesses[i] = lift_access_of(l, &bir_outs(l->program, instr)[i]);
@@ -103,11 +104,15 @@ void lift_execute(lifter *l, lift_contents *tensors) {
         if (operand->kind == BIR_ACCESS && !bir_is_in(program, operand, BIR_DRAM))
             last_uses[operand->tensor] = operand;
     }
+    lift_updates updates = lift_find_updates(l, &tensors[count + LIFT_REDUCING_ENGINES]);
+    lift_step start = {.l = l, .tensors = tensors, .updates = &updates};
     VEC_FOREACH (instr, &program->instrs) {
-        execute(l, tensors, instr);
+        execute(start, instr);
         const bir_operand *operand = bir_outs(program, instr);
         for (uint32_t i = 0; i < bir_operand_count(instr); i++, operand++)
             if (operand->kind == BIR_ACCESS && last_uses[operand->tensor] == operand)
                 lift_clear(&tensors[operand->tensor]);
     }
+    for (uint32_t id = 0; id < count; id++)
+        lift_release(&start, id);
 }

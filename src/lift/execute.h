@@ -4,10 +4,11 @@
 
 #include "lift/tiles.h"
 
-enum { LIFT_REDUCING_ENGINES = 2 };
+/* Beside the tensors, the registers of each engine that reduces hold values, and so do updates. */
+enum { LIFT_REDUCING_ENGINES = 2, LIFT_OTHER_HOLDERS = LIFT_REDUCING_ENGINES + 1 };
 
-/* `tensors` has an empty entry for each of the program's, and then one for the registers of each
- * engine that reduces. It is left with what HBM holds. */
+/* `tensors` has an empty entry for each of the program's, and then for those others. It is left
+ * with what HBM holds. */
 void lift_execute(lifter *l, lift_contents *tensors);
 
 #endif

@@ -20,7 +20,7 @@ graph *lift_graph(const bir_program *loops, trn_error *error) {
         bir_program_free(flat);
         return NULL;
     }
-    size_t count = flat->tensors.count + LIFT_REDUCING_ENGINES;
+    size_t count = flat->tensors.count + LIFT_OTHER_HOLDERS;
     lift_contents *tensors = calloc(count, sizeof *tensors);
     jmp_buf no_memory;
     lifter l = {.context = {.file = "the kernel", .error = error},

@@ -43,10 +43,27 @@ static const lift_value *leaf_of(const lift_step *s, const lift_access *access) 
     return lift_leaf(s->l, load, access->column, access->dims, access->rank);
 }
 
+static void store(const lift_step *s, const lift_access *access, const lift_value *value) {
+    lift_add_store(s->l, &s->tensors[access->tensor], lift_store(s->l, leaf_of(s, access), value));
+}
+
+void lift_release(const lift_step *s, uint32_t tensor) {
+    lift_updates *updates = s->updates;
+    for (size_t i = 0; updates->is_held[tensor] && i < updates->values->count; i++)
+        if (updates->accesses[i].tensor == tensor)
+            store(s, &updates->accesses[i], updates->values->items[i].value);
+    updates->is_held[tensor] = false;
+}
+
 const lift_value *lift_read(const lift_step *s, const lift_access *access, lift_seam *seam) {
-    if (lift_tensor_of(s, access)->space == BIR_DRAM)
-        return leaf_of(s, access);
-    return lift_read_tile(s->l, &s->tensors[access->tensor], access, seam);
+    if (lift_tensor_of(s, access)->space != BIR_DRAM)
+        return lift_read_tile(s->l, &s->tensors[access->tensor], access, seam);
+    const lift_value *held =
+        s->updates->is_held[access->tensor] ? lift_held_value(s->updates, access) : NULL;
+    if (held)
+        return held;
+    lift_release(s, access->tensor);
+    return leaf_of(s, access);
 }
 
 void lift_write(const lift_step *s, const lift_access *access, const lift_value *value) {
@@ -55,8 +72,10 @@ void lift_write(const lift_step *s, const lift_access *access, const lift_value 
     if (tensor->input)
         lift_fail(s->l, "it writes to a parameter");
     value = lift_round(s->l, value, tensor->dtype);
-    if (tensor->space == BIR_DRAM)
-        lift_add_store(s->l, contents, lift_store(s->l, leaf_of(s, access), value));
+    if (s->updates->is_held[access->tensor])
+        lift_hold(s->l, s->updates, access, value);
+    else if (tensor->space == BIR_DRAM)
+        store(s, access, value);
     else
         lift_write_tile(s->l, contents, access,
                         lift_spread(s->l, value, access->dims[0].count, lift_columns_of(access)));

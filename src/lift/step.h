@@ -2,13 +2,14 @@
 #ifndef TRNTUNE_LIFT_STEP_H
 #define TRNTUNE_LIFT_STEP_H
 
-#include "lift/tiles.h"
+#include "lift/updates.h"
 
 enum { LIFT_STEP_OPERANDS = 8 };
 
 typedef struct lift_step {
     lifter *l;
     lift_contents *tensors;
+    lift_updates *updates;
     const bir_instr *instr;
     const bir_attrs *attrs;
     int64_t first_row;                        /* of a part, within its instruction */
@@ -27,5 +28,8 @@ static inline const bir_tensor *lift_tensor_of(const lift_step *s, const lift_ac
 /* As lift_read_tile, but also in HBM. */
 const lift_value *lift_read(const lift_step *s, const lift_access *access, lift_seam *seam);
 void lift_write(const lift_step *s, const lift_access *access, const lift_value *value);
+
+/* Stores what is held back of a tensor, which is from then on like any other. */
+void lift_release(const lift_step *s, uint32_t tensor);
 
 #endif

@@ -97,6 +97,40 @@ def draft(x, w):
     assert "def kernel(x, w):" in (trntune.folder / "kernel.py").read_text()
 
 
+def test_a_sum_that_is_kept_in_hbm_is_one_matmul(trntune, build):
+    source = """
+@nki.jit
+def draft(left, right):
+    result = nl.ndarray((2, 16, 24), dtype=nl.float32, buffer=nl.shared_hbm)
+    for m in range(2):
+        nl.store(result[m], nl.zeros((16, 24), dtype=nl.float32))
+    for k in range(3):
+        for m in range(2):
+            part = nl.matmul(nl.load(left[k, :, m]), nl.load(right[k]), transpose_x=True)
+            nl.store(result[m], nl.add(nl.load(result[m]), part))
+    return result
+"""
+    graph = lifted_graph(Draft(trntune, source, [uniform(3, 8, 2, 16), uniform(3, 8, 24)]), build)
+    assert (graph.count(" dot("), graph.count(" add(")) == (1, 0)
+
+
+def test_a_sliding_window_is_summed_tap_by_tap(trntune, build):
+    source = """
+@nki.jit
+def draft(x, w):
+    result = nl.ndarray((12, 40), dtype=nl.float32, buffer=nl.shared_hbm)
+    signal = nl.load(x)
+    for start in range(0, 40, 8):
+        total = nl.ndarray((12, 8), dtype=nl.float32, buffer=nl.psum)
+        for tap in range(3):
+            nisa.nc_matmul(total, nl.load(w[tap]), signal[:, start + tap : start + tap + 8])
+        nl.store(result[:, start : start + 8], nl.copy(total))
+    return result
+"""
+    graph = lifted_graph(Draft(trntune, source, [uniform(16, 42), uniform(3, 16, 12)]), build)
+    assert graph.count(" dot(") == 3
+
+
 @pytest.mark.parametrize(
     ("body", "reason"),
     [
