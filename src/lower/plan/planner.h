@@ -61,7 +61,7 @@ typedef struct planner {
     uint32_t *visited, visit;
     part *part_space;
     size_t part_room;
-    struct merging *merging; /* of siblings.c */
+    struct merging *merging; /* of hosts.c */
 
     /* Formulas, searches and tilings, by a hash of what they depend on. A slot never moves. */
     intern_table memo_keys;

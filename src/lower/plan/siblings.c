@@ -1,178 +1,26 @@
-/* Each part in turn may join an earlier one, its *host*, which loads or writes much of what it
- * loads: a norm joins the matmul that it follows, a bias's gradient the nest that computes its
- * rows, and attention's three gradients one another. The nest runs in the host's place if all else
- * that the part loads is ready by then, or in the part's if nothing has needed the host yet. */
+/* Offers the nests that a part and its host could become, and lists the parts that result. */
 #include "lower/plan/siblings.h"
 
 #include "base/hash.h"
 #include "base/numeric.h"
-#include "lower/plan/access.h"
 #include "lower/plan/cores.h"
+#include "lower/plan/hosts.h"
 #include "lower/plan/search.h"
 
 #include <math.h>
 #include <stdio.h>
 
 enum {
-    RECENT_READERS = 3,
     /* As in tiling.c: a nest of so many instructions is not offered. */
     WASTEFUL_FACTOR = 3,
     MANY_INSTRUCTIONS = 20000
 };
 
-/* The least share of the lesser part's traffic that the two must have in common. */
-#define WORTH_SHARING 0.2
-
-/* Places are numbers of parts, plus 1. */
-typedef struct buffer_use {
-    uint32_t writer, readers[RECENT_READERS]; /* the latest first */
-    uint32_t last_reader;
-    uint32_t reader_count; /* in the whole graph */
-} buffer_use;
-
-/* The parts that one nest does, in the graph's order. */
-typedef struct family {
-    part nest;
-    int count;
-    const part *members[FORMULA_STORES];
-} family;
-
-typedef struct merging {
-    buffer_use *uses;
-    family *families;
-    part *result;
-    size_t room;
-    uint32_t count, barrier; /* no part moves to before the place `barrier` */
-} merging;
-
-static bool loads(const formula *f, uint32_t buffer, int term_count) {
-    for (int i = 0; i < term_count; i++)
-        if (f->terms[i]->kind == TERM_LOAD && f->terms[i]->buffer == buffer)
-            return true;
-    return false;
-}
-
-static bool is_first_load(const formula *f, int id) {
-    return f->terms[id]->kind == TERM_LOAD && !loads(f, f->terms[id]->buffer, id);
-}
-
-static bool touches(const formula *f, uint32_t buffer) {
-    for (int i = 0; i < f->store_count; i++)
-        if (f->stores[i].buffer == buffer)
-            return true;
-    return loads(f, buffer, f->term_count);
-}
-
-/* The bytes that `f` loads; with `other`, only from the arrays which that one touches too. */
-static double loaded_bytes(const formula *f, const formula *other) {
-    double bytes = 0;
-    for (int i = 0; i < f->term_count; i++) {
-        const term *t = f->terms[i];
-        if (t->kind == TERM_LOAD && (!other || touches(other, t->buffer)))
-            bytes += formula_size_of(f, t->axes) * bir_dtypes[t->dtype].bytes;
-    }
-    return bytes;
-}
-
-/* Whether `f` has a matmul; with `other`, one which that has too. */
-static bool multiplies(const formula *f, const formula *other) {
-    for (int i = 0; i < f->term_count; i++) {
-        for (int j = 0; term_is_matmul(f->terms[i]) && j < (other ? other->term_count : 1); j++)
-            if (!other ||
-                (other->terms[j]->kind == TERM_DOT && other->terms[j]->node == f->terms[i]->node))
-                return true;
-    }
-    return false;
-}
-
-static bool can_merge(const part *one) {
-    return one->formula && one->work.kind == JOB_WHOLE && !part_copied(one);
-}
-
-static uint32_t earliest_place(const merging *m, const formula *f) {
-    uint32_t place = m->barrier + 1;
-    for (int i = 0; i < f->term_count; i++)
-        if (f->terms[i]->kind == TERM_LOAD)
-            place = MAX(place, m->uses[f->terms[i]->buffer].writer);
-    for (int i = 0; i < f->store_count; i++) {
-        const buffer_use *use = &m->uses[f->stores[i].buffer];
-        place = MAX(place, MAX(use->writer, use->last_reader) + 1);
-    }
-    return place;
-}
-
-static bool can_wait(const merging *m, uint32_t place) {
-    const formula *f = m->families[place - 1].nest.formula;
-    if (place <= m->barrier || !f)
-        return false;
-    for (int i = 0; i < f->term_count; i++)
-        if (f->terms[i]->kind == TERM_LOAD && m->uses[f->terms[i]->buffer].writer > place)
-            return false;
-    for (int i = 0; i < f->store_count; i++) {
-        const buffer_use *use = &m->uses[f->stores[i].buffer];
-        if (MAX(use->writer, use->last_reader) > place)
-            return false;
-    }
-    return true;
-}
-
-static bool are_alike(const planner *p, const part *one, const part *other) {
-    const graph_node *nodes = p->graph->nodes;
-    return memcmp(nodes[one->work.node].shape.dims, nodes[other->work.node].shape.dims,
-                  sizeof nodes->shape.dims) == 0;
-}
-
-/* Parts with matmuls each want loops of their own, unless they have a matmul in common, or are
- * alike and have an operand in common. */
-static bool suits(const planner *p, const part *joiner, const family *host) {
-    const formula *f = joiner->formula, *theirs = host->nest.formula;
-    if (!multiplies(f, NULL) || !multiplies(theirs, NULL) || multiplies(f, theirs))
-        return true;
-    for (int i = 0; i < theirs->store_count; i++)
-        if (loads(f, theirs->stores[i].buffer, f->term_count) &&
-            theirs->stores[i].value->axes == theirs->outputs)
-            return false;
-    return are_alike(p, joiner, &host->nest);
-}
-
-static double bytes_in_common(const planner *p, const part *joiner, const family *host) {
-    const formula *f = joiner->formula, *theirs = host->nest.formula;
-    if (!can_merge(&host->nest) || host->count == FORMULA_STORES || !suits(p, joiner, host))
-        return 0;
-    double bytes = loaded_bytes(f, theirs);
-    return bytes >= WORTH_SHARING * fmin(loaded_bytes(f, NULL), loaded_bytes(theirs, NULL)) ? bytes
-                                                                                            : 0;
-}
-
-/* The place of the family with the most in common, and the latest of equals; or 0. */
-static uint32_t find_host(const planner *p, const part *joiner) {
-    const merging *m = p->merging;
-    const formula *f = joiner->formula;
-    uint32_t earliest = earliest_place(m, f), best = 0;
-    double most = 0;
-    for (int i = 0; i < f->term_count; i++) {
-        if (f->terms[i]->kind != TERM_LOAD || !f->terms[i]->axes)
-            continue;
-        const buffer_use *use = &m->uses[f->terms[i]->buffer];
-        for (int n = 0; n <= RECENT_READERS; n++) {
-            uint32_t place = n < RECENT_READERS ? use->readers[n] : use->writer;
-            if (!place || place == best || !m->families[place - 1].count ||
-                (place < earliest && !can_wait(m, place)))
-                continue;
-            double bytes = bytes_in_common(p, joiner, &m->families[place - 1]);
-            if (bytes > most || (bytes == most && best && place > best)) {
-                most = bytes;
-                best = place;
-            }
-        }
-    }
-    return best;
-}
-
 static bool is_needed_outside(const planner *p, const family *all, graph_id id) {
     uint32_t inside = 0;
     for (int i = 0; i < all->count; i++)
-        inside += loads(all->members[i]->formula, id, all->members[i]->formula->term_count);
+        inside += formula_loads_buffer(all->members[i]->formula, id,
+                                       all->members[i]->formula->term_count);
     return p->pinned[id] || !inside || inside < p->merging->uses[id].reader_count;
 }
 
@@ -182,7 +30,8 @@ static bool reads_only_what_members_do(const family *all, const formula *merged)
     for (int i = 0; i < merged->term_count; i++) {
         bool is_known = merged->terms[i]->kind != TERM_LOAD;
         for (int member = 0; !is_known && member < all->count; member++)
-            is_known = touches(all->members[member]->formula, merged->terms[i]->buffer);
+            is_known = formula_loads_buffer(all->members[member]->formula, merged->terms[i]->buffer,
+                                            all->members[member]->formula->term_count);
         if (!is_known)
             return false;
     }
@@ -235,7 +84,7 @@ static void propose(proposal *made, const family *all) {
                                           search_start(p, made->joiner)->instructions),
                        MANY_INSTRUCTIONS);
     for (int i = 0; i < all->count; i++) {
-        if (i != largest && !multiplies(all->members[i]->formula, made->joiner))
+        if (i != largest && !formula_multiplies(all->members[i]->formula, made->joiner))
             continue;
         part nest = nest_led_by(p, all, i);
         double instructions = nest.formula ? search_start(p, nest.formula)->instructions : INFINITY;
@@ -294,8 +143,8 @@ static bool is_one_pass(const planner *p, const family *all) {
     for (int i = 0; i < all->count; i++) {
         const graph_node *node = &p->graph->nodes[all->members[i]->work.node];
         if (graph_opcode_class(node->opcode) != GRAPH_CLASS_ELEMENTWISE ||
-            multiplies(all->members[i]->formula, NULL) ||
-            !are_alike(p, all->members[i], all->members[0]))
+            formula_multiplies(all->members[i]->formula, NULL) ||
+            !hosts_are_alike(p, all->members[i], all->members[0]))
             return false;
     }
     return true;
@@ -322,40 +171,6 @@ static bool try_joining(planner *p, family *host, const part *joiner, bool offer
     return true;
 }
 
-static void note_place(merging *m, const formula *f, uint32_t place) {
-    for (int i = 0; i < f->store_count; i++)
-        m->uses[f->stores[i].buffer].writer = place;
-    for (int i = 0; i < f->term_count; i++) {
-        buffer_use *use = f->terms[i]->kind == TERM_LOAD ? &m->uses[f->terms[i]->buffer] : NULL;
-        if (!use || use->readers[0] == place)
-            continue;
-        memmove(use->readers + 1, use->readers, (RECENT_READERS - 1) * sizeof *use->readers);
-        use->readers[0] = place;
-        use->last_reader = MAX(use->last_reader, place);
-    }
-}
-
-static merging *start(planner *p) {
-    size_t buffers = storage_output_buffer(p->graph, p->graph->output_count);
-    if (!p->merging) {
-        p->merging = SCRATCH_NEW(&p->lasting, merging, 1);
-        p->merging->uses = SCRATCH_NEW(&p->lasting, buffer_use, buffers);
-    }
-    merging *m = p->merging;
-    if (m->room < p->part_count) {
-        m->room = 2 * p->part_count;
-        m->families = SCRATCH_NEW(&p->lasting, family, m->room);
-        m->result = SCRATCH_NEW(&p->lasting, part, 2 * m->room);
-    }
-    m->count = m->barrier = 0;
-    memset(m->uses, 0, buffers * sizeof *m->uses);
-    for (const part *one = p->parts; one < p->parts + p->part_count; one++)
-        for (int i = 0; one->formula && i < one->formula->term_count; i++)
-            if (is_first_load(one->formula, i))
-                m->uses[one->formula->terms[i]->buffer].reader_count++;
-    return m;
-}
-
 /* A prime number of elements cannot be dealt evenly to the partitions, so a tail goes by itself. */
 static void add_evenly(planner *p, const part *nest) {
     const formula *f = nest->formula;
@@ -372,32 +187,14 @@ static void add_evenly(planner *p, const part *nest) {
     tail->is_tail = true;
 }
 
-static uint32_t move_to_end(merging *m, uint32_t place) {
-    family *moved = &m->families[m->count++];
-    *moved = m->families[place - 1];
-    m->families[place - 1].count = 0;
-    for (int i = 0; i < moved->count; i++)
-        note_place(m, moved->members[i]->formula, m->count);
-    return m->count;
-}
-
 static bool merge(planner *p, bool offers) {
-    merging *m = start(p);
+    merging *m = hosts_start(p);
     for (const part *one = p->parts; one < p->parts + p->part_count; one++) {
-        uint32_t place = can_merge(one) ? find_host(p, one) : 0;
+        uint32_t place = hosts_find(p, one);
         bool joined = false;
         if (place && !try_joining(p, &m->families[place - 1], one, offers, &joined))
             return false;
-        if (joined && place < earliest_place(m, one->formula)) {
-            place = move_to_end(m, place);
-        } else if (!joined) {
-            m->families[m->count] = (family){.nest = *one, .count = 1, .members = {one}};
-            place = ++m->count;
-        }
-        if (one->formula)
-            note_place(m, one->formula, place);
-        else
-            m->barrier = place;
+        hosts_settle(m, one, joined ? place : 0);
     }
     p->parts = m->result;
     p->part_count = 0;
