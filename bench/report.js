@@ -9,17 +9,18 @@ const { withBrowser, withReport } = require("../tests/browser/browser.js");
 async function timeFrames() {
   const openMs = performance.now();
   const data = JSON.parse(document.getElementById("data").textContent);
-  const timeline = new Timeline(await Events.unpack(data.timeline), data.timeline, data.result);
+  const timeline = new Timeline(await Events.unpack(data.timeline), data);
   document.querySelector("main").prepend(timeline.element);
   const frames = [];
   for (let span = timeline.end; span > 1000; span /= 1.1) {
     const start = performance.now();
-    timeline.painter.paint((timeline.end - span) / 2, (timeline.end + span) / 2, []);
+    timeline.painter.setView((timeline.end - span) / 2, (timeline.end + span) / 2);
+    timeline.painter.paint([]);
     timeline.painter.context.getImageData(0, 0, 1, 1);
     frames.push(performance.now() - start);
   }
   const start = performance.now();
-  timeline.select({ title: "", test: () => true });
+  timeline.select(selectionOf("all", "", () => true));
   const selectMs = performance.now() - start;
   frames.sort((a, b) => a - b);
   const [medianFrameMs, worstFrameMs] = [frames[frames.length >> 1], frames.at(-1)];

@@ -24,6 +24,7 @@ class Finding:
     message: str
     where: str
     saving_ns: int
+    called_from: str = ""  # the call that led there, if `where` is in a helper
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ class Prediction:
     @classmethod
     def _from_json(cls, result: Mapping[str, Any]) -> Prediction:
         findings = [
-            Finding(finding["message"], finding["where"], finding["saving_ns"])
+            Finding(*(finding[name] for name in Finding.__dataclass_fields__))
             for finding in result["findings"]
         ]
         problems = [Problem(**problem) for problem in result["problems"]]

@@ -14,14 +14,16 @@
 
 /* For the program in the folder. `baseline` may be NULL. */
 static bool explain_winner(const char *folder, input_kind kind, const trn_options *options,
-                           const trn_program *baseline, trn_error *error) {
+                           const trn_program *baseline, const tune_result *result,
+                           trn_error *error) {
     trn_program *program = NULL;
     trn_prediction *winner = NULL, *before = NULL;
     bool ok = (program = program_load_compiled(folder, kind, options, error)) &&
               (winner = trn_predict(program, options, error)) &&
               predict_write_trace_in(winner, folder, error) &&
               (!baseline || (before = trn_predict(baseline, options, error))) &&
-              report_finished_run(folder, options, before, winner, error);
+              report_finished_run(folder, options, &(report_outcome){before, winner, result->json},
+                                  error);
     trn_prediction_free(before);
     trn_prediction_free(winner);
     trn_program_free(program);
@@ -45,7 +47,8 @@ bool tune_finish_input(const tune_setup *setup, compile_settings settings,
     bool ok =
 
         (summary = compile_into(request->input, request->folder, &settings, error)) &&
-        explain_winner(request->folder, kind, setup->options, is_tuned ? baseline : NULL, error);
+        explain_winner(request->folder, kind, setup->options, is_tuned ? baseline : NULL, result,
+                       error);
     free(summary);
     return ok;
 }
@@ -84,8 +87,8 @@ bool tune_finish_logged(const tune_setup *setup, const char *program, tune_resul
     }
     trn_options *options = ok ? driver_restore_timing_options(logged, setup->options, error) : NULL;
     json_decref(logged);
-    ok = options &&
-         explain_winner(folder, compilation_kind_of(command.input.text), options, NULL, error);
+    ok = options && explain_winner(folder, compilation_kind_of(command.input.text), options, NULL,
+                                   result, error);
     trn_options_free(options);
     process_result_free(&ran);
     words_free(&argv);

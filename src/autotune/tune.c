@@ -52,7 +52,7 @@ static bool tune_input(tune_setup *setup, const autotune_settings *settings, tun
 /* Of a run that compiled nothing of ours. */
 static bool report_search(const tune_setup *setup, trn_error *error) {
     const char *folder = setup->request->folder;
-    return !folder || report_finished_run(folder, setup->options, NULL, NULL, error);
+    return !folder || report_finished_run(folder, setup->options, &(report_outcome){0}, error);
 }
 
 static bool tune_logged(tune_setup *setup, const compile_settings *settings, tune_result *result,

@@ -280,6 +280,18 @@ static void print_layers(const json_t *result, double least) {
     }
 }
 
+/* In the helper's own file, the line is enough. It takes a line of its own if `room` is short. */
+static void print_call(const char *call, const char *where, int room) {
+    const char *line = strrchr(call, ':');
+    if (!line)
+        return;
+    bool is_same_file = strncmp(call, where, (size_t)(line - call) + 1) == 0;
+    const char *lead = is_same_file ? "called from line " : "called from ";
+    const char *place = is_same_file ? line + 1 : without_folder(call);
+    printf(",%s%s", (int)(strlen(lead) + strlen(place)) + 2 <= room ? " " : "\n    ", lead);
+    cli_print_text(place, PLACE_WIDTH);
+}
+
 void cli_print_finding(const json_t *finding) {
     enum { LABEL_WIDTH = 32, LONGEST_PATH = 40 };
     const char *where = cli_string(finding, "where"), *label = cli_string(finding, "operator");
@@ -289,11 +301,12 @@ void cli_print_finding(const json_t *finding) {
     if (strcspn(where, ":") > LONGEST_PATH)
         where = without_folder(where);
     labelled &= strlen(where) + strlen(" in ") + strnlen(label, LABEL_WIDTH) <= room;
-    cli_print_text(where, room);
+    int used = cli_print_text(where, room);
     if (labelled) {
-        fputs(" in ", stdout);
-        cli_print_text(label, LABEL_WIDTH);
+        used += printf(" in ");
+        used += cli_print_text(label, LABEL_WIDTH);
     }
+    print_call(cli_string(finding, "called_from"), cli_string(finding, "where"), (int)room - used);
     fputs("\n    ", stdout);
     cli_print_wrapped(cli_string(finding, "message"), 4);
 }

@@ -3,13 +3,17 @@
 
 #include "base/json_build.h"
 #include "base/ledger.h"
+#include "base/numeric.h"
 #include "base/path.h"
+#include "bir/interpret.h"
 #include "driver/options.h"
 #include "driver/predict.h"
 #include "report/report.h"
 #include "trntune/trntune.h"
 #include "tune/protocol.h"
 
+#include <ctype.h>
+#include <inttypes.h>
 #include <string.h>
 
 #define REPORT_FILE "report.html"
@@ -19,15 +23,52 @@ static json_t *new_page_data(void) {
     return json_pack("{ss}", "version", trn_version());
 }
 
-static json_t *sources_of(const trn_prediction *prediction, const char *input_path) {
-    return report_sources(prediction->sim.program, &prediction->why, input_path);
+/* Any of the three may be NULL. */
+static json_t *sources_of(const json_t *result, const json_t *baseline, const json_t *remarks,
+                          const char *input_path) {
+    json_t *wanted = json_object();
+    report_want_lines(wanted, result);
+    report_want_lines(wanted, baseline);
+    report_want_lines(wanted, remarks);
+    json_t *sources = report_sources(wanted, input_path);
+    json_decref(wanted);
+    return sources;
 }
 
-/* Takes `sources` over. */
-static void add_prediction(json_t **data, const trn_prediction *prediction, json_t *sources) {
+/* "x bf16[128,512]" */
+static json_t *tensor_json(const bir_program *program, const bir_tensor *tensor) {
+    npy_array form = bir_array_form(program, tensor);
+    buffer text = {0};
+    buffer_format(&text, "%s %s[", bir_string(program, tensor->name),
+                  bir_dtypes[tensor->dtype].short_name);
+    for (size_t axis = 0; axis < form.rank; axis++)
+        buffer_format(&text, "%s%" PRId64, axis ? "," : "", form.shape[axis]);
+    buffer_add(&text, "]");
+    json_t *string = text.failed ? NULL : json_text(buffer_text(&text));
+    buffer_free(&text);
+    return string;
+}
+
+/* The program's tensors, and the kernel's other arguments as they were given. */
+static json_t *call_json(const bir_program *program, const kernel_settings *call) {
+    json_t *tensors = json_array(), *settings = json_array();
+    VEC_FOREACH (tensor, &program->tensors) {
+        if (tensor->input)
+            json_append(&tensors, tensor_json(program, tensor));
+    }
+    VEC_FOREACH (argument, &call->arguments) {
+        if (!isalpha((unsigned char)**argument) || !path_has_suffix(*argument, "]"))
+            json_append(&settings, json_text(*argument));
+    }
+    VEC_FOREACH (parameter, &call->parameters)
+        json_append(&settings, json_text(*parameter));
+    return json_pack("{so so}", "tensors", tensors, "settings", settings);
+}
+
+static void add_prediction(json_t **data, const trn_prediction *prediction) {
     json_put(data, "result", json_deep_copy(prediction->result));
     json_put(data, "timeline", report_timeline(&prediction->sim, &prediction->why));
-    json_put(data, "sources", sources);
+    json_put(data, "memory", report_memory(&prediction->sim));
 }
 
 static bool write_page(const void *data, const char *path, trn_error *error) {
@@ -41,7 +82,10 @@ static bool write_json(const void *value, const char *path, trn_error *error) {
 bool trn_prediction_write_report(const trn_prediction *prediction, const char *path,
                                  trn_error *error) {
     json_t *data = new_page_data();
-    add_prediction(&data, prediction, sources_of(prediction, prediction->program->input));
+    const trn_program *program = prediction->program;
+    add_prediction(&data, prediction);
+    json_put(&data, "sources", sources_of(prediction->result, NULL, NULL, program->input));
+    json_put(&data, "call", call_json(program->bir, &program->call));
     bool ok = ledger_write_named(path, write_page, data, &prediction->log, error);
     json_decref(data);
     return ok;
@@ -52,33 +96,56 @@ static bool write_run(const char *folder, const tune_record *record, const json_
                       const trn_prediction *winner, const trn_options *log, trn_error *error) {
     json_t *data = new_page_data();
     json_put(&data, "tuning", report_tuning(record));
-    json_t *baseline = json_object_get(saved, "baseline");
+    static const char *const kept[] = {"baseline", "call", "remarks"};
+    for (size_t i = 0; i < COUNT_OF(kept); i++) {
+        if (json_is_object(json_object_get(saved, kept[i])))
+            json_put(&data, kept[i], json_incref(json_object_get(saved, kept[i])));
+    }
     json_t *sources = json_object_get(saved, "sources");
-    if (json_is_object(baseline))
-        json_put(&data, "baseline", json_incref(baseline));
+    json_put(&data, "sources", json_is_array(sources) ? json_incref(sources) : json_array());
     if (winner)
-        add_prediction(&data, winner, json_is_array(sources) ? json_incref(sources) : json_array());
+        add_prediction(&data, winner);
     bool ok = ledger_write_result(folder, REPORT_FILE, write_page, data, log, error);
     json_decref(data);
     return ok;
 }
 
+/* What the command's answer says of the winner, beyond the summary in the store. */
+static json_t *remarks_json(const char *answer) {
+    static const char *const keys[] = {"checked", "changes", "left"};
+    json_t *whole = answer ? json_loads(answer, 0, NULL) : NULL, *remarks = json_object();
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        if (json_object_get(whole, keys[i]))
+            json_put(&remarks, keys[i], json_incref(json_object_get(whole, keys[i])));
+    }
+    json_decref(whole);
+    return remarks;
+}
+
 /* The run's summary ties the predictions, and bir.json with them, to that run. The sources are kept
  * because the user goes on to edit them. */
 static json_t *predictions_json(const tune_record *record, const trn_options *options,
-                                const trn_prediction *baseline, const trn_prediction *winner) {
-    return json_pack("{si sO? so sO? sO so}", "version", TUNE_FORMAT_VERSION, "run",
-                     record->summary, "options", driver_save_timing_options(options), "baseline",
-                     baseline ? baseline->result : NULL, "winner", winner->result, "sources",
-                     sources_of(winner, record->subject));
+                                const report_outcome *run) {
+    kernel_settings call;
+    bool has_call = kernel_settings_read(&call, options, NULL);
+    json_t *remarks = remarks_json(run->answer);
+    json_t *baseline = run->baseline ? run->baseline->result : NULL, *winner = run->winner->result;
+    json_t *sources = sources_of(winner, baseline, remarks, record->subject);
+    json_t *saved =
+        json_pack("{si sO? so sO? sO so so so}", "version", TUNE_FORMAT_VERSION, "run",
+                  record->summary, "options", driver_save_timing_options(options), "baseline",
+                  baseline, "winner", winner, "sources", sources, "call",
+                  has_call ? call_json(run->winner->sim.program, &call) : NULL, "remarks", remarks);
+    kernel_settings_free(&call);
+    return saved;
 }
 
-bool report_finished_run(const char *folder, const trn_options *options,
-                         const trn_prediction *baseline, const trn_prediction *winner,
+bool report_finished_run(const char *folder, const trn_options *options, const report_outcome *run,
                          trn_error *error) {
+    const trn_prediction *winner = run->winner;
     tune_record record;
     bool ok = tune_record_read(&record, folder, error);
-    json_t *saved = ok && winner ? predictions_json(&record, options, baseline, winner) : NULL;
+    json_t *saved = ok && winner ? predictions_json(&record, options, run) : NULL;
     ok = ok &&
          (!winner ||
           ledger_write_result(folder, PREDICTIONS_FILE, write_json, saved, options, error)) &&

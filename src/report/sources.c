@@ -6,10 +6,43 @@
 #include "base/path.h"
 #include "report/report.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
-enum { MOST_FILE_BYTES = 64 << 20, MOST_FILES = 64, MOST_LINE_BYTES = 240, CONTEXT_LINES = 8 };
+enum { MOST_FILE_BYTES = 64 << 20, MOST_FILES = 64, MOST_LINE_BYTES = 2000, CONTEXT_LINES = 8 };
+
+static void want_line(json_t *wanted, const char *file, size_t length, json_int_t line) {
+    if (length == 0)
+        return;
+    if (!json_object_getn(wanted, file, length) && json_object_size(wanted) < MOST_FILES)
+        json_object_setn_new(wanted, file, length, json_array());
+    json_array_append_new(json_object_getn(wanted, file, length), json_integer(line));
+}
+
+/* `place` counts if it is "file:line". */
+static void want_place(json_t *wanted, const json_t *place) {
+    const char *text = json_string_value(place), *colon = text ? strrchr(text, ':') : NULL;
+    char *end;
+    long line = colon ? strtol(colon + 1, &end, 10) : 0;
+    if (line > 0 && !*end)
+        want_line(wanted, text, (size_t)(colon - text), line);
+}
+
+void report_want_lines(json_t *wanted, const json_t *answer) {
+    static const char *const lists[] = {"lines", "problems", "findings", "changes", "left"};
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        size_t index;
+        const json_t *entry;
+        json_array_foreach (json_object_get(answer, lists[i]), index, entry) {
+            const json_t *file = json_object_get(entry, "file");
+            want_line(wanted, json_string_value(file), json_string_length(file),
+                      json_integer_value(json_object_get(entry, "line")));
+            want_place(wanted, json_object_get(entry, "where"));
+            want_place(wanted, json_object_get(entry, "called_from"));
+        }
+    }
+}
 
 static bool may_read(const char *path, const char *input_path) {
     struct stat file, given;
@@ -29,27 +62,26 @@ static bool read_source(const char *path, const char *input_path, buffer *text) 
     return may_read(path, input_path) && input_read_text(path, text, NULL);
 }
 
-/* Marks the lines of `file` that took time, and those around them. */
-static bool *lines_to_show(const bir_program *program, const sim_explanation *why, uint32_t file,
-                           size_t line_count) {
+/* Marks the wanted lines, and those around them. */
+static bool *lines_to_show(const json_t *numbers, size_t line_count) {
     bool *shown = calloc(line_count + 1, sizeof *shown);
-    VEC_FOREACH (share, &why->lines) {
-        const bir_source *source = bir_source_at(program, share->source);
-        size_t last = MIN((size_t)source->line + CONTEXT_LINES, line_count);
-        for (size_t line = source->line - MIN(source->line, CONTEXT_LINES);
-             shown && source->file == file && line <= last; line++)
+    size_t index;
+    const json_t *number;
+    json_array_foreach (numbers, index, number) {
+        size_t wanted = (size_t)json_integer_value(number);
+        size_t last = MIN(wanted + CONTEXT_LINES, line_count);
+        for (size_t line = wanted - MIN(wanted, CONTEXT_LINES); shown && line <= last; line++)
             shown[line] = true;
     }
     return shown;
 }
 
 /* [[number, text], ...] */
-static json_t *excerpt_json(const bir_program *program, const sim_explanation *why, uint32_t file,
-                            char *text) {
+static json_t *excerpt_json(const json_t *numbers, char *text) {
     size_t line_count = 1;
     for (const char *at = text; (at = strchr(at, '\n')) && *++at;)
         line_count++;
-    bool *shown = lines_to_show(program, why, file, line_count);
+    bool *shown = lines_to_show(numbers, line_count);
     json_t *lines = shown ? json_array() : NULL;
     for (size_t number = 1; shown && number <= line_count; number++) {
         char *line = strsep(&text, "\n");
@@ -64,24 +96,14 @@ static json_t *excerpt_json(const bir_program *program, const sim_explanation *w
     return lines;
 }
 
-json_t *report_sources(const bir_program *program, const sim_explanation *why,
-                       const char *input_path) {
-    json_t *files = json_array();
-    uint32_t seen[MOST_FILES];
-    size_t seen_count = 0;
-    VEC_FOREACH (share, &why->lines) {
-        uint32_t file = bir_source_at(program, share->source)->file;
-        size_t place = 0;
-        while (place < seen_count && seen[place] != file)
-            place++;
-        if (place < seen_count || seen_count == MOST_FILES)
-            continue;
-        seen[seen_count++] = file;
-        const char *path = bir_string(program, file);
+json_t *report_sources(json_t *wanted, const char *input_path) {
+    json_t *files = wanted ? json_array() : NULL, *numbers;
+    const char *path;
+    json_object_foreach (wanted, path, numbers) {
         buffer text = {0};
-        if (read_source(path, input_path, &text))
+        if (read_source(path, input_path, &text) && text.data)
             json_append(&files, json_pack("{so so}", "file", json_text(path), "lines",
-                                          excerpt_json(program, why, file, text.data)));
+                                          excerpt_json(numbers, text.data)));
         buffer_free(&text);
     }
     return files;

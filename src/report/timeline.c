@@ -10,21 +10,23 @@
 #include "base/buffer.h"
 #include "base/json_build.h"
 #include "base/numeric.h"
+#include "bir/describe.h"
 #include "bir/fields.h"
 #include "report/report.h"
-#include "sim/lifetimes.h"
 
 #include <string.h>
 #include <zlib.h>
 
-enum { SHOWN_OPERANDS = 4, MEMORY_SAMPLES = 4096, DEFLATE_LEVEL = 3 };
+enum { SHOWN_OPERANDS = 4, MOST_FINDINGS = 64, DEFLATE_LEVEL = 3 };
 
 /* Where every tile has a name of its own, names would make a kind of nearly every event. */
 enum { MOST_NAMED_KINDS = 20000 };
 
 /* What many events have in common. */
 typedef struct event_kind {
-    uint32_t opcode, text, source, out_count;
+    uint64_t findings; /* bit n: finding n would change it */
+    uint32_t opcode, text, source;
+    uint16_t out_count, dma_engines; /* how many it holds, or 0 if it holds all of its lane */
     struct {
         uint32_t name, pattern, dtype, space;
     } operands[SHOWN_OPERANDS];
@@ -62,9 +64,17 @@ static json_t *kind_json(const bir_program *program, const event_kind *kind) {
     }
     const char *opcode =
         kind->text ? bir_string(program, kind->text) : bir_opcodes[kind->opcode].name;
-    return json_pack("{so so sI so so}", "opcode", json_text(opcode), "file",
+    json_t *findings = json_array();
+    for (int i = 0; i < MOST_FINDINGS; i++) {
+        if (kind->findings >> i & 1)
+            json_append(&findings, json_integer(i));
+    }
+    double share = kind->dma_engines ? (double)kind->dma_engines / TARGET_DMA_ENGINES : 1;
+    return json_pack("{so so sI so so so so sf}", "opcode", json_text(opcode), "file",
                      json_text(bir_string(program, source->file)), "line", (json_int_t)source->line,
-                     "label", json_text(bir_string(program, source->label)), "operands", operands);
+                     "label", json_text(bir_string(program, source->label)), "called_from",
+                     json_text(bir_source_place(program, source->caller).text), "operands",
+                     operands, "findings", findings, "share", share);
 }
 
 static void put_unsigned(buffer *out, uint64_t value) {
@@ -88,16 +98,26 @@ typedef struct packer {
     uint64_t *last_starts; /* by lane */
 } packer;
 
+static event_kind kind_of_step(const packer *state, uint32_t step, bool named) {
+    const simulation *sim = state->sim;
+    event_kind kind = kind_of(sim->program, sim_instr(sim, step), named);
+    for (size_t i = 0; i < MIN(state->why->findings.count, MOST_FINDINGS); i++)
+        kind.findings |= (uint64_t)sim_finding_has(&state->why->findings.items[i], step) << i;
+    if (!sim->oracle->rules.vendor)
+        kind.dma_engines = (uint16_t)__builtin_popcount(sim->costs[step].dma_engines);
+    return kind;
+}
+
 static void pack_event(packer *state, uint32_t step, uint32_t core) {
     const simulation *sim = state->sim;
     const sim_event *event = &sim->events[step];
     const cost_record *cost = &sim->costs[step];
     const bir_instr *instr = sim_instr(sim, step);
     uint32_t lane = core * COST_TIMELINES + event->timeline;
-    event_kind kind = kind_of(sim->program, instr, true);
+    event_kind kind = kind_of_step(state, step, true);
     if (intern_count(&state->kinds) >= MOST_NAMED_KINDS &&
         intern_find(&state->kinds, &kind, sizeof kind) == INTERN_NONE)
-        kind = kind_of(sim->program, instr, false);
+        kind = kind_of_step(state, step, false);
     uint32_t kind_id = intern_add(&state->kinds, &kind, sizeof kind);
     uint32_t tail = cost->latency_ns - MIN(cost->issue_ns, cost->latency_ns);
     const char *name = bir_string(sim->program, instr->name);
@@ -144,41 +164,16 @@ static json_t *deflated_json(const buffer *bytes) {
     return string;
 }
 
-/* The bytes that live tiles hold at even steps of time, averaged over partitions and cores. */
-static json_t *memory_json(const simulation *sim, const sim_lifetime *lives, bir_space space) {
-    double changes[MEMORY_SAMPLES + 1] = {0};
-    double samples_per_ns = MEMORY_SAMPLES / (double)MAX(sim->end.time, 1);
-    for (size_t id = 0; id < sim->program->tensors.count; id++) {
-        const bir_tensor *tile = &sim->program->tensors.items[id];
-        if (tile->space != space)
-            continue;
-        double bytes = (double)tile->partition_bytes * tile->partitions;
-        changes[(size_t)MIN((double)lives[id].start * samples_per_ns + 0.5, MEMORY_SAMPLES)] +=
-            bytes;
-        changes[(size_t)MIN((double)lives[id].end * samples_per_ns + 0.5, MEMORY_SAMPLES)] -= bytes;
-    }
-    json_t *samples = json_array();
-    double total = 0;
-    for (size_t i = 0; i < MEMORY_SAMPLES; i++) {
-        total += changes[i];
-        json_append(&samples,
-                    json_integer((json_int_t)(total / TARGET_PARTITIONS / sim->order.cores)));
-    }
-    return samples;
-}
-
-static json_t *timeline_json(packer *state, const sim_lifetime *lives) {
+static json_t *timeline_json(packer *state) {
     const simulation *sim = state->sim;
     json_t *kinds = json_array(), *engines = json_array();
     for (uint32_t id = 0; id < intern_count(&state->kinds); id++)
         json_append(&kinds, kind_json(sim->program, intern_bytes(&state->kinds, id)));
     for (size_t i = 0; i < COST_TIMELINES; i++)
         json_append(&engines, json_string(sim_timeline_names[i]));
-    return json_pack("{sI sI so so so so so si}", "count", (json_int_t)sim->order.count, "end_ns",
+    return json_pack("{sI sI so so so}", "count", (json_int_t)sim->order.count, "end_ns",
                      (json_int_t)sim->end.time, "events", deflated_json(&state->bytes), "kinds",
-                     kinds, "engines", engines, "sbuf", memory_json(sim, lives, BIR_SBUF), "psum",
-                     memory_json(sim, lives, BIR_PSUM), "psum_capacity_bytes",
-                     TARGET_PSUM_BANKS * TARGET_PSUM_BANK_BYTES);
+                     kinds, "engines", engines);
 }
 
 json_t *report_timeline(const simulation *sim, const sim_explanation *why) {
@@ -187,16 +182,14 @@ json_t *report_timeline(const simulation *sim, const sim_explanation *why) {
         .why = why,
         .last_starts = calloc((size_t)sim->order.cores * COST_TIMELINES, sizeof(uint64_t)),
     };
-    sim_lifetime *lives = sim_find_lifetimes(sim);
     json_t *timeline = NULL;
-    if (state.last_starts && lives) {
+    if (state.last_starts) {
         VEC_FOREACH (segment, &sim->order.segments) {
             for (uint32_t step = segment->first; step < segment->end; step++)
                 pack_event(&state, step, segment->core);
         }
-        timeline = timeline_json(&state, lives);
+        timeline = timeline_json(&state);
     }
-    free(lives);
     free(state.last_starts);
     buffer_free(&state.bytes);
     intern_free(&state.kinds);

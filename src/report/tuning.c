@@ -105,14 +105,11 @@ static json_t *decisions_json(const tune_record *record) {
 }
 
 json_t *report_tuning(const tune_record *record) {
-    json_t *history = json_array(), *failures = json_array();
-    VEC_FOREACH (entry, &record->entries) {
+    json_t *history = json_array();
+    VEC_FOREACH (entry, &record->entries)
         json_append(&history, value_json(entry->value));
-        if (entry->failure)
-            json_append(&failures, json_text(entry->failure));
-    }
-    return json_pack("{so so so sO? so so so}", "subject", json_text(record->subject), "unit",
+    return json_pack("{so so so sO? so so so so}", "subject", json_text(record->subject), "unit",
                      json_text(record->unit), "created", json_text(record->created), "summary",
-                     record->summary, "history", history, "failures", failures, "decisions",
-                     decisions_json(record));
+                     record->summary, "history", history, "dots", report_dots(record), "failures",
+                     report_failures(record), "decisions", decisions_json(record));
 }

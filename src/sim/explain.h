@@ -44,6 +44,7 @@ typedef struct sim_finding {
     char *where;     /* "file:line", else an operator or a tensor */
     uint32_t source; /* 0 if it has none */
     uint64_t saving_ns;
+    uint8_t *steps; /* a bit for each: those that the change is to */
 } sim_finding;
 
 typedef struct sim_explanation {
@@ -71,6 +72,10 @@ void sim_explanation_free(sim_explanation *why);
 
 static inline bool sim_is_critical(const sim_explanation *why, uint32_t step) {
     return why->critical[step / 8] >> step % 8 & 1;
+}
+
+static inline bool sim_finding_has(const sim_finding *finding, uint32_t step) {
+    return finding->steps && finding->steps[step / 8] >> step % 8 & 1;
 }
 
 #endif

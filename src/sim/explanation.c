@@ -55,6 +55,7 @@ void sim_explanation_free(sim_explanation *why) {
     VEC_FOREACH (finding, &why->findings) {
         free(finding->message);
         free(finding->where);
+        free(finding->steps);
     }
     VEC_FREE(&why->findings);
     *why = (sim_explanation){0};

@@ -4,6 +4,7 @@
 #include "base/json.h"
 #include "base/json_build.h"
 #include "base/numeric.h"
+#include "bir/describe.h"
 #include "sim/scopes.h"
 
 enum { MOST_SHARES = 10000 };
@@ -41,10 +42,11 @@ static json_t *findings_json(const bir_program *program, const sim_explanation *
     VEC_FOREACH (finding, &why->findings) {
         const bir_source *source = bir_source_at(program, finding->source);
         json_append(&findings,
-                    json_pack("{ss so so so so}", "kind", finding->kind, "message",
+                    json_pack("{ss so so so so so}", "kind", finding->kind, "message",
                               json_text(finding->message), "where", json_text(finding->where),
                               "saving_ns", count_json(finding->saving_ns), "operator",
-                              json_text(bir_string(program, source->label))));
+                              json_text(bir_string(program, source->label)), "called_from",
+                              json_text(bir_source_place(program, source->caller).text)));
     }
     return findings;
 }

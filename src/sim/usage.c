@@ -1,5 +1,5 @@
 /* What a program uses: engine time, FLOPs and HBM traffic. Each bound and busy time is that of the
- * core where it is highest. */
+ * core where it is highest, and a source's busy time is its part of that same core's. */
 #include "base/numeric.h"
 #include "cost/work.h"
 #include "sim/explain_parts.h"
@@ -8,6 +8,7 @@
 typedef struct core_usage {
     sim_tally total;
     uint64_t covered[COST_TIMELINES]; /* busy time is counted up to here */
+    bool is_outdone[COST_TIMELINES];  /* another core is busier there */
     double spill_ns;
     double dense_flops; /* scaled to what the 16-bit rate would do in the same time */
 } core_usage;
@@ -49,8 +50,8 @@ static void count_step(const simulation *sim, uint32_t step, core_usage *core, s
     sim_tally *tallies[] = {&core->total, source};
     for (size_t i = 0; i < COUNT_OF(tallies); i++) {
         tallies[i]->instructions += weight;
-        tallies[i]->busy_ns[cost->timeline] += busy;
-        tallies[i]->busy_ns[ENGINE_POOL] += pool_ns;
+        tallies[i]->busy_ns[cost->timeline] += core->is_outdone[cost->timeline] ? 0 : busy;
+        tallies[i]->busy_ns[ENGINE_POOL] += core->is_outdone[ENGINE_POOL] ? 0 : pool_ns;
         tallies[i]->flops += flops;
         tallies[i]->hbm_bytes += bytes;
     }
@@ -76,11 +77,33 @@ static void add_core(const simulation *sim, const core_usage *core, sim_explanat
     }
 }
 
+/* Leaves `cores` empty but for that. */
+static void find_outdone(const simulation *sim, core_usage *cores) {
+    VEC_FOREACH (segment, &sim->order.segments) {
+        for (uint32_t step = segment->first; step < segment->end; step++)
+            count_step(sim, step, &cores[segment->core], &(sim_tally){0});
+    }
+    uint32_t busiest[COST_TIMELINES] = {0};
+    for (uint32_t core = 1; core < sim->order.cores; core++) {
+        for (int i = 0; i < COST_TIMELINES; i++) {
+            if (cores[core].total.busy_ns[i] > cores[busiest[i]].total.busy_ns[i])
+                busiest[i] = core;
+        }
+    }
+    for (uint32_t core = 0; core < sim->order.cores; core++) {
+        cores[core] = (core_usage){0};
+        for (int i = 0; i < COST_TIMELINES; i++)
+            cores[core].is_outdone[i] = core != busiest[i];
+    }
+}
+
 bool sim_count_usage(const simulation *sim, sim_tally *tallies, sim_explanation *why,
                      trn_error *error) {
     core_usage *cores = calloc(sim->order.cores, sizeof *cores);
     if (!cores)
         return error_no_memory(error);
+    if (sim->order.cores > 1)
+        find_outdone(sim, cores);
     VEC_FOREACH (segment, &sim->order.segments) {
         for (uint32_t step = segment->first; step < segment->end; step++) {
             count_step(sim, step, &cores[segment->core], &tallies[sim_instr(sim, step)->source]);

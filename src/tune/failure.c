@@ -7,27 +7,48 @@
 
 #define LONGEST_CAUSE 300
 
-void tune_describe_failure(const process_result *result, buffer *out) {
-    process_describe(result, out);
-    if (result->end != PROCESS_EXITED)
-        return;
-    /* The last line that speaks of an error, or else the last line. */
+static const char own_prefix[] = "trntune: error: ";
+
+/* Our own error, or else the last line that speaks of one, or else the last line. */
+static const char *telling_line(const char *text) {
     const char *line = NULL;
-    bool found_error = false;
-    for (const char *at = buffer_text(&result->err); *(at += strspn(at, " \t\r\n"));) {
+    int best = 0;
+    for (const char *at = text; *(at += strspn(at, " \t\r\n"));) {
         size_t length = strcspn(at, "\r\n");
         bool is_error = memmem(at, length, "rror", 4) || memmem(at, length, "ERROR", 5);
-        line = is_error || !found_error ? at : line;
-        found_error |= is_error;
+        int rank = strncmp(at, own_prefix, strlen(own_prefix)) == 0 ? 2 : is_error;
+        line = rank >= best ? at : line;
+        best = rank > best ? rank : best;
         at += length;
     }
-    if (!line)
-        return;
-    static const char own_prefix[] = "trntune: error: ";
-    line += strncmp(line, own_prefix, strlen(own_prefix)) == 0 ? strlen(own_prefix) : 0;
-    buffer_add(out, ": ");
-    for (size_t i = 0; i < LONGEST_CAUSE && line[i] && !strchr("\r\n", line[i]); i++)
+    return line;
+}
+
+void tune_describe_failure(const process_result *result, buffer *out) {
+    const char *line =
+        result->end == PROCESS_EXITED ? telling_line(buffer_text(&result->err)) : NULL;
+    if (line && strncmp(line, own_prefix, strlen(own_prefix)) == 0) {
+        line += strlen(own_prefix);
+    } else {
+        process_describe(result, out);
+        buffer_add(out, line ? ": " : "");
+    }
+    for (size_t i = 0; line && i < LONGEST_CAUSE && line[i] && !strchr("\r\n", line[i]); i++)
         buffer_append(out, (unsigned char)line[i] < ' ' ? " " : &line[i], 1);
+}
+
+static bool follows(const char *text, const char *at, const char *before) {
+    size_t length = strlen(before);
+    return (size_t)(at - text) >= length && strncmp(at - length, before, length) == 0;
+}
+
+void tune_failure_key(const char *cause, buffer *key) {
+    for (const char *at = cause; *at;) {
+        size_t digits = strspn(at, "0123456789");
+        if (!digits || follows(cause, at, ".py:") || follows(cause, at, "exit status "))
+            buffer_append(key, at, digits ? digits : 1);
+        at += digits ? digits : 1;
+    }
 }
 
 bool tune_lacked_room(const process_result *result, const char *folder) {

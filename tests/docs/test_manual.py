@@ -3,51 +3,45 @@
 import os
 import re
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from manual import BLOCK, README, ROOT, blocks, check_console, run_python, run_script
 
-ROOT = Path(__file__).resolve().parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.M | re.S)
-
-
-def blocks(page, *languages):
-    return [text for language, text in BLOCK.findall(page.read_text()) if language in languages]
+PAGES = [README, *sorted(ROOT.glob("docs/*.md"))]
 
 
 def name(page):
     return page.name
 
 
-def run(script, build, folder):
-    shutil.copytree(ROOT / "examples", folder / "examples")
-    (folder / "build").symlink_to(build)
-    done = subprocess.run(
-        ["sh", "-exc", script],
-        cwd=folder,
-        env={**os.environ, "PATH": f"{build}:{Path(sys.executable).parent}:{os.environ['PATH']}"},
-        capture_output=True,
-        text=True,
-        timeout=300,
-        check=False,
-    )
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
+@pytest.fixture
+def place(build, tmp_path):
+    """The folder and the environment in which an example runs."""
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    (tmp_path / "build").symlink_to(build)
+    return tmp_path, {
+        **os.environ,
+        "PATH": f"{build}:{Path(sys.executable).parent}:{os.environ['PATH']}",
+        "PYTHONPATH": str(ROOT / "python"),
+        "TRNTUNE_CACHE": str(tmp_path / "cache"),
+    }
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "sh")], ids=name)
-def test_commands_run(page, build, tmp_path):
-    run("".join(blocks(page, "sh")), build, tmp_path)
+def test_commands_run(page, place):
+    run_script("".join(blocks(page, "sh")), *place)
 
 
-@pytest.mark.parametrize("block", blocks(PAGES[0], "console"), ids=lambda block: block.split()[2])
-def test_the_readme_shows_real_output(block, build, tmp_path):
-    command, *shown = block.replace("\\\n", "").splitlines()
-    printed = run(command.removeprefix("$ "), build, tmp_path).splitlines()
-    assert set(shown) - {"..."} <= set(printed)
+@pytest.mark.parametrize("block", blocks(README, "console"), ids=lambda block: block.split()[2])
+def test_the_readme_shows_real_output(block, place):
+    check_console(block, *place)
+
+
+@pytest.mark.parametrize("page", [README, ROOT / "docs/values.md"], ids=name)
+def test_python_runs(page, place):
+    run_python(page, *place)
 
 
 def anchors(page):

@@ -12,6 +12,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import manual
 import pytest
 
 CONSUMER = Path(__file__).parent / "consumer"
@@ -57,6 +58,17 @@ def check_package(python, prefix, graph, **settings):
     assert re.search(rf"{re.escape(str(prefix.resolve()))}/\S*libtrntune", maps)
 
 
+def check_readme(prefix, folder):
+    """Each example runs as it is written, in a folder that starts empty."""
+    folder.mkdir()
+    settings = {"PATH": f"{prefix}/bin:{CLEAN['PATH']}", "TRNTUNE_CACHE": str(folder / "cache")}
+    place = (folder, CLEAN | settings)
+    manual.run_script("".join(manual.blocks(manual.README, "sh")), *place)
+    for block in manual.blocks(manual.README, "console"):
+        manual.check_console(block, *place)
+    manual.run_python(manual.README, *place)
+
+
 def latency_of(*command, **settings):
     return json.loads(run(*command, **settings))["latency_ns"]
 
@@ -87,6 +99,15 @@ def latency(prefix, graph):
 def test_the_installed_command_and_package(prefix, graph, tmp_path):
     check_command(prefix, graph.parent, tmp_path)
     check_package(sys.executable, prefix, graph, PYTHONPATH=prefix / "share/trntune/python")
+
+
+def test_the_examples_are_copied_past_the_users_own(prefix, tmp_path):
+    (tmp_path / "examples").mkdir()
+    (tmp_path / "examples/mlp_graph.py").write_text("edited")
+    package = prefix / "share/trntune/python"
+    run(sys.executable, "-m", "trntune.examples", cwd=tmp_path, PYTHONPATH=package)
+    assert (tmp_path / "examples/kernels/matmul.py").is_file()
+    assert (tmp_path / "examples/mlp_graph.py").read_text() == "edited"
 
 
 @pytest.mark.parametrize("static", [False, True])
@@ -192,3 +213,5 @@ def test_pip_install(root, tmp_path, route):
     shutil.rmtree(checkout)
     check_command(environment, examples, tmp_path)
     check_package(python, environment, examples / "mlp.hlo.txt")
+    if route == "wheel":
+        check_readme(environment, tmp_path / "elsewhere")

@@ -4,8 +4,10 @@
 #include "base/numeric.h"
 #include "lower/legalize/rewrite.h"
 #include "lower/plan/sharing.h"
+#include "lower/plan/wording.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 void planner_start(planner *p) {
     const graph *g = p->graph;
@@ -54,6 +56,23 @@ void planner_knob_name(const part *which, const char *knob, char name[NEST_NAME_
              which->is_tail ? "tail/" : "", which->is_second_half ? "core1/" : "", knob);
 }
 
+/* The plans with their dumps, which only a tuner that is at work keeps. */
+static bool tune_in_words(planner *p, const graph_origin *origin, const char *point,
+                          const trn_plan *plans, size_t count, trn_baseline baseline,
+                          size_t *chosen) {
+    if (!p->tuner || trn_tuner_role(p->tuner) == TRN_ROLE_BYPASSED)
+        return trn_tuner_tune(p->tuner, point, plans, count, baseline, chosen, p->error);
+    trn_plan *worded = scratch_copy(&p->lasting, plans, count * sizeof *plans);
+    for (size_t i = 0; i < count; i++) {
+        char *dump = wording_dump(origin, point, &plans[i]);
+        if (!dump)
+            return error_no_memory(p->error);
+        worded[i].dump = scratch_copy(&p->lasting, dump, strlen(dump) + 1);
+        free(dump);
+    }
+    return trn_tuner_tune(p->tuner, point, worded, count, baseline, chosen, p->error);
+}
+
 /* Points go by the node's opcode and number, which are the same from every input format. */
 bool planner_offer(planner *p, graph_id id, const char *knob, const trn_plan *plans, size_t count,
                    trn_baseline baseline, size_t *chosen) {
@@ -64,7 +83,7 @@ bool planner_offer(planner *p, graph_id id, const char *knob, const trn_plan *pl
     char point[2 * NEST_NAME_SIZE];
     snprintf(point, sizeof point, "%s.%u/%s", graph_opcode_name(origin->opcode), origin->number,
              knob);
-    if (!trn_tuner_tune(p->tuner, point, plans, count, baseline, chosen, p->error))
+    if (!tune_in_words(p, origin, point, plans, count, baseline, chosen))
         return false;
     log_message(p->settings->log, TRN_LOG_INFO, "Plan for %s: %s, one of %zu", point,
                 plans[*chosen].id, count);

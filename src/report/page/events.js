@@ -21,22 +21,52 @@ function filterIds(ids, keeps) {
   return kept.slice(0, length);
 }
 
+// The sum over some moments of a weight times the time that has passed since.
+class Ramps {
+  constructor(moments, weightAt) {
+    this.moments = moments;
+    this.weights = new Float64Array(moments.length);
+    this.totals = new Float64Array(moments.length); // at each moment
+    for (let i = 0, weight = 0, total = 0; i < moments.length; i++) {
+      this.totals[i] = total += i && weight * (moments[i] - moments[i - 1]);
+      this.weights[i] = weight += weightAt(i);
+    }
+  }
+
+  at(time) {
+    const last = firstAbove(this.moments, time) - 1;
+    return last < 0 ? 0 : this.totals[last] + this.weights[last] * (time - this.moments[last]);
+  }
+}
+
 // Some events of one lane, in order of their starts.
 class Track {
-  constructor(events, ids) {
+  constructor(events, ids, countsShares = true) {
     this.ids = ids;
     this.starts = new Float64Array(ids.length);
     this.reach = new Float64Array(ids.length); // the latest end so far
     this.covered = new Float64Array(ids.length); // how much of the time up to there is busy
+    let hasShares = false;
     for (let i = 0, reach = 0, covered = 0; i < ids.length; i++) {
       const start = (this.starts[i] = events.start[ids[i]]);
       const end = Math.max(reach, start + events.held[ids[i]]);
       this.covered[i] = covered += end - Math.max(reach, start);
       this.reach[i] = reach = end;
+      hasShares ||= events.shareOf(ids[i]) < 1;
     }
+    if (hasShares && countsShares) this.addUpShares(events);
+  }
+
+  // A DMA may hold only some of the DMA engines, and others then run beside it.
+  addUpShares(events) {
+    const endOf = (id) => events.start[id] + events.held[id];
+    const byEnd = this.ids.slice().sort((a, b) => endOf(a) - endOf(b));
+    this.begun = new Ramps(this.starts, (i) => events.shareOf(this.ids[i]));
+    this.ended = new Ramps(Float64Array.from(byEnd, endOf), (i) => events.shareOf(byEnd[i]));
   }
 
   busyBefore(time) {
+    if (this.begun) return this.begun.at(time) - this.ended.at(time);
     const last = firstAbove(this.starts, time) - 1;
     return last < 0 ? 0 : this.covered[last] - Math.max(0, this.reach[last] - time);
   }
@@ -44,6 +74,11 @@ class Track {
   // The events that may show between two times.
   between(from, to) {
     return this.ids.subarray(firstAbove(this.reach, from), firstAbove(this.starts, to));
+  }
+
+  // The last to start by then, or else the first.
+  nearest(time) {
+    return this.ids[Math.max(0, firstAbove(this.starts, time) - 1)];
   }
 }
 
@@ -119,6 +154,7 @@ class Events {
       const critical = new Track(
         this,
         filterIds(ids, (member) => this.isCritical(member)),
+        false,
       );
       return { id, core, engine, all: new Track(this, ids), critical, selected: null };
     });
@@ -140,10 +176,15 @@ class Events {
     return this.lanes.reduce((sum, lane) => sum + (lane.selected?.ids.length ?? 0), 0);
   }
 
-  // The selected events, in order of their starts.
-  selected() {
-    const ids = this.lanes.flatMap((lane) => [...lane.selected.ids]);
+  // The events of each lane's track of that name, in order of their starts.
+  inOrder(track) {
+    const ids = this.lanes.flatMap((lane) => [...lane[track].ids]);
     return ids.sort((a, b) => this.start[a] - this.start[b]);
+  }
+
+  // How much of its lane an event holds.
+  shareOf(id) {
+    return this.kinds[this.kind[id]].share;
   }
 
   isCritical(id) {

@@ -27,9 +27,8 @@ function scale(axis, from, to) {
   return (value) => from + ((to - from) * (warp(value) - warp(axis.low))) / span;
 }
 
-// Each axis also has a `label` function for its ticks. `draw(x, y)` returns the marks.
-function plot({ width, height, title, across, up }, draw) {
-  const [left, right, top, bottom] = [76, width - 14, 10, height - 38];
+function plotAtWidth(width, { height, title, across, up }, draw) {
+  const [left, right, top, bottom] = [84, width - 14, 10, height - 38];
   const [x, y] = [scale(across, left, right), scale(up, bottom, top)];
   const ticksOf = (axis) => (axis.log ? logTicks : linearTicks)(axis.low, axis.high, 5);
   return svg(
@@ -48,5 +47,26 @@ function plot({ width, height, title, across, up }, draw) {
   );
 }
 
+// Each axis also has a `label` function for its ticks. `draw(x, y, bottom)` returns the marks. It is
+// drawn anew for each width, since scaling it would shrink its text.
+function plot(frame, draw) {
+  const holder = html("div", { style: `height: ${frame.height}px` });
+  const redraw = () => holder.replaceChildren(plotAtWidth(holder.clientWidth, frame, draw));
+  new ResizeObserver(redraw).observe(holder);
+  return holder;
+}
+
+// `describe()` gives the lines of the mark's tooltip.
+function withTooltip(mark, describe) {
+  const onfocus = () => {
+    const { right: clientX, bottom: clientY } = mark.getBoundingClientRect();
+    showTooltip({ clientX, clientY }, ...describe());
+  };
+  const onpointermove = (event) => showTooltip(event, ...describe());
+  const keys = mark.matches(".winner, .baseline") && { tabindex: 0, onfocus, onblur: hideTooltip };
+  return fill(mark, { onpointermove, onpointerleave: hideTooltip, ...keys }, []);
+}
+
 const polyline = (kind, points) => svg(`polyline.${kind}`, { points: points.join(" ") });
-const dot = (kind, cx, cy, r, title) => svg(`circle.${kind}`, { cx, cy, r }, svg("title", title));
+const dot = (kind, cx, cy, r, describe) =>
+  withTooltip(svg(`circle.${kind}`, { cx, cy, r }), describe);

@@ -1,8 +1,6 @@
-// The answer of a prediction: latency, bound, findings, engines, critical path and roofline.
+// The answer of a prediction: latency, bound, engines, critical path and roofline.
 // Where there is a `baseline` result, it is shown beside the main one.
 "use strict";
-
-const OPEN_FINDINGS = 4;
 
 function trustNote(result, subject = "These times are") {
   const model =
@@ -53,39 +51,15 @@ function answerCard(result) {
         `${percent(use.busy_ns / result.latency_ns)} of the time`,
       ),
       figure("SBUF per partition", bytes(result.sbuf_bytes_per_partition), memory),
+      result.input_kind === "graph" &&
+        figure(
+          "HBM at the peak",
+          bytes(result.hbm_peak_bytes),
+          `of ${bytes(result.hbm_capacity_bytes)}`,
+        ),
     ),
     trustNote(result),
   );
-}
-
-function findingPlace(finding, result, timeline) {
-  const share = result.lines.find(({ file, line }) => `${file}:${line}` === finding.where);
-  const byOperator = finding.operator && operatorSelection(finding.operator);
-  const selection = share ? lineSelection(share.file, share.line) : byOperator;
-  if (!selection) return html("span.muted", finding.where);
-  return html("button.link", { onclick: () => timeline.reveal(selection) }, selection.title);
-}
-
-// A message opens with its kind: "DMAs too small: ...".
-function emphasised(message) {
-  const end = message.indexOf(": ") + 1;
-  return end > 40 ? message : [html("b", message.slice(0, end)), message.slice(end)];
-}
-
-function findingsCard(result, timeline) {
-  const rows = result.findings.map((finding) =>
-    html(
-      "tr",
-      html("td.number.good", html("b", `−${duration(finding.saving_ns, 3)}`)),
-      html("td.number.muted", percent(finding.saving_ns / result.latency_ns)),
-      html("td", emphasised(finding.message), " ", findingPlace(finding, result, timeline)),
-    ),
-  );
-  if (!rows.length) return card("findings", "Findings", "no known cause of lost time was found");
-  const note = "each saving is simulated alone, so they do not add up";
-  const rest = rows.splice(OPEN_FINDINGS);
-  const more = rest.length > 0 && folded(`${rest.length} more`, html("table.ruled", rest));
-  return card("findings", "Findings", note, html("table.ruled", rows), more);
 }
 
 // Bars for the times that `timesOf(result)` gives by key.
@@ -116,10 +90,7 @@ function enginesCard(result, baseline) {
   const busyTimes = ({ engines }) =>
     Object.fromEntries(Object.entries(engines).map(([key, use]) => [key, use.busy_ns]));
   const facts = [
-    [
-      "Matmul work",
-      (each) => scaled(each.flops, 1000, ["FLOP", "kFLOP", "MFLOP", "GFLOP", "TFLOP"], 3),
-    ],
+    ["Matmul work", (each) => flopCount(each.flops)],
     ["HBM traffic", (each) => bytes(each.hbm_bytes)],
     ["With no buffer reuse", (each) => duration(each.ideal_latency_ns)],
   ].map(([name, of]) =>
@@ -169,7 +140,7 @@ function rooflinePlot(result, baseline) {
   const high = 1.8 * Math.max(peak, ...points.map(({ y }) => y));
   const up = { low, high, log: true, label: flopRate };
   across.title = "FLOP per byte of HBM traffic";
-  return plot({ width: 360, height: 210, title: "Roofline", across, up }, (x, y) => [
+  return plot({ height: 210, title: "Roofline", across, up }, (x, y) => [
     polyline(
       "roof",
       [
@@ -184,13 +155,9 @@ function rooflinePlot(result, baseline) {
       `peak ${flopRate(peak)}`,
     ),
     points.map((point) =>
-      dot(
-        point.kind,
-        x(point.x),
-        y(point.y),
-        5,
+      dot(point.kind, x(point.x), y(point.y), 5, () => [
         `${flopRate(point.y)} at ${rounded(point.x, 3)} FLOP/byte`,
-      ),
+      ]),
     ),
   ]);
 }

@@ -1,33 +1,26 @@
-// The timeline's controls: zooming, panning, pointing at an instruction, and the selection that it
-// shares with the source. A selection is {key, title, test}, where `test` takes a kind of event.
+// The timeline's state: the time in view, the selection that it shares with the tables, and the one
+// instruction that is picked.
 "use strict";
 
 const SHORTEST_VIEW_NS = 20;
-
-function lineSelection(file, line) {
-  const test = (kind) => kind.file === file && kind.line === line;
-  return { key: JSON.stringify([file, line]), title: `${baseName(file)}:${line}`, test };
-}
-
-function operatorSelection(name) {
-  return { key: JSON.stringify([name]), title: name, test: (kind) => kind.label === name };
-}
+const LEAST_PANE_PIXELS = 150;
+const CARD_TRIM_PIXELS = 90; // the gap, the heading and the padding around a pane
 
 class Timeline {
-  constructor(events, timeline, result) {
+  constructor(events, { timeline, memory, result }) {
     this.events = events;
     this.end = Math.max(timeline.end_ns, ...events.lanes.map((lane) => lane.all.reach.at(-1)), 1);
-    this.runs = Math.round(result.latency_ns / timeline.end_ns);
+    const runs = Math.round(result.latency_ns / timeline.end_ns);
+    this.extent =
+      result.timed_instructions < result.instructions
+        ? ", of the layers that stand for all"
+        : runs > 1 && `, of one run in ${count(runs)}`;
     this.canvas = html("canvas", { tabindex: 0, "aria-label": "Timeline of the engines" });
-    this.painter = new TimelinePainter(this.canvas, events, timeline, result);
+    this.painter = new TimelinePainter(this.canvas, events, timeline.end_ns, memory, result);
+    this.gestures = new Gestures(this);
+    this.inspector = new Inspector(this);
     this.range = html("span.muted", { id: "range" });
     const button = (text, label, onclick) => html("button", { "aria-label": label, onclick }, text);
-    this.label = html("span");
-    this.buttons = [
-      button("Previous", "Previous instruction", () => this.step(-1)),
-      button("Next", "Next instruction", () => this.step(1)),
-      button("Clear", "Clear the selection", () => this.select(null)),
-    ];
     this.element = html(
       "section.card",
       { id: "timeline" },
@@ -40,38 +33,29 @@ class Timeline {
         button("Fit", "Show all", () => this.show(0, this.end)),
       ),
       this.canvas,
-      html("div", { id: "selection" }, this.buttons, this.label),
+      this.inspector.element,
     );
-    this.listen();
+    new ResizeObserver(() => this.redraw()).observe(this.canvas);
+    addEventListener("resize", () => this.fitPanes());
+    matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => this.redraw());
     this.select(null);
     this.show(0, this.end);
   }
 
-  listen() {
-    fill(
-      this.canvas,
-      {
-        onwheel: (event) => this.onWheel(event),
-        ondblclick: (event) => this.zoom(0.25, this.painter.timeAt(event.offsetX)),
-        onkeydown: (event) => this.onKey(event),
-        onpointerdown: (event) => this.onPress(event),
-        onpointermove: (event) => (this.drag ? this.onDrag(event) : this.onHover(event)),
-        onpointerup: (event) => this.onRelease(event),
-        onpointercancel: () => (this.drag = null),
-        onpointerleave: () => this.hover(undefined),
-      },
-      [],
-    );
-    new ResizeObserver(() => this.redraw()).observe(this.canvas);
-    matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => this.redraw());
+  // The tables below take what the timeline leaves of the window, so that both are seen at once.
+  fitPanes() {
+    const room = innerHeight - this.element.offsetHeight - CARD_TRIM_PIXELS;
+    this.isPinned = room >= LEAST_PANE_PIXELS;
+    this.element.classList.toggle("pinned", this.isPinned);
+    this.element.parentElement.style.setProperty("--room", `${Math.max(room, LEAST_PANE_PIXELS)}px`);
   }
 
   redraw() {
     this.frame ??= requestAnimationFrame(() => {
       this.frame = null;
-      this.element.classList.toggle("pinned", this.element.offsetHeight < innerHeight / 2);
-      const marked = [this.hovered, this.current].filter((id) => id !== undefined);
-      this.painter.paint(this.from, this.to, marked);
+      this.painter.setView(this.from, this.to);
+      const marked = [this.gestures.updateTooltip(), this.current];
+      this.painter.paint(marked.filter((id) => id !== undefined));
     });
   }
 
@@ -79,8 +63,7 @@ class Timeline {
     const span = Math.min(this.end, Math.max(to - from, SHORTEST_VIEW_NS));
     this.from = Math.min(Math.max(from, 0), this.end - span);
     this.to = this.from + span;
-    const runs = this.runs > 1 ? `, of one run in ${count(this.runs)}` : "";
-    this.range.textContent = `${duration(span)} in view${runs}`;
+    this.range.textContent = `${duration(span)} in view${this.extent || ""}`;
     this.redraw();
   }
 
@@ -93,142 +76,106 @@ class Timeline {
     this.show(this.from + ns, this.to + ns);
   }
 
-  onWheel(event) {
-    // The plain wheel scrolls the page. A pinch arrives as a wheel with Ctrl.
-    const sideways = Math.abs(event.deltaX) > Math.abs(event.deltaY);
-    if (!sideways && !event.ctrlKey && !event.metaKey) return;
-    event.preventDefault();
-    const pixels = event.deltaMode ? 30 : 1;
-    if (sideways) this.pan(event.deltaX * pixels * this.painter.nsPerPixel);
-    else this.zoom(Math.exp((event.deltaY * pixels) / 300), this.painter.timeAt(event.offsetX));
-  }
-
-  onKey(event) {
-    const step = (this.to - this.from) / 5;
-    const action = {
-      ArrowLeft: () => this.pan(-step),
-      ArrowRight: () => this.pan(step),
-      ArrowUp: () => this.zoom(0.5),
-      ArrowDown: () => this.zoom(2),
-      Home: () => this.show(0, this.end),
-      Escape: () => this.select(null),
-    }[event.key];
-    if (!action) return;
-    event.preventDefault();
-    action();
-  }
-
-  onPress(event) {
-    this.canvas.setPointerCapture(event.pointerId);
-    this.drag = { x: event.clientX, from: this.from, moved: false };
-  }
-
-  onDrag(event) {
-    const pixels = event.clientX - this.drag.x;
-    this.drag.moved ||= Math.abs(pixels) > 3;
-    this.hover(undefined);
-    this.pan(this.drag.from - pixels * this.painter.nsPerPixel - this.from);
-  }
-
-  onRelease(event) {
-    const clicked = this.drag && !this.drag.moved;
-    this.drag = null;
-    if (!clicked) return;
-    const id = this.eventAt(event);
-    const kind = id === undefined ? {} : this.events.kindOf(id);
-    const byOperator = kind.label ? operatorSelection(kind.label) : null;
-    this.select(kind.file ? lineSelection(kind.file, kind.line) : byOperator, id);
-  }
-
-  eventAt({ offsetX, offsetY }) {
-    const lane = this.events.lanes[Math.floor((offsetY - LAYOUT.axis) / LAYOUT.lane)];
-    if (!lane || offsetX < LAYOUT.gutter) return undefined;
-    const ids = lane.all.between(
-      this.painter.timeAt(offsetX - 1),
-      this.painter.timeAt(offsetX + 1),
-    );
-    return ids.at(-1);
-  }
-
-  hover(id) {
-    if (id === undefined) hideTooltip();
-    if (id !== this.hovered) this.redraw();
-    this.hovered = id;
-  }
-
-  onHover(event) {
-    const id = this.eventAt(event);
-    const memory = this.painter.memories().findLast(({ y }) => event.offsetY >= y);
-    this.hover(id);
-    if (id !== undefined) showTooltip(event, ...this.describe(id));
-    else if (memory && event.offsetX >= LAYOUT.gutter) {
-      const held = bytes(this.painter.memoryAt(memory, event.offsetX));
-      showTooltip(event, `Live tiles hold ${held} of each ${memory.name} partition`);
-    }
-  }
-
-  describe(id) {
-    const { events } = this;
-    const kind = events.kindOf(id);
-    const operand = ([isOutput, name, space, dtype, partitions, elements]) =>
-      html(
-        "code",
-        `${isOutput ? "out" : "in"} ${name && `${name}: `}${space} ${dtype}[${partitions}, ${elements}]`,
-      );
-    return [
-      [html("b", events.title(id)), events.isCritical(id) && html("span.bad", " · critical")],
-      `Starts at ${duration(events.start[id], 9)}, takes ${duration(events.duration[id])}`,
-      events.wait(id) && `It ${events.wait(id)} ${events.title(events.blocker[id])}`,
-      ...kind.operands.map(operand),
-      html("span.muted", kind.file && `${baseName(kind.file)}:${kind.line} `, kind.label),
-    ];
-  }
-
-  // Steps through the selection, zooming in far enough to see each instruction.
-  step(direction) {
-    const { start, held, duration: length } = this.events;
-    this.chosen ??= this.events.selected();
-    const place = this.chosen.indexOf(this.current);
-    const next = place < 0 ? Math.min(direction, 0) : (place + direction) % this.chosen.length;
-    const id = (this.current = this.chosen.at(next));
-    const span = Math.min(this.to - this.from, length[id] * 12);
-    this.show(start[id] + (held[id] - span) / 2, start[id] + (held[id] + span) / 2);
-    this.showStatus();
-  }
-
-  showStatus() {
-    const { selection, selectedCount, current } = this;
-    const hint =
-      "Ctrl+scroll or double-click to zoom, drag to pan, click an instruction for its line.";
-    this.buttons.forEach((each, i) => (each.hidden = !selection || (i < 2 && !selectedCount)));
-    this.label.replaceChildren(
-      selection ? html("b", selection.title) : html("span.muted", hint),
-      selection ? `: ${counted(selectedCount, "instruction")}` : "",
-      selection && current !== undefined ? `, at ${this.events.title(current)}` : "",
-    );
-  }
-
+  // Returns the selection's main row.
   select(selection, current) {
-    Object.assign(this, {
-      selection,
-      current,
-      chosen: null,
-      selectedCount: this.events.select(selection?.test ?? null),
-    });
-    for (const row of document.querySelectorAll("tr.pick")) {
-      const selected = row.dataset.key === selection?.key;
-      row.setAttribute("aria-selected", selected);
-      if (selected && current !== undefined) scrollToRow(row);
+    if (selection?.key !== this.selection?.key || !selection) {
+      this.selectedCount = this.events.select(selection?.test ?? null);
+      this.route = null;
     }
-    this.showStatus();
+    Object.assign(this, { selection, current });
+    this.inspector.update();
     this.redraw();
+    return markRows(selection);
   }
 
-  // For a click outside the timeline: selects, and brings the instructions into view.
-  reveal(selection) {
-    this.select(selection.key === this.selection?.key ? null : selection);
+  // Scrolls the page and the row's table until both the timeline and the row are in view.
+  bringIntoView(row) {
+    this.fitPanes();
+    if (row) scrollToRow(row);
+    const card = (row ?? this.element).closest(".card").getBoundingClientRect();
+    const detail = this.element.parentElement.getBoundingClientRect();
+    const rowBottom = row ? row.getBoundingClientRect().bottom : card.bottom;
+    const covered = this.isPinned && row ? this.element.offsetHeight + 14 : 0;
+    if (detail.top > 0 && rowBottom <= innerHeight) return;
+    const toTimeline = this.isPinned && row ? card.top - covered : detail.top;
+    scrollBy(0, Math.max(toTimeline, rowBottom + 8 - innerHeight));
+  }
+
+  showSelected() {
     const inView = (lane) => lane.selected?.between(this.from, this.to).length;
     if (this.selectedCount && !this.events.lanes.some(inView)) this.show(0, this.end);
-    this.element.scrollIntoView({ block: "nearest" });
+  }
+
+  // For a row of a table, which is in view already.
+  toggle(selection) {
+    this.select(selection.key === this.selection?.key ? null : selection);
+    this.showSelected();
+  }
+
+  // For a link from elsewhere on the page.
+  reveal(selection) {
+    const row = this.select(selection);
+    this.showSelected();
+    this.bringIntoView(row);
+    this.canvas.focus({ preventScroll: true });
+  }
+
+  // Picks an instruction, and with it its line. `undefined` clears.
+  pick(id) {
+    const row = this.select(id === undefined ? null : selectionOfKind(this.events.kindOf(id)), id);
+    if (row) this.bringIntoView(row);
+  }
+
+  // Zooms in far enough to see it.
+  centre(id) {
+    const { start, held, duration: length } = this.events;
+    const span = Math.min(this.to - this.from, length[id] * 12);
+    this.show(start[id] + (held[id] - span) / 2, start[id] + (held[id] + span) / 2);
+  }
+
+  goTo(id) {
+    if (id === undefined) return;
+    this.pick(id);
+    this.centre(id);
+  }
+
+  // Steps through the selection or, with none, along the critical path.
+  step(direction) {
+    this.route ??= this.events.inOrder(this.selection ? "selected" : "critical");
+    if (!this.route.length) return;
+    const place = this.route.indexOf(this.current);
+    const next = place < 0 ? Math.min(direction, 0) : (place + direction) % this.route.length;
+    this.current = this.route.at(next);
+    this.centre(this.current);
+    this.inspector.update();
+  }
+
+  goToBlocker() {
+    const { events, current } = this;
+    if (current !== undefined && events.wait(current)) this.goTo(events.blocker[current]);
+  }
+
+  // The one nearest the middle of the view, of those selected or else of the critical path.
+  pickInView() {
+    const { start, lanes } = this.events;
+    const middle = (this.from + this.to) / 2;
+    const found = lanes.flatMap((lane) => (lane.selected ?? lane.critical).nearest(middle) ?? []);
+    this.goTo(found.sort((a, b) => Math.abs(start[a] - middle) - Math.abs(start[b] - middle))[0]);
+  }
+
+  placeOfLane() {
+    return this.events.lanes.findIndex(({ id }) => id === this.events.laneId[this.current]);
+  }
+
+  moveAlong(direction) {
+    const ids = this.events.lanes[this.placeOfLane()]?.all.ids;
+    if (ids) this.goTo(ids[ids.indexOf(this.current) + direction]);
+    else this.pickInView();
+  }
+
+  moveAcross(direction) {
+    const { lanes, start } = this.events;
+    if (this.current === undefined) this.pickInView();
+    else this.goTo(lanes[this.placeOfLane() + direction]?.all.nearest(start[this.current]));
   }
 }

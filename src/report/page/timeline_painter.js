@@ -1,20 +1,46 @@
-// Draws one frame of the timeline: an axis, a lane for each engine, and SBUF and PSUM below them.
-// A lane with few events in view shows each; a fuller one shows how busy each pixel's time is.
+// Draws one frame of the timeline: an axis, a lane for each engine, and the memories below them.
+// A lane is filled as high as its engine is busy in each pixel's time. Wide events get a box too.
 "use strict";
 
-const LAYOUT = { gutter: 104, axis: 22, lane: 34, strip: 4, gap: 4, sbuf: 58, psum: 32 };
+const LAYOUT = { gutter: 112, axis: 22, lane: 32, thinLane: 21, strip: 4, gap: 3 };
+const MOST_FULL_LANES = 6;
 const PIXELS_PER_EVENT = 3;
 
+// HBM is drawn to its own peak, and only if that changes.
+function memoriesOf({ sbuf, psum, hbm, psum_capacity_bytes: psumBytes }, result) {
+  const onChip = (name, samples, capacity, height) => {
+    const says = (held) => `Live tiles hold ${bytes(held)} of each ${name} partition`;
+    return { name, samples, capacity, height, says };
+  };
+  const says = (held) => `Live tensors hold ${bytes(held)} of HBM`;
+  const inHbm = { name: "HBM", samples: hbm, capacity: Math.max(...hbm), height: 34, says };
+  return [
+    onChip("SBUF", sbuf, result.sbuf_capacity_bytes, 40),
+    onChip("PSUM", psum, psumBytes, 24),
+    ...(inHbm.capacity > Math.min(...hbm) ? [inHbm] : []),
+  ];
+}
+
 class TimelinePainter {
-  constructor(canvas, events, timeline, result) {
-    Object.assign(this, { canvas, events, timeline, result });
+  constructor(canvas, events, endNs, memory, result) {
+    Object.assign(this, { canvas, events, endNs, result });
     this.context = canvas.getContext("2d");
-    this.laneTops = new Map(
-      events.lanes.map((lane, i) => [lane.id, LAYOUT.axis + i * LAYOUT.lane]),
-    );
-    this.memoryTop = LAYOUT.axis + events.lanes.length * LAYOUT.lane + LAYOUT.gap;
-    this.height = this.memoryTop + LAYOUT.sbuf + LAYOUT.psum;
+    this.pitch = events.lanes.length > MOST_FULL_LANES ? LAYOUT.thinLane : LAYOUT.lane;
+    this.laneHeight = this.pitch - LAYOUT.gap - LAYOUT.strip - 1;
+    this.laneTops = new Map(events.lanes.map((lane, i) => [lane.id, LAYOUT.axis + i * this.pitch]));
+    this.height = LAYOUT.axis + events.lanes.length * this.pitch + LAYOUT.gap;
+    this.memories = memoriesOf(memory, result);
+    for (const each of this.memories) this.height = (each.y = this.height) + each.height;
     canvas.style.height = `${this.height}px`;
+  }
+
+  laneAt(y) {
+    return this.events.lanes[Math.floor((y - LAYOUT.axis) / this.pitch)];
+  }
+
+  setView(from, to) {
+    this.width = Math.max(this.canvas.clientWidth, LAYOUT.gutter + 10);
+    Object.assign(this, { from, to, nsPerPixel: (to - from) / (this.width - LAYOUT.gutter) });
   }
 
   x(time) {
@@ -30,10 +56,8 @@ class TimelinePainter {
     this.context.globalAlpha = alpha;
   }
 
-  paint(from, to, marked) {
+  paint(marked) {
     const { canvas, context } = this;
-    this.width = Math.max(canvas.clientWidth, LAYOUT.gutter + 10);
-    Object.assign(this, { from, to, nsPerPixel: (to - from) / (this.width - LAYOUT.gutter) });
     this.style = getComputedStyle(canvas);
     const [width, height] = [this.width, this.height].map((css) =>
       Math.round(css * devicePixelRatio),
@@ -50,26 +74,18 @@ class TimelinePainter {
     context.rect(LAYOUT.gutter, 0, this.width, this.height);
     context.clip();
     for (const lane of this.events.lanes) this.paintLane(lane);
-    for (const memory of this.memories()) this.paintMemory(memory);
+    for (const memory of this.memories) this.paintMemory(memory);
     this.paintAxis();
     this.paintHandovers();
     for (const id of marked) this.paintOutline(id);
     context.restore();
   }
 
-  memories() {
-    const { timeline, memoryTop: top } = this;
-    return [
-      ["SBUF", timeline.sbuf, this.result.sbuf_capacity_bytes, top, LAYOUT.sbuf],
-      ["PSUM", timeline.psum, timeline.psum_capacity_bytes, top + LAYOUT.sbuf, LAYOUT.psum],
-    ].map(([name, samples, capacity, y, height]) => ({ name, samples, capacity, y, height }));
-  }
-
   paintLabels() {
     const label = (name, note, middle) => {
       this.use("text");
       this.context.textAlign = "left";
-      this.context.fillText(name, 0, middle, 62);
+      this.context.fillText(name, 0, middle, 72);
       this.use("muted");
       this.context.textAlign = "right";
       this.context.fillText(note, LAYOUT.gutter - 8, middle);
@@ -77,9 +93,10 @@ class TimelinePainter {
     for (const lane of this.events.lanes) {
       const busy = lane.all.busyBefore(this.to) - lane.all.busyBefore(this.from);
       const name = engineName(lane.engine) + (this.result.cores > 1 ? ` ${lane.core}` : "");
-      label(name, percent(busy / (this.to - this.from)), this.laneTops.get(lane.id) + 14);
+      const middle = this.laneTops.get(lane.id) + this.laneHeight / 2 + 1;
+      label(name, percent(busy / (this.to - this.from)), middle);
     }
-    for (const { name, capacity, y, height } of this.memories())
+    for (const { name, capacity, y, height } of this.memories)
       label(name, bytes(capacity), y + (height - LAYOUT.gap) / 2);
     this.context.textAlign = "left";
   }
@@ -97,20 +114,22 @@ class TimelinePainter {
   }
 
   paintLane(lane) {
-    const top = this.laneTops.get(lane.id);
-    const height = LAYOUT.lane - LAYOUT.gap - LAYOUT.strip - 1;
+    const [top, height] = [this.laneTops.get(lane.id), this.laneHeight];
+    const isSparse = (track) =>
+      track.between(this.from, this.to).length * PIXELS_PER_EVENT < this.width;
+    const [shown, colour] = [lane.selected ?? lane.all, colourOf(lane.engine)];
     this.use("well");
     this.context.fillRect(LAYOUT.gutter, top, this.width, height);
-    const inView = lane.all.between(this.from, this.to).length;
-    const detailed = inView * PIXELS_PER_EVENT < this.width;
-    const paintTrack = (detailed ? this.paintEvents : this.paintDensity).bind(this);
-    this.use(colourOf(lane.engine), lane.selected ? 0.22 : 1);
-    paintTrack(lane.all, top, height);
-    this.use(colourOf(lane.engine));
-    if (lane.selected) paintTrack(lane.selected, top, height);
-    if (detailed) this.paintNames(lane.selected ?? lane.all, top + height / 2);
+    this.use(colour, 0.22);
+    if (lane.selected) this.paintDensity(lane.all, top, height);
+    if (isSparse(shown)) this.paintBoxes(shown, top, height, lane.selected ? 0 : PIXELS_PER_EVENT);
+    this.use(colour);
+    this.paintDensity(shown, top, height);
+    if (isSparse(lane.all)) this.paintGaps(lane.all, top, height);
+    if (isSparse(lane.all)) this.paintNames(shown, top + height / 2);
     this.use("critical");
-    paintTrack(lane.critical, top + height + 1, LAYOUT.strip);
+    if (isSparse(lane.critical)) this.paintBoxes(lane.critical, top + height + 1, LAYOUT.strip, 0);
+    else this.paintDensity(lane.critical, top + height + 1, LAYOUT.strip);
   }
 
   // [left, width] of an event, cut where it leaves the canvas or the next one starts.
@@ -121,24 +140,29 @@ class TimelinePainter {
     return [left, Math.min(this.x(end), this.width) - left];
   }
 
-  paintEvents(track, top, height) {
+  paintBoxes(track, top, height, leastWidth) {
+    for (const id of track.between(this.from, this.to)) {
+      const [left, width] = this.box(id);
+      if (width >= leastWidth) this.context.fillRect(left, top, Math.max(width, 1), height);
+    }
+  }
+
+  paintGaps(track, top, height) {
     const ids = track.between(this.from, this.to);
     ids.forEach((id, i) => {
-      const [left, width] = this.box(id);
-      this.context.fillRect(left, top, Math.max(width, 1), height);
-      if (height > LAYOUT.strip && this.box(id, ids[i + 1])[1] > 3)
-        this.context.clearRect(left - 0.5, top, 1, height);
+      const [left, width] = this.box(id, ids[i + 1]);
+      if (width > PIXELS_PER_EVENT) this.context.clearRect(left - 0.5, top, 1, height);
     });
   }
 
   paintNames(track, middle) {
     const ids = track.between(this.from, this.to);
-    this.use("card");
     ids.forEach((id, i) => {
       const [left, width] = this.box(id, ids[i + 1]);
-      const { opcode } = this.events.kindOf(id);
-      if (width > 30 && this.context.measureText(opcode).width + 8 < width)
-        this.context.fillText(opcode, left + 4, middle + 1);
+      const { opcode, share } = this.events.kindOf(id);
+      if (width < 30 || this.context.measureText(opcode).width + 8 > width) return;
+      this.use(share > 0.5 ? "card" : "text");
+      this.context.fillText(opcode, left + 4, middle + 1);
     });
   }
 
@@ -158,13 +182,14 @@ class TimelinePainter {
     this.paintColumns(top, height, (x) => {
       const before = busy;
       busy = track.busyBefore(this.timeAt(x + 1));
-      return busy > before ? Math.max(1 / height, (busy - before) / this.nsPerPixel) : 0;
+      const fraction = (busy - before) / this.nsPerPixel;
+      return fraction > 1e-6 ? Math.min(Math.max(fraction, 1 / height), 1) : 0;
     });
   }
 
   // The highest sample under the pixel at `x`.
   memoryAt({ samples, capacity }, x) {
-    const index = (at) => Math.floor((this.timeAt(at) / this.timeline.end_ns) * samples.length);
+    const index = (at) => Math.floor((this.timeAt(at) / this.endNs) * samples.length);
     const first = Math.max(0, index(x));
     const under = samples.slice(first, Math.max(first, index(x + 1)) + 1);
     return Math.min(capacity, Math.max(0, ...under));
@@ -183,7 +208,7 @@ class TimelinePainter {
     const { start, held, blocker, laneId, lanes } = this.events;
     const tracks = lanes.map((lane) => lane.critical.between(this.from, this.to));
     if (tracks.reduce((sum, ids) => sum + ids.length, 0) * PIXELS_PER_EVENT > this.width) return;
-    const y = (id) => this.laneTops.get(laneId[id]) + LAYOUT.lane - LAYOUT.gap - LAYOUT.strip / 2;
+    const y = (id) => this.laneTops.get(laneId[id]) + this.pitch - LAYOUT.gap - LAYOUT.strip / 2;
     this.use("critical", 0.8);
     this.context.beginPath();
     for (const id of tracks.flatMap((ids) => [...ids])) {
@@ -200,10 +225,9 @@ class TimelinePainter {
     const { start, duration: length, laneId } = this.events;
     const left = Math.max(this.x(start[id]), 0);
     const right = Math.min(this.x(start[id] + length[id]), this.width + 2);
-    const height = LAYOUT.lane - LAYOUT.gap - LAYOUT.strip - 1;
     this.use("text");
     this.context.lineWidth = 1.5;
     if (right >= left)
-      this.context.strokeRect(left, this.laneTops.get(laneId[id]), right - left, height);
+      this.context.strokeRect(left, this.laneTops.get(laneId[id]), right - left, this.laneHeight);
   }
 }

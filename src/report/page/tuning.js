@@ -1,9 +1,6 @@
 // A tuning run: what it won, how the search went, and what failed.
 "use strict";
 
-const MOST_DOTS = 3000;
-const MOST_CAUSES = 20;
-
 const least = (values) => values.reduce((a, b) => Math.min(a, b), Infinity);
 const most = (values) => values.reduce((a, b) => Math.max(a, b), -Infinity);
 
@@ -37,12 +34,15 @@ function tuningTrust({ summary, unit }, result) {
   return [html("p.trust", `These values are what the run's metric reported. ${origin}`), below];
 }
 
-function outcomeCard(tuning, result) {
-  const { baseline, best, ended, unit = tuning.unit } = outcomeOf(tuning);
+const failedCount = ({ history }) => history.filter((value) => value === null).length;
+
+function outcomeCard(tuning, result, remarks) {
+  const { baseline, best, ended, params = {}, unit = tuning.unit } = outcomeOf(tuning);
   const gain = (baseline - best) / Math.abs(baseline);
   const speedup = best > 0 ? `${rounded(baseline / best, 3)} times as fast` : "";
   const ending = { finished: "the search finished", timeout: "time ran out" }[ended] ?? ended;
-  const designs = `${count(tuning.failures.length)} failed; ${ending ?? "not finished"}`;
+  const designs = `${count(failedCount(tuning))} failed; ${ending ?? "not finished"}`;
+  const chosen = describeParams(params);
   return html(
     "section.card",
     { id: "answer" },
@@ -55,25 +55,63 @@ function outcomeCard(tuning, result) {
       result && boundFigure(result),
       figure("Designs scored", count(tuning.history.length), designs),
     ),
+    chosen && html("p.trust", html("b", "Best parameters: "), html("code", chosen)),
+    remarks?.checked && html("p.trust", html("b", "Values checked: "), remarks.checked),
     tuningTrust(tuning, result),
   );
 }
 
 // The best predicted designs, as a chip then measured them. The baseline is first.
-function finalistsCard({ summary, unit }) {
+function finalistsCard({ summary, unit, history, dots, decisions }) {
   if (!summary?.finalists) return null;
-  const row = ({ design, params, predicted, measured }, i) =>
+  const words = ({ design, params, predicted }) => {
+    const known = dots.find(([index]) => history[index] === predicted);
+    if (params && describeParams(params)) return describeParams(params);
+    return known ? describeDesign(known[1], decisions).join("; ") : design.join(" ");
+  };
+  const error = ({ predicted, measured }) =>
+    measured > 0 && `${predicted >= measured ? "+" : ""}${percent(predicted / measured - 1)}`;
+  const row = (finalist, i) =>
     html(
       "tr",
-      html("td.code", i === 0 ? "baseline" : describePlan(design.join(" "), params)),
-      html("td.number.muted", measure(predicted, unit)),
-      html(measured === summary.best ? "td.number.good" : "td.number", measure(measured, "ns")),
+      html("td.code", i === 0 ? "baseline" : words(finalist)),
+      html("td.number.muted", measure(finalist.predicted, unit)),
+      html(
+        finalist.measured === summary.best ? "td.number.good" : "td.number",
+        measure(finalist.measured, "ns"),
+      ),
+      unit === "ns" && html("td.number.muted", error(finalist)),
     );
-  const head = html("tr", textHead("Design"), ["Predicted", "Measured"].map(numberHead));
+  const titles = ["Predicted", "Measured", ...(unit === "ns" ? ["Prediction's error"] : [])];
+  const head = html("tr", textHead("Design"), titles.map(numberHead));
   return card("finalists", "Finalists", "", html("table.ruled", head, summary.finalists.map(row)));
 }
 
-function progressCard({ history, unit, summary }) {
+function searchMarks({ history, dots, decisions, unit }, top, x, y, bottom) {
+  const [steps, marks] = [[], []];
+  let best = Infinity;
+  for (const [index, design] of dots) {
+    const [at, value] = [x(index + 1), history[index]];
+    const improves = value !== null && value < best;
+    if (improves && steps.length) steps.push([at, y(best)]);
+    if (improves) steps.push([at, y((best = value))]);
+    const describe = () => [
+      html("b", `${index ? `Design ${count(index + 1)}` : "Baseline"}: ${measure(value, unit)}`),
+      ...describeDesign(design, decisions),
+    ];
+    const kind = index === 0 ? "baseline" : improves ? "winner" : "dot";
+    const tick = { x: at - 1, y: bottom - 8, width: 2, height: 8 };
+    marks.push(
+      value === null
+        ? withTooltip(svg("rect.failed", tick), describe)
+        : dot(kind, at, y(Math.min(value, top)), improves ? 4.5 : 3, describe),
+    );
+  }
+  return [polyline("curve", [...steps, [x(history.length), y(best)]]), marks];
+}
+
+function progressCard(tuning) {
+  const { history, unit, summary } = tuning;
   const values = history.filter((value) => value !== null);
   if (!values.length) return null;
   const whole = (tick) => (Number.isInteger(tick) ? count(tick) : "");
@@ -85,61 +123,32 @@ function progressCard({ history, unit, summary }) {
     values.map((value) => Math.min(value, ceiling)),
     unit,
   );
-  const frame = { width: 1160, height: 220, title: "Best so far", across, up };
-  const stride = Math.ceil(history.length / MOST_DOTS);
-  const picture = plot(frame, (x, y, bottom) => {
-    const steps = [];
-    const marks = [];
-    let best = Infinity;
-    history.forEach((value, i) => {
-      const [at, improves] = [x(i + 1), value !== null && value < best];
-      if (improves && steps.length) steps.push([at, y(best)]);
-      if (improves) steps.push([at, y((best = value))]);
-      if (!improves && i % stride) return;
-      const kind = i === 0 ? "baseline" : improves ? "winner" : "dot";
-      if (value === null)
-        marks.push(svg("line.failed", { x1: at, x2: at, y1: bottom - 6, y2: bottom }));
-      else
-        marks.push(
-          dot(
-            kind,
-            at,
-            y(Math.min(value, up.high)),
-            improves ? 4.5 : 3,
-            `${i + 1}: ${measure(value, unit)}`,
-          ),
-        );
-    });
-    const level = y(history[0] ?? best);
-    return [
-      svg("line.reference", { x1: x(0), x2: x(across.high), y1: level, y2: level }),
-      polyline("curve", [...steps, [x(history.length), y(best)]]),
-      marks,
-    ];
-  });
-  const note = `each dot is a design; the dashes are the baseline${values.length < history.length ? ", and red ticks failed" : ""}`;
-  return card(
-    "progress",
-    summary?.finalists ? "Best predicted so far" : "Best so far",
-    note,
-    picture,
-  );
+  const picture = plot({ height: 220, title: "Best so far", across, up }, (x, y, bottom) => [
+    svg("line.reference", { x1: x(0), x2: x(across.high), y1: y(values[0]), y2: y(values[0]) }),
+    searchMarks(tuning, up.high, x, y, bottom),
+  ]);
+  const ticks = values.length < history.length ? ", and red ticks failed" : "";
+  const note = `point at a dot for its design; the dashes are the baseline${ticks}`;
+  const title = summary?.finalists ? "Best predicted so far" : "Best so far";
+  return card("progress", title, note, picture);
 }
 
-// Messages that differ only in their numbers are one cause.
-function failuresCard({ failures, history }) {
+function failuresCard(tuning) {
+  const { failures, history, decisions } = tuning;
   if (!failures.length) return null;
-  const causes = new Map();
-  for (const message of failures) {
-    const key = message.replace(/\d+/g, "");
-    causes.set(key, { message, times: 1 + (causes.get(key)?.times ?? 0) });
-  }
-  const rows = [...causes.values()]
-    .sort((a, b) => b.times - a.times)
-    .slice(0, MOST_CAUSES)
-    .map(({ message, times }) =>
-      html("tr", html("td.number.bad", count(times)), html("td.code", message)),
+  const chip = (design) => {
+    const words = describeDesign(design, decisions);
+    return words.length > 0 && html("code.chip", words.join("; "));
+  };
+  const row = ({ message, count: times, designs }) => {
+    const more = times > designs.length && html("span.muted", `and ${times - designs.length} more`);
+    return html(
+      "tr",
+      html("td.number.bad", count(times)),
+      html("td", html("code", message), html("div.chips", designs.map(chip), more)),
     );
-  const note = `${count(failures.length)} of ${count(history.length)}, with an example of each cause`;
+  };
+  const rows = [...failures].sort((a, b) => b.count - a.count).map(row);
+  const note = `${count(failedCount(tuning))} of ${count(history.length)}, by cause`;
   return card("failures", "Why candidates failed", note, html("table.ruled", rows));
 }

@@ -62,6 +62,8 @@ function scaled(value, base, units, digits) {
 
 const duration = (ns, digits = 4) => scaled(ns, 1000, ["ns", "µs", "ms", "s"], digits);
 const bytes = (size) => scaled(size, 1024, ["B", "KiB", "MiB", "GiB"], 4);
+const signed = (ns) => `${ns > 0 ? "+" : "−"}${duration(Math.abs(ns), 3)}`;
+const flopCount = (flops) => scaled(flops, 1000, ["FLOP", "kFLOP", "MFLOP", "GFLOP", "TFLOP"], 3);
 const flopRate = (perNs) => scaled(perNs, 1000, ["GFLOP/s", "TFLOP/s", "PFLOP/s"], 3);
 
 function measure(value, unit) {

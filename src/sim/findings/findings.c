@@ -49,6 +49,16 @@ static bool try_groups(inquiry *q, uint32_t first, uint32_t last, uint64_t *savi
     return true;
 }
 
+static uint8_t *mark_steps(const finding_context *context, uint32_t first, uint32_t last) {
+    uint32_t count = context->sim->order.count;
+    uint8_t *marks = calloc(count / 8 + 1, 1);
+    for (uint32_t step = 0; marks && step < count; step++) {
+        if (context->membership[step] >= first && context->membership[step] <= last)
+            marks[step / 8] |= 1U << step % 8;
+    }
+    return marks;
+}
+
 static bool report(inquiry *q, uint32_t first, uint32_t last, uint64_t saving_ns) {
     if (saving_ns == 0)
         return true;
@@ -68,14 +78,19 @@ static bool report(inquiry *q, uint32_t first, uint32_t last, uint64_t saving_ns
     finding_list_names(sim->program, groups, last - first + 1, &names);
     q->rule->advise(&q->context, &sum, buffer_text(&names), &message);
     finding_list_lines(sim, groups, last - first + 1, &message);
-    sim_finding finding = {q->rule->kind, message.data, finding_place(sim, &sum),
-                           sim_instr(sim, sum.shown_step)->source, saving_ns};
-    bool ok =
-        !names.failed && !message.failed && finding.where && VEC_PUSH(&q->why->findings, finding);
+    sim_finding finding = {q->rule->kind,
+                           message.data,
+                           finding_place(sim, &sum),
+                           sim_instr(sim, sum.shown_step)->source,
+                           saving_ns,
+                           mark_steps(&q->context, first, last)};
+    bool ok = !names.failed && !message.failed && finding.where && finding.steps &&
+              VEC_PUSH(&q->why->findings, finding);
     buffer_free(&names);
     if (!ok) {
         buffer_free(&message);
         free(finding.where);
+        free(finding.steps);
     }
     return ok || error_no_memory(q->error);
 }

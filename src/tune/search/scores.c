@@ -1,7 +1,8 @@
 /* Recording evaluations, and grouping failures by cause. */
 #include "tune/search/scores.h"
 
-#include <ctype.h>
+#include "tune/failure.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -15,18 +16,9 @@ void tune_scores_free(tune_scores *scores) {
     intern_free(&scores->causes);
 }
 
-/* "exit status 1: tile 12 is too big" and "exit status 1: tile 7 is too big" are one cause. */
-static void blank_numbers(const char *cause, buffer *out) {
-    size_t kind_length = strcspn(cause, ":");
-    buffer_append(out, cause, kind_length);
-    for (const char *at = cause + kind_length; *at; at++)
-        if (!isdigit((unsigned char)*at))
-            buffer_append(out, at, 1);
-}
-
 static bool count_failure(tune_scores *scores, const char *cause) {
     buffer key = {0};
-    blank_numbers(cause, &key);
+    tune_failure_key(cause, &key);
     if (scores->failures.count >= MOST_CAUSES &&
         intern_find(&scores->causes, buffer_text(&key), key.size) == INTERN_NONE) {
         cause = "other causes";

@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
+import ast
 import functools
+import itertools
 import linecache
 import re
+from collections.abc import Iterable
+from contextlib import suppress
 from types import CodeType, FrameType
+from typing import Any
 
 from trntune.tracer.values.place import is_ours
 
-_KEPT_IN = re.compile(r"\s*([\w.]+?)\s*(\.append\(|(:[^=]*)?=(?!=))")
+_KEPT_IN = re.compile(r"\s*([\w.]+?)(?:\[[^=]*\])?\s*(\.append\(|(:[^=]*)?=(?!=))")
+_KEPT_IN_SEVERAL = re.compile(r"(\s*)[\w.]+\s*,[\w., ]*=(?!=)")
 _RETURNED = re.compile(r"\s*return\b\s*([\w.]*)\s*(#|$)?")
 
 
@@ -19,6 +25,28 @@ def _returned_by(code: CodeType, file: str) -> frozenset[str]:
     numbers = {number for _, _, number in code.co_lines() if number}
     found = (_RETURNED.match(linecache.getline(file, number)) for number in numbers)
     return frozenset(one[1] for one in found if one and one[2] is not None)
+
+
+def _column_of_call(frame: FrameType) -> int:
+    """Python 3.10 does not know it."""
+    positions: Iterable[Any] = getattr(frame.f_code, "co_positions", tuple)()
+    return next(itertools.islice(positions, frame.f_lasti // 2, None), (0,) * 4)[2] or 0
+
+
+def _kept_in(line: str, frame: FrameType) -> str | None:
+    """Of `a, b = first(), second()`, the variable that belongs to the call being made."""
+    several = _KEPT_IN_SEVERAL.match(line)
+    if several is None:
+        kept = _KEPT_IN.match(line)
+        return kept[1] if kept else None
+    with suppress(SyntaxError):
+        match ast.parse(line.strip()).body[0]:
+            case ast.Assign(targets=[ast.Tuple(elts=targets)], value=ast.Tuple(elts=values)):
+                column = _column_of_call(frame) - len(several[1])
+                for target, value in zip(targets, values, strict=False):
+                    if value.col_offset <= column < (value.end_col_offset or 0):
+                        return ast.unparse(target)
+    return None
 
 
 def variable_for(frame: FrameType | None) -> tuple[str, int]:
@@ -31,8 +59,8 @@ def variable_for(frame: FrameType | None) -> tuple[str, int]:
         depth += 1
         file = frame.f_code.co_filename
         line = linecache.getline(file, frame.f_lineno)
-        if kept := _KEPT_IN.match(line):
-            name = kept[1]
+        if kept := _kept_in(line, frame):
+            name = kept
         is_returned = name in _returned_by(frame.f_code, file) if kept else _RETURNED.match(line)
         frame = frame.f_back if is_returned else None
     return name, depth
