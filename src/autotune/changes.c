@@ -1,6 +1,7 @@
 #include "autotune/changes.h"
 
 #include "base/json_build.h"
+#include "base/path.h"
 #include "rewrite/changes.h"
 #include "rewrite/obstacles.h"
 
@@ -81,9 +82,15 @@ bool autotune_say_changes(const rewriter *run, const rewriter_candidate *winner,
     json_t *changes = json_array(), *left = json_array();
     bool ok = (!winner || list_changes(run, winner, &changes, error)) &&
               list_what_is_left(run, &left, error);
+    if (!winner && run->loops && run->loops->is_legacy_kernel)
+        leave(&left, run->request->input, "Keep using the original",
+              "kernel.py says the same in the current API, where it may be slower");
     json_put(summary, "changes", changes);
     json_put(summary, "left", left);
     if (winner) {
+        path_buffer file;
+        ok = ok && path_join(&file, run->request->folder, REWRITTEN_FILE, error);
+        json_put(summary, "kernel", json_text(ok ? file.text : ""));
         json_put(summary, "checked", json_text(buffer_text(&winner->checked)));
         json_put(summary, "relative_l2", json_real(winner->relative_l2));
     }

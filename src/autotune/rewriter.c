@@ -1,5 +1,6 @@
 /* The search runs with the narrowest arithmetic that the tolerance might allow. Only if its result
- * is too far off does it run again, with more precise arithmetic. */
+ * is too far off does it run again, with more precise arithmetic; or without the lifted
+ * program, if that is what failed. */
 #include "autotune/rewriter.h"
 
 #include "base/clock.h"
@@ -16,6 +17,9 @@
 
 /* A smaller share is not worth another kernel to look after. */
 #define LEAST_GAIN 0.003
+
+/* The time of a finalist is that of a shortened run, and may be off by this much. */
+#define FINALIST_MARGIN 1.03
 
 #define SMALL_SAMPLE_WORK 2e9
 
@@ -126,13 +130,20 @@ static bool is_known(const rewriter *self, const rewriter_candidate *c) {
     return false;
 }
 
-/* Says whether a more precise search is called for. */
-static bool judge_finalists(rewriter *self, const rewrite_finalists *finalists, bool *is_too_rough,
-                            trn_error *error) {
+typedef enum next_search { NO_SEARCH, MORE_PRECISE, WITHOUT_LIFT } next_search;
+
+static next_search search_after(const rewrite_plan *plan, const precision *allowed, outcome found) {
+    if (found == WRONG_VALUES && (allowed->products || !plan->is_lifted))
+        return MORE_PRECISE;
+    return plan->is_lifted && (found == WRONG_VALUES || found == UNFIT) ? WITHOUT_LIFT : NO_SEARCH;
+}
+
+static bool judge_finalists(rewriter *self, const rewrite_finalists *finalists,
+                            const precision *allowed, next_search *next, trn_error *error) {
     int64_t wanted = MAX(self->settings->tuner.chips.confirm_top, 1), failures = 0;
-    *is_too_rough = false;
     VEC_FOREACH (finalist, finalists) {
-        if (wanted == 0 || failures == MOST_FAILURES || finalist->ns > self->original_ns * 1.02)
+        if (*next != NO_SEARCH || wanted == 0 || failures == MOST_FAILURES ||
+            finalist->ns > self->original_ns * FINALIST_MARGIN)
             break;
         rewriter_candidate c = {.plan = finalist->plan};
         rewrite_plan_write(&c.plan, &c.name);
@@ -141,20 +152,18 @@ static bool judge_finalists(rewriter *self, const rewrite_finalists *finalists, 
         outcome found = is_known(self, &c) ? NO_GAIN : judge(self, &c);
         wanted -= found == PASSED;
         failures += found != PASSED;
-        *is_too_rough = found == WRONG_VALUES;
+        *next = search_after(&c.plan, allowed, found);
         if (found == NO_GAIN) {
             free_candidate(&c);
         } else if (!VEC_PUSH(&self->candidates, c)) {
             free_candidate(&c);
             return error_no_memory(error);
         }
-        if (*is_too_rough)
-            break;
     }
     return true;
 }
 
-static bool search_with(rewriter *self, const precision *allowed, bool *is_too_rough,
+static bool search_with(rewriter *self, const precision *allowed, bool may_lift, next_search *next,
                         trn_error *error) {
     const trn_options *log = self->settings->compile.options;
     double seconds = self->settings->tuner.timeout_seconds;
@@ -163,7 +172,7 @@ static bool search_with(rewriter *self, const precision *allowed, bool *is_too_r
         {self->oracle, self->pool, allowed->must_be_exact, allowed->products, must_stop, self},
         self->bench.timer,
         self->normal,
-        allowed->must_be_exact ? NULL : self->lifted,
+        may_lift && !allowed->must_be_exact ? self->lifted : NULL,
         log};
     rewrite_finalists finalists = {0};
     log_message(log, TRN_LOG_PROGRESS, "Searching for rewrites");
@@ -171,9 +180,22 @@ static bool search_with(rewriter *self, const precision *allowed, bool *is_too_r
     self->was_stopped = must_stop(self);
     if (finalists.count)
         self->refusal = (trn_error){0};
-    ok = ok && judge_finalists(self, &finalists, is_too_rough, error);
+    *next = NO_SEARCH;
+    ok = ok && judge_finalists(self, &finalists, allowed, next, error);
     VEC_FREE(&finalists);
     return ok;
+}
+
+static bool search_all(rewriter *self, trn_error *error) {
+    bool may_lift = true;
+    next_search next = MORE_PRECISE;
+    for (size_t i = 0; i < COUNT_OF(precisions) && next != NO_SEARCH; i += next == MORE_PRECISE) {
+        if (self->settings->check.tolerance >= precisions[i].least_tolerance &&
+            !search_with(self, &precisions[i], may_lift, &next, error))
+            return false;
+        may_lift &= next != WITHOUT_LIFT;
+    }
+    return true;
 }
 
 bool rewriter_run(rewriter *self, trn_error *error) {
@@ -195,13 +217,7 @@ bool rewriter_run(rewriter *self, trn_error *error) {
     if (!(self->lifted = rewritten_start(self->loops, self->oracle, true, &why)))
         log_message(settings->compile.options, TRN_LOG_DETAIL, "The kernel is not lifted: %s",
                     why.message);
-    bool is_too_rough = true;
-    for (size_t i = 0; i < COUNT_OF(precisions) && is_too_rough; i++) {
-        if (settings->check.tolerance >= precisions[i].least_tolerance &&
-            !search_with(self, &precisions[i], &is_too_rough, error))
-            return false;
-    }
-    return true;
+    return search_all(self, error);
 }
 
 void rewriter_free(rewriter *self) {

@@ -328,6 +328,8 @@ static void print_findings(const json_t *result, size_t most) {
     if (count && is_kind(result, "graph"))
         puts("  `trntune tune` searches tiles and layouts; `trntune compile` writes a kernel.py to "
              "edit.");
+    if (json_is_true(json_object_get(result, "tried_rewrites")) && count)
+        puts("  `trntune tune` searches for rewrites, and writes the faster kernel.");
 }
 
 static void print_note(const char *text, int *count) {

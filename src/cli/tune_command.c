@@ -132,6 +132,8 @@ static void print_predicted(const json_t *result) {
     if (json_array_size(json_object_get(result, "changes")) ||
         json_array_size(json_object_get(result, "left")))
         putchar('\n');
+    if (json_object_get(result, "kernel"))
+        printf("%-13s%s\n", "kernel", cli_string(result, "kernel"));
 }
 
 /* A table's or a command's values may well be measurements, whatever their unit. */

@@ -129,6 +129,8 @@ static bool read_kernel(compilation *job, trn_error *error) {
         rewritten_take_plan(&job->call, &plan, error) &&
         (plan.size ? read_rewritten(job, plan.data, error)
                    : (job->bir = kernel_trace(job->input, &job->call, job->chip, error)) != NULL);
+    if (ok && !plan.size)
+        job->traced_instructions = job->bir->instrs.count;
     buffer_free(&plan);
     return ok;
 }

@@ -23,8 +23,9 @@ typedef struct compilation {
     bool is_trial;    /* only its time and its rules count, and it may be cut short */
 
     input_kind kind;
-    kernel_settings call; /* of a kernel, with the parameters of its design */
-    bool is_rewritten;    /* `kernel_source` is then the text that was traced */
+    size_t traced_instructions; /* of a kernel that is not rewritten */
+    kernel_settings call;       /* of a kernel, with the parameters of its design */
+    bool is_rewritten;          /* `kernel_source` is then the text that was traced */
     const target *chip;
     cost_oracle *oracle;
     trn_tuner *tuner; /* lent to each pass that offers plans */

@@ -22,7 +22,7 @@ static void take_names(bir_program *lowered, const bir_program *kernel) {
 bir_program *lift_kernel(const bir_program *loops, const cost_oracle *oracle, trn_error *error) {
     graph *meaning = lift_graph(loops, error);
     bir_program *lowered =
-        meaning ? lower_graph(meaning, oracle, NULL, &(lower_settings){0}, error) : NULL;
+        meaning ? lower_graph(meaning, oracle, NULL, &(lower_settings){.cores = 1}, error) : NULL;
     graph_free(meaning);
     if (lowered)
         take_names(lowered, loops);

@@ -6,6 +6,7 @@
 #include "base/ledger.h"
 #include "base/numeric.h"
 #include "bir/ranks.h"
+#include "driver/advice.h"
 #include "graph/work.h"
 #include "sim/result.h"
 #include "sim/trace.h"
@@ -60,7 +61,10 @@ static bool predict(trn_prediction *prediction, const compile_settings *settings
                  SIM_EXPLAINABLE, error))
         return blame_input(program, error);
     prediction->sim.is_compiled = program->kind != INPUT_BIR;
-    if (!sim_explain(&prediction->sim, &prediction->why, error))
+    bool tried_rewrites;
+    if (!sim_explain(&prediction->sim, &prediction->why, error) ||
+        !advice_add_findings(program, &prediction->sim, settings, &prediction->why, &tried_rewrites,
+                             error))
         return blame_input(program, error);
     cost_log_learned(prediction->oracle, program->bir, settings->options);
     prediction->result = sim_result_json(&prediction->sim, &prediction->why, program->input,
@@ -72,6 +76,7 @@ static bool predict(trn_prediction *prediction, const compile_settings *settings
     json_put(&prediction->result, "bundle", bundle ? json_text(bundle) : json_null());
     json_put(&prediction->result, "devices",
              json_integer(program->graph ? program->graph->devices : bir_rank_count(program->bir)));
+    json_put(&prediction->result, "tried_rewrites", json_boolean(tried_rewrites));
     json_put(&prediction->result, "problems", check_problems_json(&program->problems));
     prediction->result_text = json_result(json_incref(prediction->result), error);
     return prediction->result_text != NULL;

@@ -41,6 +41,7 @@ static trn_program *finish(compilation *job, bool compiled, trn_error *error) {
         job->kernels = (callees){0};
         program->problems = job->problems;
         program->coverage = job->coverage;
+        program->traced_instructions = job->traced_instructions;
         program->call = job->call;
         program->call.observations_file = program->call.imports_digest_file = NULL;
         job->call = (kernel_settings){0};

@@ -22,6 +22,7 @@ struct trn_program {
     void *retrace_context;
     trn_options *options;
     kernel_settings call;
+    size_t traced_instructions; /* 0 unless it is a kernel's file as its author wrote it */
 };
 
 /* Both take `bir` over, also when they fail. The first keeps it as written. The second sends a

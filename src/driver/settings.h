@@ -23,6 +23,7 @@ typedef struct compile_settings {
     const char *design_file;
     double hbm_bytes;                         /* 0: what a core of the chip reaches */
     bool keeps_repeats;                       /* a long graph is not shortened for timing */
+    bool skips_rewrites;                      /* a prediction tries none for its findings */
     const char *printed_pass;                 /* or NULL */
     const struct rewritten_kernel *rewritten; /* the design's kernel, if it is at hand */
 

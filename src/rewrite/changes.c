@@ -25,11 +25,11 @@ static void time_stage(void *context, size_t index, void *scratch) {
 
 static const char *first_advice(const rewrite_history *history) {
     if (history->plan->is_lifted)
-        return "Compile what the kernel computes anew, as a graph would be.";
+        return "Choose the tiles, loops and instructions anew for what the kernel computes, as for "
+               "a graph.";
     return history->was_legacy
                ? "Use the current API, and make each tile in the innermost loop that can have it."
-               : "Make each tile in the innermost loop that can have it, so that iterations "
-                 "overlap.";
+               : REWRITE_PORT_ADVICE;
 }
 
 /* Of the stages from `first` to `last`. */

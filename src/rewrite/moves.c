@@ -13,8 +13,7 @@ typedef struct listing {
 
 static bool is_listed(const rewrite_moves *moves, const rewrite_step *step) {
     VEC_FOREACH (move, moves) {
-        if (move->step.rewrite == step->rewrite && move->step.place == step->place &&
-            move->step.factor == step->factor && move->step.variant == step->variant)
+        if (rewrite_same_step(&move->step, step))
             return true;
     }
     return false;

@@ -14,6 +14,8 @@
 
 enum { MOST_NUMBER = INT32_MAX };
 
+const rewrite_step rewrite_hoisting = {.rewrite = &loop_stage, .factor = 1};
+
 void rewrite_plan_write(const rewrite_plan *plan, buffer *text) {
     buffer_add(text, plan->is_lifted ? LIFT : PORT);
     for (const rewrite_step *step = plan->steps; step < plan->steps + plan->count; step++) {

@@ -21,6 +21,14 @@ typedef struct rewrite_step {
     int64_t factor;
 } rewrite_step;
 
+static inline bool rewrite_same_step(const rewrite_step *a, const rewrite_step *b) {
+    return a->rewrite == b->rewrite && a->place == b->place && a->factor == b->factor &&
+           a->variant == b->variant;
+}
+
+/* Every step hoists what it can as it ends. This one does nothing else. */
+extern const rewrite_step rewrite_hoisting;
+
 typedef struct rewrite_plan {
     bool is_lifted; /* it starts from our compiler's program for the kernel's meaning */
     int count;

@@ -5,6 +5,7 @@
 #include <math.h>
 
 enum { BEAM = 2, MOST_OPENINGS = 3, MOST_FINALISTS = 8, MOST_NEIGHBOURS = 5, MOST_POLISHINGS = 6 };
+enum { MOST_DROPPED = 3 };
 
 /* Of a simulation while searching. */
 #define SAMPLE_INSTRUCTIONS 10000
@@ -16,6 +17,9 @@ enum { BEAM = 2, MOST_OPENINGS = 3, MOST_FINALISTS = 8, MOST_NEIGHBOURS = 5, MOS
 /* The estimate is so rough that a program with this much more may be the faster. */
 #define ESTIMATE_MARGIN 1.15
 #define NEIGHBOUR_MARGIN 1.03
+
+/* A lifted program is strange to the author, so it must be faster by this much. */
+#define LIFT_HANDICAP 1.02
 
 typedef struct state {
     rewrite_plan plan;
@@ -142,9 +146,9 @@ static state *add_start(explorer *x, const bir_program *program, bool is_lifted)
                      estimate);
 }
 
-/* Every step hoists what it can as it ends, which should not count as that of the first. */
+/* What is hoisted should not count as the gain of the first step. */
 static state *hoisted(explorer *x, state *start) {
-    rewrite_move move = {.step = {.rewrite = &loop_stage, .factor = 1}};
+    rewrite_move move = {.step = rewrite_hoisting};
     bir_program *program = rewrite_advance(start->program, &move.step, NULL, NULL);
     bool ok = program &&
               rewrite_estimate_program(x->search->ranker.oracle, program, &move.estimate, NULL);
@@ -169,6 +173,7 @@ static void simulate_one(void *context, size_t index, void *scratch) {
     if (!rewrite_time(&x->search->timer, s->program, SAMPLE_INSTRUCTIONS, &s->ns,
                       is_start ? x->refusal : &why))
         s->ns = INFINITY;
+    s->ns *= s->plan.is_lifted ? LIFT_HANDICAP : 1;
     if (isinf(s->ns) && !is_start)
         log_message(x->search->log, TRN_LOG_DETAIL, "A plan is unfit: %s", why.message);
 }
@@ -247,6 +252,27 @@ static void polish(explorer *x) {
     }
 }
 
+static bool leads_to(const rewrite_plan *first, const rewrite_plan *whole) {
+    bool same = first->is_lifted == whole->is_lifted && first->count < whole->count;
+    for (int i = 0; same && i < first->count; i++)
+        same = rewrite_same_step(&first->steps[i], &whole->steps[i]);
+    return same;
+}
+
+/* The last steps of a descent may gain in the estimate alone. */
+static void simulate_shorter(explorer *x) {
+    const state *best = fastest(x);
+    batch all = {.explorer = x};
+    VEC_FOREACH (known, &x->states) {
+        state *s = *known;
+        if (best && s->ns == 0 && s->plan.count + MOST_DROPPED >= best->plan.count &&
+            s->estimate.ns < best->estimate.ns * ESTIMATE_MARGIN &&
+            leads_to(&s->plan, &best->plan) && all.count < MOST_DROPPED)
+            all.items[all.count++] = s;
+    }
+    simulate(x, &all);
+}
+
 static void explore(explorer *x) {
     const rewrite_search *search = x->search;
     state *start = add_start(x, search->normal, false);
@@ -255,11 +281,16 @@ static void explore(explorer *x) {
     start = hoisted(x, start);
     descend(x, start, BEAM);
     try_openings(x, start, BEAM);
+    state *lowest = lowest_estimate(x);
     if (search->lifted)
         descend(x, add_start(x, search->lifted, true), 1);
+    if (lowest != lowest_estimate(x) &&
+        lowest->estimate.ns < lowest_estimate(x)->estimate.ns * ESTIMATE_MARGIN)
+        try_openings(x, lowest, 1);
     try_openings(x, lowest_estimate(x), 1);
     simulate_finalists(x);
     polish(x);
+    simulate_shorter(x);
 }
 
 /* A step more must earn its place. */

@@ -68,6 +68,7 @@ typedef struct sim_explanation {
 /* `sim` was run as SIM_EXPLAINABLE; its events are overwritten meanwhile, and then restored.
  * Call sim_explanation_free even after a failure. */
 bool sim_explain(simulation *sim, sim_explanation *why, trn_error *error);
+void sim_sort_findings(sim_explanation *why); /* the greatest saving first */
 void sim_explanation_free(sim_explanation *why);
 
 static inline bool sim_is_critical(const sim_explanation *why, uint32_t step) {

@@ -9,74 +9,74 @@
 #include "loop/tiles/tile.h"
 
 /* Which tensor and loop of the second core stands for each of the first, plus one. */
-typedef struct likeness {
+typedef struct twins {
     const bir_program *program;
     uint32_t *tensors, *loops;
-} likeness;
+} twins;
 
-static bool same_expression(const likeness *l, bir_expr a, bir_expr b) {
-    const bir_expr_node *x = bir_expr_at(l->program, a), *y = bir_expr_at(l->program, b);
+static bool same_expression(const twins *t, bir_expr a, bir_expr b) {
+    const bir_expr_node *x = bir_expr_at(t->program, a), *y = bir_expr_at(t->program, b);
     if (x->op != y->op || x->op == BIR_EXPR_RUNTIME)
         return false;
     if (x->op == BIR_EXPR_INDEX)
-        return l->loops[x->value] == y->value + 1;
+        return t->loops[x->value] == y->value + 1;
     return x->op == BIR_EXPR_CONST
                ? x->value == y->value
-               : same_expression(l, x->left, y->left) && same_expression(l, x->right, y->right);
+               : same_expression(t, x->left, y->left) && same_expression(t, x->right, y->right);
 }
 
-static bool same_tensor(const likeness *l, uint32_t a, uint32_t b) {
-    const bir_tensor *x = &l->program->tensors.items[a], *y = &l->program->tensors.items[b];
-    if (!l->tensors[a] && (a == b || (!x->input && !x->output && !y->input && !y->output &&
+static bool same_tensor(const twins *t, uint32_t a, uint32_t b) {
+    const bir_tensor *x = &t->program->tensors.items[a], *y = &t->program->tensors.items[b];
+    if (!t->tensors[a] && (a == b || (!x->input && !x->output && !y->input && !y->output &&
                                       x->contents == y->contents && x->space == y->space &&
                                       x->partition_bytes == y->partition_bytes)))
-        l->tensors[a] = b + 1;
-    return l->tensors[a] == b + 1;
+        t->tensors[a] = b + 1;
+    return t->tensors[a] == b + 1;
 }
 
-static bool same_operand(const likeness *l, const bir_operand *a, const bir_operand *b) {
+static bool same_operand(const twins *t, const bir_operand *a, const bir_operand *b) {
     if (a->kind != b->kind || a->dtype != b->dtype)
         return false;
     if (a->kind != BIR_ACCESS)
-        return a->kind == BIR_EXPRESSION ? same_expression(l, a->expr, b->expr)
+        return a->kind == BIR_EXPRESSION ? same_expression(t, a->expr, b->expr)
                                          : a->value == b->value;
-    const bir_pattern *x = bir_pattern_of(l->program, a), *y = bir_pattern_of(l->program, b);
-    bool same = same_tensor(l, a->tensor, b->tensor) && a->offset == b->offset &&
+    const bir_pattern *x = bir_pattern_of(t->program, a), *y = bir_pattern_of(t->program, b);
+    bool same = same_tensor(t, a->tensor, b->tensor) && a->offset == b->offset &&
                 x->rank == y->rank && x->index_kind == y->index_kind &&
                 x->index_step == y->index_step &&
-                same_expression(l, x->offset_expr, y->offset_expr);
+                same_expression(t, x->offset_expr, y->offset_expr);
     for (int d = 0; same && d < x->rank; d++)
         same = x->dims[d].step == y->dims[d].step && x->dims[d].count == y->dims[d].count &&
-               same_expression(l, x->dims[d].count_expr, y->dims[d].count_expr);
+               same_expression(t, x->dims[d].count_expr, y->dims[d].count_expr);
     return same;
 }
 
-static bool same_body(loop_tree *tree, const likeness *l, const loop_node *first,
+static bool same_body(loop_tree *tree, const twins *t, const loop_node *first,
                       const loop_node *second) {
-    l->loops[first->block] = second->block + 1;
+    t->loops[first->block] = second->block + 1;
     const loop_node *a = first->first, *b = second->first;
     for (; a && b; a = a->next, b = b->next) {
         bool same = loop_is_pure(tree, a) && a->instr.opcode == b->instr.opcode &&
                     bir_operand_count(&a->instr) == bir_operand_count(&b->instr) &&
-                    same_expression(l, a->instr.predicate, b->instr.predicate) &&
-                    (loop_is_body(a) ? same_expression(l, loop_block(tree, a)->upper,
+                    same_expression(t, a->instr.predicate, b->instr.predicate) &&
+                    (loop_is_body(a) ? same_expression(t, loop_block(tree, a)->upper,
                                                        loop_block(tree, b)->upper) &&
-                                           same_body(tree, l, a, b)
+                                           same_body(tree, t, a, b)
                                      : a->instr.attrs == b->instr.attrs);
         for (uint32_t i = 0; same && i < bir_operand_count(&a->instr); i++)
-            same = same_operand(l, &a->operands[i], &b->operands[i]);
+            same = same_operand(t, &a->operands[i], &b->operands[i]);
         if (!same)
             return false;
     }
     return !a && !b;
 }
 
-static bool run_the_same(loop_tree *tree, const loop_node *function, likeness *l) {
+static bool run_the_same(loop_tree *tree, const loop_node *function, twins *t) {
     const bir_program *program = tree->program;
-    *l = (likeness){program, SCRATCH_NEW(&tree->memory, uint32_t, program->tensors.count),
-                    SCRATCH_NEW(&tree->memory, uint32_t, program->blocks.count)};
+    *t = (twins){program, SCRATCH_NEW(&tree->memory, uint32_t, program->tensors.count),
+                 SCRATCH_NEW(&tree->memory, uint32_t, program->blocks.count)};
     return !function->previous && function->next && !function->next->next &&
-           same_body(tree, l, function, function->next);
+           same_body(tree, t, function, function->next);
 }
 
 /* Whether the loop writes the tensor, and it outlives the loop. */
@@ -121,8 +121,8 @@ static loop_node *mark_shared(loop_tree *tree, const loop_node *function) {
 }
 
 static const char *obstacle(loop_tree *tree, loop_request at) {
-    likeness l;
-    if (!run_the_same(tree, at.node, &l))
+    twins t;
+    if (!run_the_same(tree, at.node, &t))
         return "it does not run the same program on two cores";
     return mark_shared(tree, at.node) ? NULL
                                       : "no outermost loop has independent iterations that leave "
@@ -166,11 +166,11 @@ static void share_tensor(loop_tree *tree, loop_node *second_core, uint32_t tenso
     }
 }
 
-static void add_barriers(loop_tree *tree, const likeness *l, loop_node *a, loop_node *b) {
+static void add_barriers(loop_tree *tree, const twins *t, loop_node *a, loop_node *b) {
     for (uint32_t tensor = 0; tensor < tree->program->tensors.count; tensor++) {
         if (loop_tensor(tree, tensor)->space != BIR_DRAM || !must_wait(tree, a, tensor))
             continue;
-        share_tensor(tree, b->parent, tensor, l->tensors[tensor] - 1);
+        share_tensor(tree, b->parent, tensor, t->tensors[tensor] - 1);
         bir_operand whole = bir_whole(tree->program, tensor);
         loop_operation barrier = {BIR_OP_CORE_BARRIER, LOOP_NO_ATTRS, 1, {whole, whole}};
         loop_node *places[] = {a, b};
@@ -183,12 +183,12 @@ static void add_barriers(loop_tree *tree, const likeness *l, loop_node *a, loop_
 }
 
 static void apply(loop_tree *tree, loop_request at) {
-    likeness l;
-    run_the_same(tree, at.node, &l);
+    twins t;
+    run_the_same(tree, at.node, &t);
     mark_shared(tree, at.node);
     for (loop_node *a = at.node->first, *b = at.node->next->first; a; a = a->next, b = b->next) {
         b->mark = a->mark;
-        add_barriers(tree, &l, a, b);
+        add_barriers(tree, &t, a, b);
     }
     for (const loop_node *function = at.node; function; function = function->next) {
         for (loop_node *node = function->first, *next; node; node = next) {

@@ -144,6 +144,11 @@ static int by_saving(const void *left, const void *right) {
     return strcmp(a->message, b->message);
 }
 
+void sim_sort_findings(sim_explanation *why) {
+    if (why->findings.count)
+        qsort(why->findings.items, why->findings.count, sizeof(sim_finding), by_saving);
+}
+
 bool sim_make_findings(const simulation *sim, sim_explanation *why, trn_error *error) {
     inquiry q = {
         .context = {sim, why, calloc(sim->order.count + 1, sizeof(uint16_t))},
@@ -158,7 +163,6 @@ bool sim_make_findings(const simulation *sim, sim_explanation *why, trn_error *e
     }
     free(q.context.membership);
     VEC_FREE(&q.context.groups);
-    if (why->findings.count)
-        qsort(why->findings.items, why->findings.count, sizeof(sim_finding), by_saving);
+    sim_sort_findings(why);
     return ok;
 }
