@@ -38,8 +38,7 @@ static bool merge(const simulation *sim, const sim_tally *tallies, bool by_line,
         share->flops += tallies[id].flops * (double)sim->runs;
         share->hbm_bytes += tallies[id].hbm_bytes * (double)sim->runs;
         for (int i = 0; i < COST_TIMELINES; i++)
-            share->busy_ns[i] +=
-                (uint64_t)(tallies[id].busy_ns[i] * (double)sim->runs / sim->order.cores);
+            share->busy_ns[i] += (uint64_t)(tallies[id].busy_ns[i] * (double)sim->runs);
     }
     intern_free(&keys);
     if (ok && shares->count)

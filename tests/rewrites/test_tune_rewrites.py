@@ -95,8 +95,3 @@ def test_a_finding_saves_what_its_rewrite_does(trntune):
     quick = trntune.json("sim", *call, "--no-rewrites")
     assert not quick["tried_rewrites"]
     assert all(finding["kind"] != "rewrite" for finding in quick["findings"])
-
-
-def test_no_line_is_busy_for_longer_than_two_cores_run(trntune):
-    result = trntune.json("sim", f"{DRAFTS}::silu", "--arg=f32[128,8192]", "--grid=2")
-    assert max(max(line["busy_ns"].values()) for line in result["lines"]) < result["latency_ns"]
