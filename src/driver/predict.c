@@ -42,9 +42,11 @@ static bool put_bound(trn_prediction *prediction, trn_error *error) {
         return error_no_memory(error);
     const target *chip = prediction->oracle->target;
     double runs = (double)prediction->sim.runs, cores = prediction->sim.order.cores;
-    double compute_ns =
-        (work.flops - (chip->double_row ? work.fp8_flops / 2 : 0)) / target_flops_per_ns(chip);
-    double memory_ns = work.bytes / target_dma_bytes_per_ns(chip);
+    /* A result that takes a few rows of a product does not need the rest of it. */
+    work.flops = MIN(work.flops, prediction->why.flops / runs);
+    double halved = chip->double_row ? MIN(work.fp8_flops, work.flops) / 2 : 0;
+    double compute_ns = (work.flops - halved) / target_flops_per_ns(chip);
+    double memory_ns = work.bytes / cost_peak_dma_bytes_per_ns(prediction->oracle);
     json_put(&prediction->result, "graph_flops", amount_json(work.flops * runs));
     json_put(&prediction->result, "graph_bytes", amount_json(work.bytes * runs));
     json_put(&prediction->result, "bound_ns",

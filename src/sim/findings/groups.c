@@ -11,6 +11,7 @@ enum { RECENT_BITS = 10, TOO_MANY = UINT16_MAX };
 /* Spares most steps the hashing of a name. */
 typedef struct recent_group {
     uint32_t name, source;
+    uint64_t array;
     uint16_t space, number; /* from 1 */
 } recent_group;
 
@@ -38,12 +39,21 @@ size_t finding_stem_length(const bir_program *program, uint32_t tensor) {
     return length;
 }
 
+/* Arrays of one name are told apart by their size and the line that made them. */
+static uint64_t array_key(const bir_program *program, const bir_tensor *tensor) {
+    if (tensor->space != BIR_DRAM)
+        return 0;
+    const bir_source *place = bir_source_at(program, tensor->source);
+    uint64_t key[] = {place->file, place->line, tensor->partitions * tensor->partition_bytes};
+    return hash_bytes(0, key, sizeof key);
+}
+
 /* From 0; TOO_MANY past the last number, and INTERN_NONE when memory runs out. */
 static uint32_t look_up_group(gatherer *g, uint32_t source, uint32_t tensor) {
     const bir_program *program = g->context->sim->program;
     const bir_tensor *named = &program->tensors.items[tensor];
     const bir_source *place = bir_source_at(program, source);
-    uint64_t key[] = {place->file, place->line, place->label,
+    uint64_t key[] = {place->file, place->line, place->label, array_key(program, named),
                       hash_bytes(named->space, bir_string(program, named->name),
                                  finding_stem_length(program, tensor))};
     if (intern_count(&g->keys) == TOO_MANY)
@@ -58,12 +68,13 @@ static uint32_t group_number(gatherer *g, uint32_t step, uint32_t tensor) {
     const bir_tensor *named = &sim->program->tensors.items[tensor];
     uint32_t source = g->rule->scope == FINDING_BY_LINE ? sim_instr(sim, step)->source : 0;
     recent_group *known = &g->recent[(named->name + 61 * source) % (1U << RECENT_BITS)];
+    uint64_t array = array_key(sim->program, named);
     if (known->number && known->name == named->name && known->source == source &&
-        known->space == named->space)
+        known->array == array && known->space == named->space)
         return known->number - 1;
     uint32_t number = look_up_group(g, source, tensor);
     if (number < TOO_MANY)
-        *known = (recent_group){named->name, source, named->space, number + 1};
+        *known = (recent_group){named->name, source, array, named->space, number + 1};
     return number;
 }
 
