@@ -65,7 +65,8 @@ static bool shorten_repeat(shortener *self, tandem repeat) {
         rounds < LEAST_ROUNDS ? rounds : MIN(rounds, (size_t)ceil(KEPT_OF_A_REPEAT / size));
     /* The first and the last that are kept have other neighbours than the rest. */
     size_t edge = kept > 2, typical = kept - 2 * edge;
-    for (size_t i = kept * period; kept < rounds && i < repeat.length; i++) {
+    /* Only whole rounds go, or the last step kept would have no reader, and be scheduled late. */
+    for (size_t i = kept * period; i < rounds * period; i++) {
         fates[i].stand_in =
             (uint32_t)(repeat.first + (edge + i / period % typical) * period + i % period);
         fates[i].last_alike = (uint32_t)(repeat.first + (kept - 1) * period + i % period);
