@@ -99,9 +99,10 @@ uint32_t bir_intern(bir_program *program, intern_table *table, const void *bytes
     return id == INTERN_NONE ? bir_fail(program, "out of memory") : id;
 }
 
-bool bir_is_shortened(const bir_program *program) {
+bool bir_check_whole(const bir_program *program, trn_error *error) {
     for (uint32_t id = 0; id < intern_count(&program->sources); id++)
         if (bir_source_at(program, id)->window)
-            return true;
-    return false;
+            return error_set(error, "its repeated layers are left out, so it can only be timed: "
+            "give the graph, or compile that with --every-repeat");
+    return true;
 }

@@ -230,8 +230,8 @@ static inline uint32_t bir_source_weight(const bir_program *program, uint32_t id
     return others ? 1 + (uint32_t)(intern_size(&program->data, others) / sizeof(int64_t)) : 1;
 }
 
-/* Whether it leaves out work, so that it can be timed but neither run nor saved. */
-bool bir_is_shortened(const bir_program *program);
+/* Fails if it leaves out work, and so cannot be run. */
+bool bir_check_whole(const bir_program *program, trn_error *error);
 
 static inline const bir_attrs *bir_attrs_of(const bir_program *program, const bir_instr *instr) {
     return intern_bytes(&program->attrs, instr->attrs);

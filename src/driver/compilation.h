@@ -19,7 +19,7 @@ typedef struct compilation {
     const char *input;
     const compile_settings *settings;
     bool wants_kernel_source;
-    bool wants_whole; /* the program is to be saved or run, and not just timed */
+    bool wants_whole; /* the program is to be run, and not just timed */
     bool is_trial;    /* only its time and its rules count, and it may be cut short */
 
     input_kind kind;

@@ -98,6 +98,13 @@ static bool write_files(const compilation *job, const simulation *sim, const cha
     return staging_close(&stage, written, error);
 }
 
+static json_int_t count_instructions(const bir_program *program) {
+    json_int_t count = 0;
+    VEC_FOREACH (instr, &program->instrs)
+        count += bir_source_weight(program, instr->source);
+    return count;
+}
+
 static json_t *summarize(const compilation *job, const simulation *sim, const char *folder) {
     const char *names[] = {is_score_only(job->settings) ? NULL : program_file,
                            TUNE_METRIC_STORE_FILE, writes_source(job) ? kernel_file : NULL};
@@ -108,8 +115,8 @@ static json_t *summarize(const compilation *job, const simulation *sim, const ch
             json_array_append_new(files, json_text(path.text));
     }
     return json_pack("{s:s, s:s, s:I, s:I, s:o}", "target", job->chip->name, "model",
-                     job->oracle->name, "instructions", (json_int_t)job->bir->instrs.count,
-                     "latency_ns", (json_int_t)sim->latency_ns, "files", files);
+                     job->oracle->name, "instructions", count_instructions(job->bir), "latency_ns",
+                     (json_int_t)sim->latency_ns, "files", files);
 }
 
 /* A tuner's child screens its candidate, and the compile that applies a winner checks its values.
@@ -160,7 +167,7 @@ char *compile_into(const char *reference, const char *folder, const compile_sett
                    trn_error *error) {
     compilation job = {.input = reference,
                        .settings = settings,
-                       .wants_whole = !is_score_only(settings) || settings->checks_winner,
+                       .wants_whole = settings->checks_winner || neff_is_requested(settings),
                        .wants_kernel_source = wants_kernel_source(reference, folder, settings)};
     tune_replay_request replay;
     json_t *summary = NULL;

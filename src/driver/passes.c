@@ -84,6 +84,7 @@ static bool place_hbm(compilation *job, trn_error *error) {
 
 static bool shorten(compilation *job, trn_error *error) {
     return job->wants_whole || job->settings->keeps_repeats ||
+           trn_tuner_role(job->tuner) == TRN_ROLE_MAIN ||
            loop_shorten(job->bir, job->settings->is_child ? NULL : &job->whole_loops, error);
 }
 

@@ -115,7 +115,7 @@ static bool take_whole(const trn_program **origin, const bir_program **program, 
         *program = (*whole)->bir;
         *origin = (*origin)->graph->assumes_trips ? *origin : *whole;
     }
-    return true;
+    return !*program || bir_check_whole(*program, error);
 }
 
 /* Even one row of a deep model's result depends on nearly all of its work and its weights. */

@@ -66,6 +66,7 @@ def test_a_loop_costs_what_its_layers_do(trntune, dumps, name):
 def test_a_checkpoint_trades_work_for_memory(trntune, dumps):
     kept, again = (predict(trntune, dumps, name) for name in ("train", "train_checkpointed"))
     assert again["flops"] > 1.1 * kept["flops"]
+    assert again["hbm_peak_bytes"] < kept["hbm_peak_bytes"]
 
 
 def test_a_run_time_loop_needs_a_trip_count_to_be_timed(trntune, dumps):

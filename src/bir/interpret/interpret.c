@@ -29,8 +29,8 @@ static bool check_instr(const bir_program *program, const bir_instr *instr, trn_
 }
 
 static bool check_runnable(const bir_program *program, trn_error *error) {
-    if (bir_is_shortened(program))
-        return error_set(error, "it was compiled to be timed, with its repeats left out");
+    if (!bir_check_whole(program, error))
+        return false;
     VEC_FOREACH (function, &program->functions) {
         if (function->core >= MEMORY_MOST_CORES)
             return error_set(error, "at most %d cores can be run", MEMORY_MOST_CORES);

@@ -115,6 +115,8 @@ static void free_tables(reader *state) {
     VEC_FREE(&state->links);
     VEC_FREE(&state->key);
     VEC_FREE(&state->numbers);
+    intern_free(&state->windowed);
+    VEC_FREE(&state->stood_for);
 }
 
 bir_program *bir_json_read(input *in, const target *chosen, const trn_options *options,
@@ -130,6 +132,9 @@ bir_program *bir_json_read(input *in, const target *chosen, const trn_options *o
     bool ok = (state.program || error_no_memory(error)) &&
               read_records(in, (record_handler){open_record, close_record, &state}, error) &&
               (link_program(&state) || error_prefix(error, "%s", state.path));
+    /* The layers that were left out would have filled them. */
+    for (size_t id = 0; ok && state.stood_for.count && id < state.program->tensors.count; id++)
+        state.program->tensors.items[id].is_preset |= state.program->tensors.items[id].output > 0;
     free_tables(&state);
     if (ok && !state.states_edges)
         log_message(options, TRN_LOG_INFO,

@@ -49,6 +49,9 @@ typedef struct reader {
     VEC(name_link) links;
     VEC(char) key;
     VEC(int64_t) numbers;
+    /* The sources that have a window, and the latest `stands_for` of each. */
+    intern_table windowed;
+    VEC(uint32_t) stood_for;
 } reader;
 
 /* values.c. Each getter leaves `*value` alone if `from` is NULL, and fails with the key's name. */

@@ -114,9 +114,7 @@ bool get_dtype(reader *state, const node *from, bir_dtype *value) {
 }
 
 /* Nothing depends on it, so a value of another type is passed over. */
-bool get_source(reader *state, const node *debug, uint32_t *value) {
-    if (!debug)
-        return true;
+static bir_source place_in(reader *state, const node *debug) {
     bir_source source = {0};
     FOR_EACH_CHILD(child, debug) {
         if (child->key == KEY_lineno && child->type == NODE_INTEGER && child->integer > 0)
@@ -128,8 +126,40 @@ bool get_source(reader *state, const node *debug, uint32_t *value) {
         else if (child->key == KEY_op_name && child->type == NODE_STRING)
             get_string(state, child, &source.label);
         else if (child->key == KEY_caller)
-            get_source(state, child, &source.caller);
+            source.caller = bir_add_source(state->program, place_in(state, child));
     }
+    return source;
+}
+
+static bool get_repeats(reader *state, const node *others, bir_source *source) {
+    uint32_t id = intern_add(&state->windowed, source, sizeof *source);
+    if (id == INTERN_NONE || !VEC_RESIZE(&state->stood_for, intern_count(&state->windowed)))
+        return error_no_memory(state->error);
+    if (others && !expect(state, others, NODE_ARRAY))
+        return false;
+    size_t first = state->numbers.count;
+    if (others) {
+        FOR_EACH_CHILD(other, others) {
+            if (!VEC_PUSH(&state->numbers, bir_add_source(state->program, place_in(state, other))))
+                return error_no_memory(state->error);
+        }
+    }
+    if (state->numbers.count > first)
+        state->stood_for.items[id] = bir_add_list(state->program, state->numbers.items + first,
+                                                  state->numbers.count - first);
+    state->numbers.count = first;
+    source->stands_for = state->stood_for.items[id];
+    return true;
+}
+
+bool get_source(reader *state, const node *debug, uint32_t *value) {
+    enum { MOST_WINDOWS = 1 << 20 };
+    if (!debug)
+        return true;
+    bir_source source = place_in(state, debug);
+    if (!get_count(state, child_of(debug, KEY_window), MOST_WINDOWS, &source.window) ||
+        (source.window && !get_repeats(state, child_of(debug, KEY_stands_for), &source)))
+        return false;
     *value = bir_add_source(state->program, source);
     return true;
 }

@@ -80,7 +80,8 @@ static void make_lists(writer *state, uint32_t *inner_lists) {
 
 bool bir_json_write(const bir_program *program, const char *path, trn_error *error) {
     size_t functions = program->functions.count + 1, blocks = program->blocks.count;
-    uint32_t *lists = calloc(2 * functions + 2 * blocks + program->tensors.count, sizeof *lists);
+    size_t linked = 2 * functions + 2 * blocks + program->tensors.count;
+    uint32_t *lists = calloc(linked + intern_count(&program->sources), sizeof *lists);
     if (!lists)
         return error_no_memory(error);
     writer state = {
@@ -90,6 +91,7 @@ bool bir_json_write(const bir_program *program, const char *path, trn_error *err
         .first_tensor = lists + functions,
         .next_block = lists + 2 * functions,
         .next_tensor = lists + 2 * functions + 2 * blocks,
+        .mentions = lists + linked,
     };
     bool ok = state.file != NULL;
     if (ok) {

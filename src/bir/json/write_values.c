@@ -59,6 +59,24 @@ void put_expr(writer *state, bir_expr expr) {
     PUT("}");
 }
 
+/* The list is long, so only the first mention of a source has it. */
+static void put_repeats(writer *state, uint32_t id) {
+    const bir_source *source = bir_source_at(state->program, id);
+    PUT(",\"window\":");
+    put_integer(state, source->window);
+    if (!source->stands_for || state->mentions[id]++)
+        return;
+    size_t count;
+    const int64_t *others = bir_list(state->program, source->stands_for, &count);
+    PUT(",\"stands_for\":[{");
+    for (size_t i = 0; i < count; i++) {
+        if (i)
+            PUT("},{");
+        put_source(state, (uint32_t)others[i], 1);
+    }
+    PUT("}]");
+}
+
 void put_source(writer *state, uint32_t id, int depth) {
     const bir_source *source = bir_source_at(state->program, id);
     PUT("\"filename\":");
@@ -74,4 +92,6 @@ void put_source(writer *state, uint32_t id, int depth) {
         put_source(state, source->caller, depth + 1);
         PUT("}");
     }
+    if (source->window && !depth)
+        put_repeats(state, id);
 }

@@ -13,6 +13,7 @@ typedef struct writer {
     /* Lists in program order. By block: its owner's next. By function: its first block, and its
      * first tensor. By tensor: the function's next. All count from 1. */
     uint32_t *next_block, *first_block, *first_tensor, *next_tensor;
+    uint32_t *mentions; /* by source */
 } writer;
 
 #define PUT(literal) buffer_append(&state->text, literal, sizeof(literal) - 1)
