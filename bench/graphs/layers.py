@@ -3,7 +3,7 @@
     python3 bench/graphs/layers.py build/trntune MODELS [--only PART ...]
 
 MODELS has NAME.mlir.gz for each model that is named here, and NAME.json with its `input_bytes`.
-Latencies are predictions for trn2. Costs are CPU seconds, so other work on the machine matters little.
+Latencies are predictions for trn2. Costs are CPU seconds, which other work disturbs little.
 """
 
 import argparse
@@ -94,7 +94,7 @@ def tuning(bench: Bench) -> Iterator[Row]:
 
     def cpu_s(model: str, designs: int) -> float:
         with tempfile.TemporaryDirectory() as folder:
-            flags = "--max-evals", designs, "--jobs", 2, "--allow-different-results"
+            flags = "--max-evals", designs, "--jobs", 2
             return bench.run("tune", model, "-o", Path(folder, "run"), *flags).cpu_s
 
     for model in (DECODE, PREFILL):

@@ -103,6 +103,6 @@ bool bir_check_whole(const bir_program *program, trn_error *error) {
     for (uint32_t id = 0; id < intern_count(&program->sources); id++)
         if (bir_source_at(program, id)->window)
             return error_set(error, "its repeated layers are left out, so it can only be timed: "
-            "give the graph, or compile that with --every-repeat");
+                                    "give the graph, or compile that with --every-repeat");
     return true;
 }

@@ -44,6 +44,7 @@ static bool put_bound(trn_prediction *prediction, trn_error *error) {
     double runs = (double)prediction->sim.runs, cores = prediction->sim.order.cores;
     /* A result that takes a few rows of a product does not need the rest of it. */
     work.flops = MIN(work.flops, prediction->why.flops / runs);
+    work.bytes = MIN(work.bytes, prediction->why.hbm_bytes / runs);
     double halved = chip->double_row ? MIN(work.fp8_flops, work.flops) / 2 : 0;
     double compute_ns = (work.flops - halved) / target_flops_per_ns(chip);
     double memory_ns = work.bytes / cost_peak_dma_bytes_per_ns(prediction->oracle);

@@ -45,7 +45,8 @@ def test_two_cores(trntune, dumps, name):
 
 @pytest.mark.parametrize("name", MODELS)
 def test_kernel(trntune, dumps, name):
-    Case.of_dump(dumps / name / FORMATS[0]).check_kernel(trntune)
+    # The rounds of a loop share their rings, where the program gives each layer its own.
+    Case.of_dump(dumps / name / FORMATS[0]).check_kernel(trntune, ring_slack=0.2)
 
 
 @pytest.mark.parametrize("name", ["decode_scanned", "train_checkpointed"])

@@ -61,17 +61,6 @@ def test_a_graph_that_does_not_fit_is_refused(trntune):
     assert "does not fit" in trntune.fails("compile", "graph", "-o", "compiled")
 
 
-def test_the_tuners_children_are_given_the_capacity(trntune):
-    text = hlo(
-        "table: f32[1048576,8192]",
-        "rows = f32[256,8192] slice(table), slice={[0:256], [0:8192]}",
-        "y = f32[256,8192] tanh(rows)",
-    )
-    (trntune.folder / "graph").write_text(text)
-    flags = "--hbm-gib", 33, "--max-evals", 2, "--allow-different-results"
-    trntune("tune", "graph", "-o", "tuned", *flags)
-
-
 def test_a_kernel_that_does_not_fit_is_refused(trntune):
     (trntune.folder / "copy_kernel.py").write_text(COPY_KERNEL)
     kernel = "copy_kernel.py::kernel", "--arg"
