@@ -74,15 +74,15 @@ static void add_group(const expansion *e, graph_id id, const int64_t *ranks, siz
     }
 }
 
-/* A rank that a permute sends nothing gets zeros. */
+/* A rank that a permute sends nothing gets zeros. One that is in no group is alone. */
 static void add_collective(const expansion *e, graph_id id) {
     const graph_node *node = &e->g->nodes[id];
     const int64_t *ranks = node->collective.ranks;
     const graph_id *sent = copies_of(e, node->operands[0]);
+    bool keeps_own = graph_same_shape(&node->shape, graph_shape_of(e->b, *sent)) &&
+                     (node->opcode != GRAPH_COLLECTIVE_PERMUTE || !node->collective.rank_count);
     for (int64_t rank = 0; rank < e->g->devices; rank++)
-        copies_of(e, id)[rank] = node->collective.rank_count
-                                     ? graph_build_splat(e->b, &node->shape, 0)
-                                     : graph_build_reshape(e->b, sent[rank], &node->shape);
+        copies_of(e, id)[rank] = keeps_own ? sent[rank] : graph_build_splat(e->b, &node->shape, 0);
     for (size_t start = 0, end = 0; start < node->collective.rank_count; start = ++end) {
         while (ranks[end] >= 0)
             end++;

@@ -5,6 +5,7 @@
 #include "lower/legalize/legalize.h"
 #include "lower/plan/export.h"
 #include "lower/plan/isolate.h"
+#include "lower/plan/overlap.h"
 #include "lower/plan/siblings.h"
 
 static bool plan_and_export(planner *p, bir_program *program) {
@@ -14,6 +15,7 @@ static bool plan_and_export(planner *p, bir_program *program) {
         !siblings_choose(p))
         return false;
     planner_order_parts(p);
+    planner_overlap_collectives(p);
     size_t count = p->part_count;
     const part *unshared = scratch_copy(&p->lasting, p->parts, count * sizeof *p->parts);
     planner_update_in_place(p);

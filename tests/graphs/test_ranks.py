@@ -57,6 +57,19 @@ def test_one_input_is_for_all_ranks_and_gives_the_results_of_the_first(trntune, 
     Case.write(tmp_path, CHAIN, [("f32", x)], expected).check(trntune)
 
 
+@pytest.mark.parametrize(
+    ("right", "wrong", "message"),
+    [
+        ("{{0,2},{3,1}}", "{{0,2},{3,2}}", "rank 2 is named twice"),
+        ("{{0,2},{3,1}}", "{{0,2},{3},{1}}", "differ in size"),
+        ("{1,2},{2,0}", "{1,2},{2,1}", "rank 1 is named twice"),
+    ],
+)
+def test_groups_that_make_no_sense_are_refused(trntune, right, wrong, message):
+    (trntune.folder / "graph.hlo").write_text(CHAIN.replace(right, wrong))
+    assert message in trntune.fails("sim", "graph.hlo")
+
+
 RING = """
 import nki
 import nki.collectives as ncc

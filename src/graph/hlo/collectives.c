@@ -50,6 +50,22 @@ static bool names_everyone(const hlo_step *step, const hlo_attribute *ranks) {
            (!ranks || ranks->count == 0 || (ranks->count == 2 && ranks->values[0] == 0));
 }
 
+/* Of a permute's pairs, only the targets must differ. */
+static void check_groups(hlo_step *step, const hlo_attribute *ranks, size_t size, bool are_pairs) {
+    graph_build *b = step->b;
+    GRAPH_REQUIRE(b, ranks->count % (size + 1) == 0 && (!are_pairs || size == 2),
+                  are_pairs ? "a pair needs a source and a target" : "the groups differ in size");
+    bool *is_named = GRAPH_NEW(b->context, bool, (size_t)step->module->devices);
+    for (size_t i = 0; i < ranks->count; i++) {
+        int64_t rank = ranks->values[i];
+        GRAPH_REQUIRE(b, (rank < 0) == (i % (size + 1) == size), "the groups differ in size");
+        if (rank < 0 || (are_pairs && i % (size + 1) == 0))
+            continue;
+        GRAPH_REQUIRE(b, !is_named[rank], "rank %" PRId64 " is named twice", rank);
+        is_named[rank] = true;
+    }
+}
+
 static graph_node collective(hlo_step *step, graph_opcode opcode, graph_id x) {
     graph_node node = {.opcode = opcode, .shape = *graph_shape_of(step->b, x)};
     const hlo_attribute *ranks = hlo_find(step->instruction, "ranks");
@@ -63,6 +79,7 @@ static graph_node collective(hlo_step *step, graph_opcode opcode, graph_id x) {
         first++;
     GRAPH_REQUIRE(step->b, first > 0 && ranks->values[ranks->count - 1] < 0,
                   "a group has no ranks");
+    check_groups(step, ranks, (size_t)first, opcode == GRAPH_COLLECTIVE_PERMUTE);
     node.collective.group_size = opcode == GRAPH_COLLECTIVE_PERMUTE ? 0 : first;
     return node;
 }
