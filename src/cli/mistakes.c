@@ -29,6 +29,13 @@ static void warn_of_kernel_flags(const cli_command *command, const cli_call *cal
     }
 }
 
+static void warn_of_grid(const cli_call *call) {
+    bool is_bir = call->operand_count == 1 && (path_has_suffix(call->operands[0], ".json") ||
+                                               path_has_suffix(call->operands[0], ".json.gz"));
+    if (is_bir && cli_option(call, "grid"))
+        cli_warn(call, "ignoring --grid: a BIR program has its own cores");
+}
+
 static bool is_read(const cli_call *call, const char *path) {
     for (int i = 0; i < call->operand_count; i++) {
         if (path_refers_to(call->operands[i], path))
@@ -52,6 +59,7 @@ bool cli_check_call(const cli_command *command, const cli_call *call, trn_error 
     if (cli_option(call, "internal-autotune-subprocess"))
         return true; /* its parent has done this */
     warn_of_kernel_flags(command, call);
+    warn_of_grid(call);
     bool ok = true;
     for (const char *const *flag = written_flags; ok && *flag; flag++)
         ok = may_write(call, cli_option(call, *flag), *flag, error);

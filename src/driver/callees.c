@@ -68,7 +68,8 @@ static bool trace(const graph *g, const graph_node *call, const char *body,
     traced->items[traced->count++] = (callee){key_of(g, call), loops};
     return !loops->is_legacy_kernel || loops->skips_middle_end ||
            (loop_rewrite_everywhere(loops, &loop_hoist, error) &&
-            loop_rewrite_everywhere(loops, &loop_coalesce, error));
+            loop_rewrite_everywhere(loops, &loop_coalesce, error) &&
+            loop_rewrite_everywhere(loops, &loop_vectorize, error));
 }
 
 static bool is_call(const graph_node *node) {

@@ -46,9 +46,6 @@ input_kind compilation_kind_of(const char *reference) {
 
 static bool read_bir(compilation *job, input *in, trn_error *error) {
     job->kind = INPUT_BIR;
-    if (job->settings->kernel.grid.count)
-        log_message(job->settings->options, TRN_LOG_WARNING,
-                    "ignoring --grid: a BIR program has its own cores");
     if (!(job->bir = bir_json_read(in, job->settings->chip, job->settings->options, error)) ||
         !choose_chip(job, job->bir->target, error))
         return false;

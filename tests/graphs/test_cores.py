@@ -54,7 +54,8 @@ def test_random_designs_of_random_graphs(trntune, tmp_path, seed):
 
 def test_the_split_is_a_plan_and_is_tuned(trntune, tmp_path):
     case = Case.of_text(tmp_path, MLP.replace("ROWS", "256"))
-    trntune("tune", case.graph, "--grid", 2, "-o", "tuned", "--max-evals", 4, "--jobs", 1)
+    done = trntune("tune", case.graph, "--grid", 2, "-o", "tuned", "--max-evals", 4, "--jobs", 1)
+    assert "ignoring" not in done.stderr
     design = tmp_path / "tuned/autotune_result_design.json"
     assert "/cores: " in trntune("sim", case.graph, "--grid", 2, "--verbose").stderr
     assert "--grid 2" in (tmp_path / "tuned/kernel.py").read_text()
