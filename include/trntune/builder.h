@@ -33,7 +33,8 @@
  *   core              What follows runs on that core. The default is 0.
  *   output            That tensor is the next result, with a `dtype` and `shape`. If there is
  *                     none, the results are the parameters that the program writes.
- *   written_parameters  Those that have been written so far are the next results.
+ *   written_parameters  Those that have been written so far are the next results. After other
+ *                     results, or with `in_place`, they need not be written in full.
  *   rule              The id of one in docs/rules.md, which `detail` breaks at `source`, or else at
  *                     the first DMA that writes the tensor `if_written`. The chip and the option
  *                     "nki" decide whether it counts.

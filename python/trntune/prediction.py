@@ -57,6 +57,10 @@ class Prediction:
     findings: list[Finding]
     lines: list[Mapping[str, Any]]
     json: Mapping[str, Any] = field(compare=False)
+    hbm_peak_bytes: int = 0
+    hbm_capacity_bytes: int = 0
+    bound_ns: int | None = None  # of a graph
+    layers: list[Mapping[str, Any]] = field(default_factory=list)
 
     @classmethod
     def _from_json(cls, result: Mapping[str, Any]) -> Prediction:

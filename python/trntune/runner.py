@@ -76,21 +76,25 @@ def run(
     changed in place, and is also returned if the kernel returns nothing. The other keywords are the
     flags of `trntune run`, or else go to the kernel.
     """
-    flags = {"target": target, "grid": grid, "nki": nki, "design": design, "seed": seed}
-    return run_call(subject, args, kwargs, **flags)
+    return run_call(subject, args, kwargs, seed, target=target, grid=grid, nki=nki, design=design)
 
 
 def run_call(
-    subject: Any, args: tuple[Any, ...], kwargs: dict[str, Any], seed: int | None, **flags: Any
+    subject: Any,
+    args: tuple[Any, ...],
+    kwargs: dict[str, Any],
+    seed: int | None = None,
+    in_place: bool = False,
+    **flags: Any,
 ) -> Any:
-    """`run`, for a kernel whose keywords may have the names of flags."""
+    """`run`, where keywords may have the names of flags. `in_place` allows an unfilled argument."""
     call = subjects.resolve(subject, *operands.narrowed((args, kwargs)), **flags)
     call.flags["trip_count"] = _FIRST_GUESS
     if subjects.is_pytorch(call.subject):
         return _run_pytorch(call, seed)
     if call.is_graph:
         return _run_graph(call, operands.tensors_of(call, args, kwargs), seed)
-    traced = subjects.compile_kernel(call, returns_written=True)
+    traced = subjects.compile_kernel(call, returns_written=True, in_place=in_place)
     tensors = operands.tensors_of(call, args, kwargs)
     outputs = _interpret("trn_run", traced.program, tensors, seed, "outputs")
     for entry, array in outputs:

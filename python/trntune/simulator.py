@@ -16,9 +16,8 @@ def _simulate(kernel: launch.Kernel, args: tuple[Any, ...], kwargs: dict[str, An
     from trntune.runner import run_call  # who only predicts does not wait for NumPy
 
     chosen = os.environ.get("NEURON_PLATFORM_TARGET_OVERRIDE") or None  # as AWS's simulator reads
-    return run_call(
-        kernel, args, kwargs, None, target=_CHIP_OF_GENERATION.get(chosen or "", chosen)
-    )
+    target = _CHIP_OF_GENERATION.get(chosen or "", chosen)
+    return run_call(kernel, args, kwargs, in_place=True, target=target)
 
 
 def offered() -> AbstractContextManager[None]:

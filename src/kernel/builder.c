@@ -258,7 +258,13 @@ static void return_written_parameters(trn_builder *builder) {
 
 static bool add_written_outputs(request *in, trn_error *error) {
     (void)error;
+    uint32_t named = in->builder->outputs;
+    bool all_keep = json_is_true(json_object_get(in->object, "in_place"));
     return_written_parameters(in->builder);
+    VEC_FOREACH (tensor, &in->builder->program->tensors) {
+        if (tensor->input && tensor->output)
+            tensor->is_donated = all_keep || (named > 0 && tensor->output > named);
+    }
     return true;
 }
 

@@ -35,6 +35,12 @@ def test_a_finding_in_a_helper_names_the_call(trntune, call):
     assert "at k.py:5 in fetch, called from line 12\n" in trntune("sim", *call, "-v").stdout
 
 
+def test_a_tensor_has_the_name_that_its_author_keeps_it_under(trntune, call, tmp_path):
+    trntune("compile", *call, "-o", "out")
+    text = (tmp_path / "out/bir.json").read_text()
+    assert '"pieces' in text and '"out' in text and '"tile' not in text
+
+
 def test_on_two_cores_the_lines_add_up_to_the_engines(trntune, call):
     result = trntune.json("sim", *call, "--grid=2", "--param=WIDTH=64")  # one core has a tile more
     for engine, use in result["engines"].items():

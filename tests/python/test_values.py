@@ -71,6 +71,22 @@ def test_results_keep_their_structure_and_arguments_change_in_place():
     assert_array_equal(state, a + 1)
 
 
+def test_an_argument_may_be_written_in_part_unless_it_is_the_result():
+    @nki.jit
+    def append(cache, row, returns=True):
+        nl.store(cache[1:2], nl.load(row))
+        return scale(row) if returns else None
+
+    cache, row = np.zeros((3, 2), np.float32), np.ones((1, 2), np.float32)
+    trntune.run(append, cache, row)
+    assert cache[:, 0].tolist() == [0, 1, 0]
+    with pytest.raises(trntune.Error, match="unfilled_output"):
+        trntune.run(append, cache, row, returns=False)
+    with trntune.offered():
+        nki.simulate(append)(cache, 5 * row, returns=False)
+    assert cache[:, 0].tolist() == [0, 5, 0]
+
+
 def test_the_data_decides_a_run_time_loop():
     @nki.jit
     def doubling(x, count):

@@ -54,11 +54,13 @@ def compile_call(
     disable_dge: bool = False,
     watched_lines: Sequence[str] = (),
     returns_written: bool = False,
+    in_place: bool = False,
     **options: Any,
 ) -> Traced:
     """Compiles a kernel. `options` are the command's, such as `target`, `model` and `design`.
 
-    A tensor argument is anything with `shape` and `dtype`, or text such as "bf16[128,512]".
+    A tensor argument is anything with `shape` and `dtype`, or text such as "bf16[128,512]". With
+    `returns_written`, the arguments that it writes are results too, as builder.h says.
     """
     from trntune import binding
     from trntune.tracer.loading.adoption import adopted
@@ -78,7 +80,7 @@ def compile_call(
             )
             tape = tape_of(ours, args, kwargs, made_for, grid)
         if returns_written:
-            tape.define({"written_parameters": True})
+            tape.define({"written_parameters": True, "in_place": in_place})
         for entry in tape.entries:
             if isinstance(entry, Definition):
                 builder.define(*entry)

@@ -33,6 +33,7 @@ static const struct {
     {"block_*", "*", "@ of $ on chip at once"},
     {"innermost", "*", "the loop over # innermost"},
     {"transpose", "dma", "operands transposed by DMA"},
+    {"transpose", "dma-on-chip", "operands and computed values transposed by DMA"},
     {"transpose", "*", "operands transposed on the tensor engine"},
     {"transfer_bytes", "*", "up to @ bytes a partition in each DMA"},
     {"engines", "earliest", "copies on whichever engine is free first"},
