@@ -139,7 +139,7 @@ def published_counters(rows: list[Row], results: dict[str, Result]) -> str:
     lines = []
     for row in rows:
         theirs, ours = json.loads(row["counters"] or "{}"), results[row["id"]]
-        if "hbm_read_bytes" not in theirs or "error" in ours:
+        if "vector_engine_active_time_percent" not in theirs or "error" in ours:
             continue
         pairs = [(theirs["hbm_read_bytes"] + theirs["hbm_write_bytes"], ours["hbm_bytes"], 1e6)]
         for name, engine in (("vector", "DVE"), ("scalar", "Activation")):

@@ -122,15 +122,15 @@ static json_t *report_json(const fit_job *job) {
                      changes_json(job));
 }
 
-/* On the kernels left out, by the median and by the sum of the log errors. */
+/* On the kernels left out, by the median and by the weighted sum of the log errors. */
 static bool calibration_is_worse(const fit_job *job) {
     const calibration *done = &job->calibration;
     double loss = 0;
     for (size_t i = 0; done->folds.count && i < done->rows.count; i++) {
         const double *ns = done->rows.items[i].ns;
         double measured = job->evidence.kernels.items[i].latency_ns;
-        loss += fabs(log(ns[CALIBRATION_HELD_OUT] / measured)) -
-                fabs(log(ns[CALIBRATION_BEFORE] / measured));
+        loss += done->rows.items[i].weight * (fabs(log(ns[CALIBRATION_HELD_OUT] / measured)) -
+                                              fabs(log(ns[CALIBRATION_BEFORE] / measured)));
     }
     return loss > 0 &&
            done->median_error[CALIBRATION_HELD_OUT] > done->median_error[CALIBRATION_BEFORE];

@@ -20,8 +20,9 @@ enum {
     AMPLE_SETS = 3,
     /* and has this many spare bytes, which hides the start of a DMA behind small tiles. */
     AMPLE_SPARE_BYTES = 32 << 10,
-    /* But loads through GpSimd, whose queue holds four, get no more spare buffers than this. */
-    QUEUED_SPARES = 3,
+    /* GpSimd's queue holds four transfers. So where it loads the tiles, a ring that is double is
+     * also deep enough once its spare buffers take this many. */
+    QUEUED_LOADS = 3,
     /* Beyond double buffering, one part in so many of SBUF is left for the gaps between tiles. */
     SLACK_PARTS = 8
 };
@@ -36,7 +37,7 @@ typedef struct demand {
     uint32_t site;
     uint32_t range_count, live;
     uint32_t last_range, last_activity;
-    bool is_queued; /* a DMA with descriptors from GpSimd fills it */
+    uint32_t queued_loads; /* that fill its first tile, with descriptors from GpSimd */
 } demand;
 
 typedef struct planner {
@@ -46,9 +47,15 @@ typedef struct planner {
     uint64_t held[CHECKPOINTS + 1];
 } planner;
 
-static bool is_queued(const bir_program *program, const bir_instr *instr) {
-    return bir_class_of(instr) == BIR_IS_DMA &&
-           cost_descriptor_mode(program->target, program, instr) == BIR_DGE_SOFTWARE;
+static uint32_t count_queued_loads(const tile_uses *uses, uint32_t tile) {
+    const bir_program *program = uses->program;
+    uint32_t loads = 0;
+    USES_FOREACH (use, uses, tile) {
+        const bir_instr *instr = use_instr(uses, use);
+        loads += use_writes(uses, use) && bir_class_of(instr) == BIR_IS_DMA &&
+                 cost_descriptor_mode(program->target, program, instr) == BIR_DGE_SOFTWARE;
+    }
+    return loads;
 }
 
 static bool note_start(planner *self, uint32_t id) {
@@ -59,7 +66,7 @@ static bool note_start(planner *self, uint32_t id) {
     if (need->range_count++ > 0)
         memory->ranges.items[need->last_range].next_start = range->first;
     else
-        need->is_queued = is_queued(memory->program, &memory->program->instrs.items[range->first]);
+        need->queued_loads = count_queued_loads(&memory->uses, range->tile);
     need->site = range->site;
     need->last_range = id;
     need->live++;
@@ -132,9 +139,9 @@ static int compare_demands(const void *left, const void *right) {
 
 static bool is_ample(const tile_site *site, const demand *need) {
     uint64_t spares = site->depth - site->most_live;
-    return site->depth >= AMPLE_SETS * site->most_live &&
-           (spares * site->bytes >= AMPLE_SPARE_BYTES ||
-            (need->is_queued && spares >= QUEUED_SPARES));
+    if (spares >= site->most_live && spares * need->queued_loads >= QUEUED_LOADS)
+        return true;
+    return site->depth >= AMPLE_SETS * site->most_live && spares * site->bytes >= AMPLE_SPARE_BYTES;
 }
 
 static void deepen_free_rings(planner *self, size_t count, uint64_t limit, bool only_to_double) {

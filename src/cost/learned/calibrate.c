@@ -34,7 +34,6 @@ typedef struct position {
 
 typedef struct response {
     double change_ns[SILICON_CONSTANT_COUNT][KNOTS];
-    double weight;
 } response;
 
 typedef struct problem {
@@ -95,7 +94,7 @@ static double estimate_ns(const problem *p, size_t row, const position *where) {
 
 static double row_loss(const problem *p, size_t row, double ns) {
     double miss = log(fmax(ns, 1) / p->measurements->items[row].latency_ns);
-    return p->responses[row].weight * GROSS_MISS * log1p(hypot(miss, REPEAT_NOISE) / GROSS_MISS);
+    return p->rows[row].weight * GROSS_MISS * log1p(hypot(miss, REPEAT_NOISE) / GROSS_MISS);
 }
 
 static double estimated_loss(const problem *p, const position *where, size_t left_out) {
@@ -152,7 +151,7 @@ static size_t deal(problem *p) {
             }
         }
         p->rows[row].fold = first == row ? kernels++ % MOST_KERNEL_FOLDS : p->rows[first].fold;
-        p->responses[row].weight = 1 / sqrt((double)alike);
+        p->rows[row].weight = 1 / sqrt((double)alike);
     }
     if (kernels > 1)
         return MIN(kernels, MOST_KERNEL_FOLDS);

@@ -16,6 +16,7 @@ enum { CALIBRATION_BEFORE, CALIBRATION_AFTER, CALIBRATION_HELD_OUT, CALIBRATION_
 typedef struct calibration_row {
     double ns[CALIBRATION_STAGES];
     size_t fold;
+    double weight; /* less, the more measurements its kernel has */
 } calibration_row;
 
 typedef struct calibration {

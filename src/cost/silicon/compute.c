@@ -191,6 +191,14 @@ static double least_cycles(const silicon_pricing *p) {
                                               : SILICON_ISSUE_FLOOR_CYCLES];
 }
 
+/* Traces give a lone instruction's time, which is the table's start and pipeline together. So a
+ * calibrated start changes only how much of that time the next instruction overlaps. */
+static double pipeline_cycles(const silicon_pricing *p, silicon_constant start,
+                              silicon_constant pipeline) {
+    double moved = p->constants[start] - silicon_constants[start].values[p->chip->core];
+    return fmax(p->constants[pipeline] - moved, 0);
+}
+
 void silicon_price_compute(const silicon_pricing *p) {
     const double *k = p->constants;
     if (p->instr->opcode == BIR_OP_LOAD_ACT_FUNC_SET) {
@@ -206,13 +214,13 @@ void silicon_price_compute(const silicon_pricing *p) {
         start = k[SILICON_VECTOR_START_CYCLES];
         if (p->instr->opcode == BIR_OP_TENSOR_SCALAR_PTR)
             start += s.scalar_inputs * k[SILICON_VECTOR_OPERAND_CYCLES];
-        pipeline = k[SILICON_VECTOR_PIPELINE_CYCLES];
+        pipeline = pipeline_cycles(p, SILICON_VECTOR_START_CYCLES, SILICON_VECTOR_PIPELINE_CYCLES);
     } else if (unit == ENGINE_ACTIVATION) {
         rate = scalar_rate(p, &s);
         start = k[SILICON_SCALAR_START_CYCLES];
         if (p->instr->opcode != BIR_OP_TENSOR_COPY)
             start += k[SILICON_ACTIVATION_START_CYCLES];
-        pipeline = k[SILICON_SCALAR_PIPELINE_CYCLES];
+        pipeline = pipeline_cycles(p, SILICON_SCALAR_START_CYCLES, SILICON_SCALAR_PIPELINE_CYCLES);
     } else {
         rate = gpsimd_rate(p, &s);
         start = k[SILICON_GPSIMD_START_CYCLES];

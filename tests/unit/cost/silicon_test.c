@@ -84,6 +84,34 @@ static void the_vector_engine_has_fast_modes(void **state) {
     assert_float_equal(vector_rate("trn2", BIR_OP_TENSOR_COPY, BIR_PSUM, BIR_BFLOAT16), .5, 0.01);
 }
 
+/* Published times of instructions on 512 f32 from PSUM. An interval of 0 was not published. */
+static void the_shipped_model_keeps_to_the_microbenchmarks(void **state) {
+    (void)state;
+    static const struct {
+        const char *chip;
+        bir_opcode opcode;
+        engine unit;
+        double duration_ns, interval_ns;
+    } timed[] = {
+        {"trn2", BIR_OP_TENSOR_COPY, ENGINE_DVE, 690, 0},
+        {"trn2", BIR_OP_TENSOR_COPY, ENGINE_ACTIVATION, 585, 0},
+        {"trn2", BIR_OP_ACTIVATION, ENGINE_ACTIVATION, 686, 0},
+        {"trn3", BIR_OP_TENSOR_COPY, ENGINE_DVE, 532, 439},
+        {"trn3", BIR_OP_TENSOR_COPY, ENGINE_ACTIVATION, 542, 433},
+    };
+    for (size_t i = 0; i < COUNT_OF(timed); i++) {
+        silicon_model model = silicon_model_of(target_find(timed[i].chip));
+        cost_oracle oracle = cost_oracle_of(&model);
+        cost_sketch sketch = {timed[i].opcode, timed[i].unit,
+                              .out = tile(BIR_SBUF, BIR_FLOAT32, 512),
+                              .ins = {tile(BIR_PSUM, BIR_FLOAT32, 512)}};
+        cost_record cost = cost_estimate(&oracle, &sketch);
+        assert_float_equal(cost.latency_ns / timed[i].duration_ns, 1, 0.04);
+        if (timed[i].interval_ns > 0)
+            assert_float_equal(cost.issue_ns / timed[i].interval_ns, 1, 0.04);
+    }
+}
+
 static cost_record load(int64_t partitions, int64_t elements, int64_t run) {
     cost_shape out = {BIR_SBUF, BIR_BFLOAT16, partitions, elements, 0};
     cost_shape in = {BIR_DRAM, BIR_BFLOAT16, partitions, elements, run};
@@ -261,6 +289,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_matmul_issues_long_before_its_result),
         cmocka_unit_test(the_vector_engine_has_fast_modes),
+        cmocka_unit_test(the_shipped_model_keeps_to_the_microbenchmarks),
         cmocka_unit_test(a_dma_depends_on_partitions_and_runs),
         cmocka_unit_test(changing_function_loads_a_table),
         cmocka_unit_test(no_program_beats_its_roofline),
