@@ -46,7 +46,9 @@ def stablehlo(network: Network, ranks: int = 1) -> str:
 
     noted = Inputs()
     jax.eval_shape(on_ranks(lambda: network(noted)))
-    function = jax.jit(on_ranks(lambda *given: network(Inputs(given))), donate_argnums=noted.donated)
+    function = jax.jit(
+        on_ranks(lambda *given: network(Inputs(given))), donate_argnums=noted.donated
+    )
     return str(function.trace(*noted.shapes).lower(lowering_platforms=("tpu",)).as_text())
 
 
@@ -114,7 +116,9 @@ def convolution(take: Inputs, x: Array, channels: int, size: int, stride: int = 
 def residual_block(take: Inputs, x: Array, channels: int, stride: int, is_deep: bool) -> Array:
     if is_deep:
         y = jax.nn.relu(convolution(take, x, channels, 1))
-        y = convolution(take, jax.nn.relu(convolution(take, y, channels, 3, stride)), 4 * channels, 1)
+        y = convolution(
+            take, jax.nn.relu(convolution(take, y, channels, 3, stride)), 4 * channels, 1
+        )
     else:
         y = convolution(take, jax.nn.relu(convolution(take, x, channels, 3, stride)), channels, 3)
     shortcut = x if x.shape == y.shape else convolution(take, x, y.shape[1], 1, stride)
