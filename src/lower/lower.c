@@ -40,6 +40,8 @@ static bool run_guarded(planner *p, bir_program *program) {
 
 bir_program *lower_graph(const graph *g, const cost_oracle *oracle, trn_tuner *tuner,
                          const lower_settings *settings, trn_error *error) {
+    if (!lower_check_tuned_id(settings, g, error))
+        return NULL;
     graph *fast = accelerate_graph(g, oracle->target, error);
     graph *legal = fast ? legalize_graph(fast, oracle->target, error) : NULL;
     graph_free(fast);

@@ -20,6 +20,7 @@ typedef struct lower_settings {
     void *finder_context;
     bool searches_layouts;    /* by MCTS, rather than greedily */
     isolated_nodes *isolated; /* to be filled, and freed by the caller; or NULL */
+    const char *tuned_id;     /* the one node whose points go to the tuner; NULL for all */
     lower_stage printed;
     const trn_options *log;
 } lower_settings;
@@ -28,5 +29,10 @@ extern const option_spec lower_options[];
 
 /* Leaves `printed`, the cores and the finder to the pass table. */
 bool lower_settings_read(lower_settings *settings, const trn_options *options, trn_error *error);
+
+bool lower_is_tuned(const lower_settings *settings, const graph_origin *origin);
+
+/* Refuses a `tuned_id` that names no node of the graph. */
+bool lower_check_tuned_id(const lower_settings *settings, const graph *g, trn_error *error);
 
 #endif

@@ -1,6 +1,7 @@
 """The closed loop on our own compiler: graphs and logged compiles."""
 
 import json
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -100,3 +101,17 @@ def test_a_copied_logs_model_folder_is_found_beside_it(trntune, root, logged):
     (model.parent / "log").write_text(f"neuronx-cc compile {logged} --framework XLA\n")
     result = trntune.json("tune", "--from-log", "copy/log", "--max-evals", 1, "-o", "out")
     assert result["baseline"] == trntune.json("sim", model)["latency_ns"]
+
+
+def test_tuning_can_be_limited_to_one_node(trntune, graph):
+    flag = "--internal-autotune-tritium-only-with-id"
+    node = re.findall(r"Plan for (dot\.\d+)/", trntune("sim", graph, "--verbose").stderr)[-1]
+    for name in (node, node.split(".")[1]):
+        shutil.rmtree(trntune.folder / "out", ignore_errors=True)
+        result = trntune.json("tune", graph, "-o", "out", "--max-evals", 3, flag, name)
+        saved = (trntune.folder / DESIGN).read_text()
+        assert set(re.findall(r'"(\w+\.\d+)/', saved)) == {node}
+        assert trntune.json("sim", graph, "--design", DESIGN)["latency_ns"] == result["best"]
+    assert "no node 'dot.999'" in trntune.fails(
+        "compile", graph, "-o", "c", flag, "dot.999", status=2
+    )

@@ -60,8 +60,9 @@ void planner_knob_name(const part *which, const char *knob, char name[NEST_NAME_
 static bool tune_in_words(planner *p, const graph_origin *origin, const char *point,
                           const trn_plan *plans, size_t count, trn_baseline baseline,
                           size_t *chosen) {
-    if (!p->tuner || trn_tuner_role(p->tuner) == TRN_ROLE_BYPASSED)
-        return trn_tuner_tune(p->tuner, point, plans, count, baseline, chosen, p->error);
+    trn_tuner *tuner = lower_is_tuned(p->settings, origin) ? p->tuner : NULL;
+    if (!tuner || trn_tuner_role(tuner) == TRN_ROLE_BYPASSED)
+        return trn_tuner_tune(tuner, point, plans, count, baseline, chosen, p->error);
     trn_plan *worded = scratch_copy(&p->lasting, plans, count * sizeof *plans);
     for (size_t i = 0; i < count; i++) {
         char *dump = wording_dump(origin, point, &plans[i]);
@@ -70,7 +71,7 @@ static bool tune_in_words(planner *p, const graph_origin *origin, const char *po
         worded[i].dump = scratch_copy(&p->lasting, dump, strlen(dump) + 1);
         free(dump);
     }
-    return trn_tuner_tune(p->tuner, point, worded, count, baseline, chosen, p->error);
+    return trn_tuner_tune(tuner, point, worded, count, baseline, chosen, p->error);
 }
 
 /* Points go by the node's opcode and number, which are the same from every input format. */
