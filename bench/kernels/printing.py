@@ -24,7 +24,14 @@ from coverage import heading, row
 from sources import ROOT, Entry, library, nkibench, tutorials
 
 # `check --against` hands over every argument of the original, and the printed kernel takes tensors.
+# The original's names are needed to read those arguments.
 ADAPTER = """
+from trntune import tracer
+
+for name, value in tracer.unwrap(tracer.load({original!r})).__globals__.items():
+    globals().setdefault(name, value)
+
+
 def tensors_in(value):
     if isinstance(value, (list, tuple)):
         return [tensor for item in value for tensor in tensors_in(item)]
@@ -64,7 +71,8 @@ def compare(command: Path, entry: Entry, folder: Path, text: str) -> tuple[bool,
     signature = re.findall(r"\w+", text.partition("def kernel(")[2].partition(")")[0])
     given = {flag.partition("=")[0] for flag in entry.flags}
     parameters = "".join(f", {name}" for name in signature if name in given)
-    (folder / "adapter.py").write_text(text + ADAPTER.format(parameters=parameters))
+    adapter = ADAPTER.format(original=entry.flags[0], parameters=parameters)
+    (folder / "adapter.py").write_text(text + adapter)
     grid = "2" if "nl.program_id" in text else "1"
     against = "--against=adapter.py::adapter", f"--against-grid={grid}"
     answer, cause = run(command, folder, "check", *entry.flags, *against)
@@ -94,7 +102,7 @@ def report(
     rules = broken_rules(printed)
     tally.update(read=1, lawful=not rules)
     same, values = compare(command, entry, folder, text) if with_values else (False, "")
-    tally.update(same=same)
+    tally.update(same=same, compared=values.startswith(("same", "DIFFER")))
     ratio = printed["latency_ns"] / original["latency_ns"]
     cells = text.count("\n"), f"{ratio:.2f}", values, "; ".join(sorted(rules))
     return row(entry.group, entry.name, *cells), ratio
@@ -137,12 +145,12 @@ def survey(
 def main() -> None:
     titles = "Lines", "Time, of the original's", "Values", "Stopped by"
     tallies, ratios = survey(__doc__, titles, report)
-    counted = "Kernels", "Read back", "Same values", "Break no rule"
+    counted = "Kernels", "Read back", "Values compared", "Same", "Break no rule"
     print("\n" + heading("Source", *counted, "Time within 5%", "Median", "Most"))
     for group, tally in tallies.items():
         times = ratios[group] or [0]
         close = sum(abs(ratio - 1) <= 0.05 for ratio in times)
-        counts = (tally[key] for key in ("kernels", "read", "same", "lawful"))
+        counts = (tally[key] for key in ("kernels", "read", "compared", "same", "lawful"))
         print(row(group, *counts, close, f"{statistics.median(times):.2f}", f"{max(times):.2f}"))
 
 
