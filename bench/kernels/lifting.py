@@ -49,14 +49,19 @@ def report(
         return row(entry.group, entry.name, "", "", cause), 0
     same, values = compare(command, entry, folder, done.stdout) if with_values else (False, "")
     ratio = lifted["latency_ns"] / original["latency_ns"]
-    tally.update(lifted=1, same=same, compared=values.startswith(("same", "DIFFER")), faster=ratio < 0.99)
+    tally.update(
+        lifted=1, same=same, compared=values.startswith(("same", "DIFFER")), faster=ratio < 0.99
+    )
     return row(entry.group, entry.name, f"{ratio:.2f}", values, ""), ratio
 
 
 def main() -> None:
     titles = "Time, of the original's", "Values", "Stopped by"
     tallies, ratios = survey(__doc__, titles, report)
-    print("\n" + heading("Source", "Kernels", "Lift", "Values compared", "Same", "Faster", "Least time"))
+    print(
+        "\n"
+        + heading("Source", "Kernels", "Lift", "Values compared", "Same", "Faster", "Least time")
+    )
     for group, tally in tallies.items():
         counts = (tally[key] for key in ("kernels", "lifted", "compared", "same", "faster"))
         print(row(group, *counts, f"{min(ratios[group], default=1):.2f}"))

@@ -20,9 +20,9 @@ static void take_names(bir_program *lowered, const bir_program *kernel) {
 }
 
 bir_program *lift_kernel(const bir_program *loops, const cost_oracle *oracle, trn_error *error) {
+    lower_settings settings = {.cores = VEC_LAST(&loops->functions).core + 1};
     graph *meaning = lift_graph(loops, error);
-    bir_program *lowered =
-        meaning ? lower_graph(meaning, oracle, NULL, &(lower_settings){.cores = 1}, error) : NULL;
+    bir_program *lowered = meaning ? lower_graph(meaning, oracle, NULL, &settings, error) : NULL;
     graph_free(meaning);
     if (lowered)
         take_names(lowered, loops);

@@ -97,6 +97,20 @@ def draft(x, w):
     assert "def kernel(x, w):" in (trntune.folder / "kernel.py").read_text()
 
 
+@pytest.mark.parametrize("cores", [1, 2])
+def test_a_lifted_kernel_has_the_cores_of_the_original(trntune, build, cores):
+    source = """
+@nki.jit
+def draft(x):
+    result = nl.ndarray(x.shape, dtype=x.dtype, buffer=nl.shared_hbm)
+    for i in range(nl.program_id(0), 4, nl.num_programs(0)):
+        nl.store(result[i], nl.exp(nl.load(x[i])))
+    return result
+"""
+    lifted_graph(Draft(trntune, source, [uniform(4, 128, 1024)], f"--grid={cores}"), build)
+    assert ("--grid 2" in (trntune.folder / "kernel.py").read_text()) == (cores == 2)
+
+
 def test_a_sum_that_is_kept_in_hbm_is_one_matmul(trntune, build):
     source = """
 @nki.jit
