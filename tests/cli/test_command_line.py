@@ -173,7 +173,7 @@ def test_an_input_is_never_overwritten(trntune, tmp_path, victim, line):
 
 
 def test_what_has_no_effect_on_this_input_is_a_warning(trntune, graph):
-    assert "ignoring --grid" in trntune("compile", graph, "-o", "out", "--grid", 2).stderr
+    assert "ignoring --arg" in trntune("compile", graph, "-o", "out", "--arg", 2).stderr
     done = trntune("tune", "out/bir.json", "-o", "tuned", "--input", "a.npy")
     assert "ignoring --input" in done.stderr and "offers no choices" in done.stderr
 
