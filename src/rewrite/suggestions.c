@@ -31,8 +31,9 @@ static double time_of(const adviser *self, const bir_program *program, trn_error
 /* It takes the message over. False when memory runs out. */
 static bool offer(const adviser *self, const bir_program *program, rewrite_account *account,
                   double ns) {
+    uint32_t caller = bir_source_at(program, account->source)->caller;
     rewrite_suggestion made = {bir_source_place(program, account->source), account->advice,
-                               self->start_ns - ns};
+                               self->start_ns - ns, bir_source_place(program, caller)};
     if (!made.where.text[0])
         snprintf(made.where.text, sizeof made.where.text, "%s", self->name);
     bool gains = made.saving_ns >= self->latency_ns * LEAST_SAVING;

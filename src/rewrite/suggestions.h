@@ -10,6 +10,7 @@ typedef struct rewrite_suggestion {
     bir_label where;
     buffer message;
     double saving_ns;
+    bir_label called_from; /* "" unless `where` is in a helper */
 } rewrite_suggestion;
 
 typedef VEC(rewrite_suggestion) rewrite_suggestions;

@@ -120,7 +120,7 @@ module.exports = {
     for (const card of ["problems", "findings", "changes", "decisions"]) {
       const links = await page.locator(`#${card} td > button.link:first-of-type`).all();
       seen[card] = [];
-      for (const link of links.slice(0, 4)) seen[card].push(await clickAndLook(page, link));
+      for (const link of links.slice(0, 8)) seen[card].push(await clickAndLook(page, link));
     }
     return seen;
   },

@@ -188,11 +188,25 @@ def test_a_line_leads_to_its_instructions_and_one_of_those_brings_it_into_view(r
 def test_each_finding_of_a_line_shows_that_line_and_its_own_instructions(reports):
     seen = reports["shared_helper"]
     findings = zip(seen["result"]["findings"], seen["links"]["findings"], strict=False)
-    views = {one["kind"]: view for one, view in findings if one["called_from"]}
+    views = {
+        one["kind"]: view
+        for one, view in findings
+        if one["kind"] != "rewrite" and one["called_from"]
+    }
     assert views["repeated_loads"]["selection"] == "Loaded many times: 15 instructions"
     assert views["small_dmas"]["selection"] == "DMAs too small: 64 instructions"
     assert all(shows(view, "# every load") for view in views.values())
     assert f"called from subjects.py:{line_of('# in small pieces')}" in seen["cards"]["findings"]
+
+
+def test_a_finding_that_is_a_rewrite_shows_its_line_or_its_loop(reports):
+    seen = reports["shared_helper"]
+    findings = zip(seen["result"]["findings"], seen["links"]["findings"], strict=False)
+    rewrites = [(one, view) for one, view in findings if one["kind"] == "rewrite"]
+    assert rewrites
+    for finding, view in rewrites:
+        assert shows(view, finding["where"].rpartition(":")[2] + "\t")
+        assert re.search(r": [1-9]\d* instructions$", view["selection"])
 
 
 def test_the_keyboard_alone_picks_an_instruction_and_follows_its_wait(reports):
@@ -298,7 +312,7 @@ def test_a_rewritten_kernel_stands_beside_its_original(reports):
     assert all(change["message"] in seen["cards"]["changes"] for change in result["changes"])
     places = [one["where"] for one in result["changes"] + result["left"]]
     lines = [found[1] for place in places if (found := re.search(r"py:(\d+)$", place))]
-    for line, view in zip(lines[:4], seen["links"]["changes"], strict=True):
+    for line, view in zip(lines[:8], seen["links"]["changes"], strict=True):
         assert shows(view, f"{line}\t")
 
 

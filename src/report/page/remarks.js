@@ -22,12 +22,12 @@ function emphasised(message) {
 }
 
 function findingLinks(finding, index, timeline) {
-  const selection = findingSelection(finding, index);
-  const [own, call] = [finding.where, finding.called_from].map(parsePlace);
+  const selection = findingSelection(finding, index, timeline);
+  const call = parsePlace(finding.called_from);
   const fromCall = { ...selection, key: `${selection.key} call` };
   fromCall.rows = call ? [lineKey(...call), ...selection.rows] : [];
   return [
-    link(own ? baseName(finding.where) : finding.where, timeline, selection),
+    link(finding.where.includes(":") ? baseName(finding.where) : finding.where, timeline, selection),
     call && [", called from ", link(baseName(finding.called_from), timeline, fromCall)],
   ];
 }

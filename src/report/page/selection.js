@@ -35,13 +35,31 @@ function scopeSelection(name) {
   return selectionOf(JSON.stringify({ name }), name, (kind) => pattern.test(kind.label));
 }
 
-function findingSelection(finding, index) {
-  const places = [finding.where, finding.called_from].map(parsePlace).filter(Boolean);
+// The same, but the head of a Python block, such as a loop, stands for its body.
+function blockSelection(file, line, sources) {
+  const lines = sources.find((source) => source.file === file)?.lines ?? [];
+  const [[, head] = [], ...rest] = lines.filter(([number, text]) => number >= line && text.trim());
+  const selection = lineSelection(file, line);
+  if (!/^\s*(for|while|def)\b/.test(head ?? "")) return selection;
+  const ends = ([, text]) => text.search(/\S/) <= head.search(/\S/) && !/^\s*[#)\]]/.test(text);
+  const end = rest.find(ends)?.[0] ?? Infinity;
+  const isInside = (place) => place?.[0] === file && place[1] >= line && place[1] < end;
+  const test = (kind) => isInside([kind.file, kind.line]) || isInside(parsePlace(kind.called_from));
+  return { ...selection, test };
+}
+
+// A finding that a rewrite gave knows only its place, and not its instructions.
+function findingSelection(finding, index, { events, sources }) {
+  const [own, call] = [finding.where, finding.called_from].map(parsePlace);
+  const isOwn = (kind) => kind.findings.includes(index);
+  const atPlace = own ? blockSelection(...own, sources).test : () => true;
+  const isAtPlace = (kind) => atPlace(kind) && (!call || kind.called_from === finding.called_from);
+  const rows = [own, call].filter(Boolean).map((place) => lineKey(...place));
   return {
     key: JSON.stringify({ finding: index }),
-    title: finding.message.split(": ")[0],
-    test: (kind) => kind.findings.includes(index),
-    rows: [...places.map((place) => lineKey(...place)), JSON.stringify([finding.operator])],
+    title: finding.message.split(/[:,.] /)[0],
+    test: events.kinds.some(isOwn) ? isOwn : isAtPlace,
+    rows: [...rows, JSON.stringify([finding.operator])],
   };
 }
 
@@ -64,7 +82,7 @@ const link = (text, timeline, selection) =>
 // A link to "file:line"; any other place stays text.
 function placeLink(where, timeline) {
   const place = parsePlace(where);
-  const selection = place && lineSelection(...place);
+  const selection = place && blockSelection(...place, timeline.sources);
   if (!selection) return html("span.muted", { title: where }, baseName(where));
   return link(selection.title, timeline, selection);
 }

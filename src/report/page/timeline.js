@@ -7,8 +7,8 @@ const LEAST_PANE_PIXELS = 150;
 const CARD_TRIM_PIXELS = 90; // the gap, the heading and the padding around a pane
 
 class Timeline {
-  constructor(events, { timeline, memory, result }) {
-    this.events = events;
+  constructor(events, { timeline, memory, result, sources }) {
+    Object.assign(this, { events, sources });
     this.end = Math.max(timeline.end_ns, ...events.lanes.map((lane) => lane.all.reach.at(-1)), 1);
     const runs = Math.round(result.latency_ns / timeline.end_ns);
     this.extent =
