@@ -55,6 +55,8 @@ static bool next_distribution(check_distribution *d, trouble found, bool narrows
         return ++d->floats;
     if (!narrows_integers || d->integers + 1 == CHECK_INTEGERS)
         return false;
+    /* Tiny floats have both signs, which an optimiser's second moments cannot. */
+    d->floats = d->floats == CHECK_TINY ? CHECK_POSITIVE : d->floats;
     return ++d->integers;
 }
 

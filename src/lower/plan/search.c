@@ -236,8 +236,10 @@ const search_outline *search_start(planner *p, const formula *f) {
 double search_rough_ns(planner *p, const formula *f) {
     if (p->thorough)
         return search_best(p, f)->time_ns;
-    double time_ns = search_start(p, f)->time_ns;
-    if (time_ns < BRIEF_NS)
+    const search_outline *start = search_start(p, f);
+    double time_ns = start->time_ns;
+    /* Where each term takes about one instruction, there are hardly any loops to improve. */
+    if (time_ns < BRIEF_NS || start->instructions < 4.0 * f->term_count)
         return time_ns;
     void **slot = planner_memo(p, hash_mix(f->shape_hash, MEMO_ROUGH));
     if (!*slot) {
