@@ -129,14 +129,21 @@ void tiler_enter_stretch(tiler *t, const layout *shape, int stretch, int stretch
         tiler_force_loop(t, shape->partition, round_up(part->most, LANES), "stretch");
 }
 
+/* Only chunks of one size can be split between engines. A power of two suits most sizes. */
+static int64_t chunk_size(int64_t size, int64_t room, bool is_innermost) {
+    int64_t power = (int64_t)1 << (63 - __builtin_clzll((uint64_t)room));
+    for (int64_t chunk = power; !is_innermost && 4 * chunk >= 3 * power; chunk--)
+        if (size % chunk == 0)
+            return chunk;
+    return power;
+}
+
 void tiler_enter_chunks(tiler *t, const layout *shape, int64_t room) {
     int64_t units[MAX_AXES];
     for (int i = shape->rank - 1; i >= 0; i--) {
         int64_t lanes = shape->order[i] == shape->partition ? LANES : 1;
         int64_t size = ceil_div(tiler_most(t, shape->order[i]), lanes);
-        /* A power of two keeps the chunks of most sizes equal. */
-        int64_t fitting = (int64_t)1 << (63 - __builtin_clzll((uint64_t)room));
-        units[i] = size <= room + room / 2 ? size : fitting;
+        units[i] = size <= room + room / 2 ? size : chunk_size(size, room, i == shape->rank - 1);
         room = MAX(room / units[i], 1);
         units[i] *= lanes;
     }
