@@ -3,6 +3,7 @@
 #include "autotune/kernel.h"
 #include "autotune/measurements.h"
 #include "autotune/rewrite.h"
+#include "driver/compile.h"
 #include "driver/options.h"
 #include "driver/own_command.h"
 #include "driver/report.h"
@@ -40,7 +41,11 @@ static bool tune_input(tune_setup *setup, const autotune_settings *settings, tun
     autotune_judge judge = {.settings = settings};
     setup->default_timeout_seconds = DEFAULT_SEARCH_SECONDS;
     bool is_kernel = kernel_is_reference(setup->request->input);
-    bool ok = is_kernel && (settings->rewrites || !settings->compile.kernel.parameters.count)
+    bool rewrites = is_kernel && (settings->rewrites || !settings->compile.kernel.parameters.count);
+    if (!compile_has_room_for_kernel(setup->request->input, setup->request->folder,
+                                     &settings->compile, rewrites, error))
+        return false;
+    bool ok = rewrites
                   ? tune_rewrites(setup, &judge, result, error)
                   : (is_kernel ? tune_kernel : tune_graph)(setup, &judge, result, error) &&
                         autotune_judge_conclude(&judge, result, error) &&

@@ -29,6 +29,27 @@ static bool is_score_only(const compile_settings *settings) {
 }
 
 /* A kernel's own file is often called kernel.py, and must stay where it is. */
+static bool is_users_kernel(const ledger_entry *there, const char *reference) {
+    return there->owner != LEDGER_NOBODY &&
+           (there->owner != LEDGER_OURS || path_refers_to(reference, there->path.text));
+}
+
+bool compile_has_room_for_kernel(const char *reference, const char *folder,
+                                 const compile_settings *settings, bool is_rewritten,
+                                 trn_error *error) {
+    ledger_entry there;
+    if (!ledger_find_result(&there, folder, kernel_file, error))
+        return false;
+    bool is_taken = is_rewritten && is_users_kernel(&there, reference);
+    VEC_FOREACH (body, &settings->kernel.bodies) {
+        size_t name = kernel_name_length(*body);
+        is_taken |= path_refers_to(*body + (name ? name + 1 : 0), there.path.text);
+    }
+    return !is_taken ||
+           error_usage(error, "%s is yours, and the new kernel would go there: give another -o",
+                       there.path.text);
+}
+
 static bool wants_kernel_source(const char *reference, const char *folder,
                                 const compile_settings *settings) {
     if (!kernel_is_reference(reference))
@@ -36,8 +57,7 @@ static bool wants_kernel_source(const char *reference, const char *folder,
     ledger_entry there;
     if (settings->is_child || !ledger_find_result(&there, folder, kernel_file, NULL))
         return false;
-    if (there.owner == LEDGER_NOBODY ||
-        (there.owner == LEDGER_OURS && !path_refers_to(reference, there.path.text)))
+    if (!is_users_kernel(&there, reference))
         return true;
     log_message(settings->options, TRN_LOG_WARNING,
                 "%s is yours, so the kernel is not written out again", there.path.text);
@@ -165,6 +185,9 @@ static json_t *compile(compilation *job, const words *remaining, const char *fol
 
 char *compile_into(const char *reference, const char *folder, const compile_settings *settings,
                    trn_error *error) {
+    if (!settings->is_child &&
+        !compile_has_room_for_kernel(reference, folder, settings, false, error))
+        return NULL;
     compilation job = {.input = reference,
                        .settings = settings,
                        .wants_whole = settings->checks_winner || neff_is_requested(settings),

@@ -6,6 +6,12 @@ import pytest
 ONE = "HloModule m\nENTRY e {\n a = f32[128,8] parameter(0)\n ROOT b = f32[128,8] add(a, a)\n}"
 TWO = ONE.replace("ROOT b", "b").replace("}", "ROOT t = (f32[128,8], f32[128,8]) tuple(b, a)\n}")
 SAMPLES = "chip,engine,instruction,dtype,size,time_ns\ntrn2,vector,{},fp32,64,9000\n"
+KERNEL = """import nki.language as nl
+def double(x):
+    y = nl.ndarray(x.shape, x.dtype, buffer=nl.shared_hbm)
+    nl.store(y, nl.multiply(nl.load(x), 2.0))
+    return y
+"""
 TUNED = "bir.json kernel.py global_metric_store.json log-neuron-cc.txt"
 WRITTEN = {
     "compile one.hlo -o .": TUNED,
@@ -88,6 +94,24 @@ def test_an_earlier_result_stays_if_it_is_an_input_or_was_edited(trntune, tmp_pa
     done = trntune("run", "one.hlo", "--input", "a.npy", "-o", "out")
     assert "out1.npy is no result of this command" in done.stderr
     assert list(np.load(tmp_path / "out/out1.npy")) == [0, 1, 2]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "tune kernel.py::double --arg f32[128,8]",
+        "tune other.py::double --arg f32[128,8]",
+        "tune call.hlo --kernel kernel.py::double",
+        "compile call.hlo --kernel b=kernel.py::double",
+    ],
+)
+def test_a_kernel_that_cannot_give_way_to_the_result_is_refused(trntune, tmp_path, command):
+    call = 'custom-call(a), custom_call_target="AwsNeuronCustomNativeKernel"'
+    (tmp_path / "call.hlo").write_text(ONE.replace("add(a, a)", call))
+    for name in ("kernel.py", "other.py"):
+        (tmp_path / name).write_text(KERNEL)
+    assert "kernel.py is yours" in trntune.fails(*command.split(), "-o", ".", status=2)
+    assert (tmp_path / "kernel.py").read_text() == KERNEL
 
 
 def test_a_log_that_is_tuned_in_its_own_folder_is_left_alone(trntune, tmp_path):
