@@ -6,8 +6,8 @@
 #include <math.h>
 
 /* The vendor model's errors on the same measurements. */
-#define VENDOR_RANGE_LOW 0.92
-#define VENDOR_RANGE_HIGH 2.3
+#define VENDOR_RANGE_LOW 0.81
+#define VENDOR_RANGE_HIGH 1.45
 
 /* The doubtful parts of a prediction are taken to be right within these factors: guessed prices,
  * spills, and the time in which the busiest engine waits. The vendor's compiler has an allocator
