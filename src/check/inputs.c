@@ -14,7 +14,7 @@
 const char *const check_floats_names[CHECK_FLOATS] = {"normal", "uniform in [-1, 1]", "positive",
                                                       "uniform in [-1/16, 1/16]"};
 
-enum { TABLE_SIZE = 1 << 13, BLOCK = 1 << 18, PACKED_NUMBERS = 4 };
+enum { TABLE_SIZE = 1 << 13, BLOCK = 1 << 18, PACKED_NUMBERS = 4, LARGE_SCALE = 32 };
 
 /* The contraction of a weight is rarely shorter than its second longest dimension. */
 static double fan_in(const npy_array *form) {
@@ -26,7 +26,9 @@ static double fan_in(const npy_array *form) {
     return (double)second;
 }
 
-static double draw_float(const check_parameter *parameter, check_floats floats, rng *random) {
+static double draw_float(const check_parameter *parameter, check_distribution distribution,
+                         rng *random) {
+    check_floats floats = distribution.floats;
     double value = 2 * rng_unit(random) - 1, spread = sqrt(fan_in(&parameter->form));
     if (floats == CHECK_NORMAL)
         value = sqrt(-2 * log(1 - rng_unit(random))) * cos(M_PI * value);
@@ -38,6 +40,8 @@ static double draw_float(const check_parameter *parameter, check_floats floats, 
         value /= 16;
     bool has_small_numbers = bir_dtypes[parameter->dtype].class == BIR_CLASS_FLOAT &&
                              bir_dtypes[parameter->dtype].bytes > 1;
+    if (distribution.is_large && has_small_numbers)
+        value *= LARGE_SCALE;
     if (parameter->is_weight && has_small_numbers)
         value /= spread;
     if (parameter->dtype == BIR_FLOAT8_E8M0FNU)
@@ -107,7 +111,7 @@ static bool fill(parallel_pool *pool, const check_parameter *parameter,
         for (size_t n = 0; n < bir_numbers_per_element(parameter->dtype); n++)
             numbers[n] = bir_dtype_is_integer(parameter->dtype)
                              ? draw_integer(parameter, distribution, random)
-                             : draw_float(parameter, distribution.floats, random);
+                             : draw_float(parameter, distribution, random);
         bir_elements_encode(parameter->dtype, numbers, 1, job.table + i * array->item_size);
     }
     return parallel_for(pool, (array->count + BLOCK - 1) / BLOCK, 0, fill_block, &job);

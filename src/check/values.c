@@ -85,14 +85,13 @@ static bool ask_for_inputs(const check_comparison *c, trn_error *error) {
 
 /* If no distribution suits the program itself, its faults are those of the last. */
 static bool run_on_generated(const check_request *request, check_comparison *c,
-                             check_outcome *outcome, trn_error *error) {
-    check_distribution d = {0};
+                             check_distribution *d, check_outcome *outcome, trn_error *error) {
     trouble found;
     do {
-        outcome->inputs = check_floats_names[d.floats];
-        if (!run_on(request, c, d, &found, error))
+        outcome->inputs = check_floats_names[d->floats];
+        if (!run_on(request, c, *d, &found, error))
             return false;
-    } while (found && next_distribution(&d, found, has_integers(c->parameters)));
+    } while (found && next_distribution(d, found, has_integers(c->parameters)));
     outcome->lacks_inputs = found;
     if (!found || !c->reference || !trouble_with(&c->expected, &c->got))
         return true;
@@ -225,6 +224,27 @@ static bool judge(check_comparison *c, double tolerance, check_problems *problem
     return true;
 }
 
+/* A softmax that skips its maximum equals one that does not, until an exponential overflows.
+ * Rounding is not judged here, and the reference runs only if there is a doubt. */
+static bool try_large_inputs(check_comparison *c, check_distribution d, check_problems *problems,
+                             trn_error *error) {
+    d.is_large = true;
+    if (!check_inputs_generate(c->parameters, d, c->seed, &c->inputs, error) ||
+        !check_run_program(c, &c->got, error))
+        return false;
+    const bir_fault *fault = bir_fault_find(&c->got, BIR_FAULT_NAN);
+    if (!fault)
+        return true;
+    if (!check_run_reference(c, &c->inputs, &c->expected, error))
+        return false;
+    if (!trouble_with(&c->expected, &c->got))
+        check_add(problems, CHECK_WRONG_VALUES, "nan",
+                  bir_source_place(c->program, c->program->instrs.items[fault->instr].source).text,
+                  "on large inputs, which %s can take, %s", c->reference->name,
+                  bir_fault_text(c->program, fault).text);
+    return true;
+}
+
 static bool choose_sample(const check_request *request, bir_sample *sample, trn_error *error) {
     double work = 0;
     return request->work == 0 ||
@@ -245,14 +265,19 @@ bool check_values(const check_request *request, check_problems *problems, check_
                           .reference = request->reference,
                           .sample = sample.count ? &sample : NULL,
                           .seed = request->seed};
+    check_distribution d = {0};
     trouble found;
     if (request->inputs)
         c.inputs = *request->inputs;
     ok = ok &&
          (request->inputs ? run_both(request, &c, &found, error)
-                          : run_on_generated(request, &c, outcome, error)) &&
-         judge(&c, request->tolerance, problems, outcome, error) &&
-         (!problems->failed || error_no_memory(error));
+                          : run_on_generated(request, &c, &d, outcome, error)) &&
+         judge(&c, request->tolerance, problems, outcome, error);
+    /* Other floats could give a run-time loop another length. */
+    if (ok && request->tries_large_inputs && !request->inputs && !problems->list.count &&
+        !bir_has_branches(c.program) && !bir_has_branches(c.reference->program))
+        ok = try_large_inputs(&c, d, problems, error);
+    ok = ok && (!problems->failed || error_no_memory(error));
     if (!request->inputs)
         check_inputs_free(&c.inputs);
     VEC_FREE(&c.rounding.variances);

@@ -18,6 +18,7 @@ typedef struct check_request {
     uint64_t seed;
     double tolerance; /* the relative L2 error allowed; if negative, it follows from the types */
     double work;      /* past this, as bir/sample.h counts it, a sample is run; 0: no limit */
+    bool tries_large_inputs; /* too, for a NaN that the reference, a program, does not make */
     check_follow_fn *follow; /* may be NULL */
     void *follow_context;
 } check_request;

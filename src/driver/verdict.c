@@ -90,6 +90,7 @@ static bool reach(verdict *v, const check_settings *settings, trn_error *error) 
                              .seed = settings->seed,
                              .tolerance = settings->tolerance,
                              .work = v->work,
+                             .tries_large_inputs = v->tries_large_inputs,
                              .follow = v->meaning ? NULL : follow_both,
                              .follow_context = &loops};
     bool ok = check_parameters_of(v->program, &parameters, error) &&

@@ -23,6 +23,7 @@ typedef struct verdict {
     const isolated_nodes *isolated; /* its loop nests, if it is large; may be NULL */
     const callees *kernels;         /* that it calls */
     double work;                    /* as in check_request */
+    bool tries_large_inputs;        /* likewise; needs `other` */
 
     check_problems problems;
     check_outcome outcome;

@@ -73,7 +73,8 @@ static bool compare(const trn_program *winner, const trn_program *baseline,
                  .meaning = winner->graph,
                  .isolated = &winner->isolated,
                  .kernels = &winner->kernels,
-                 .work = VERDICT_WINNER_WORK};
+                 .work = VERDICT_WINNER_WORK,
+                 .tries_large_inputs = !winner->graph};
     bool ok = verdict_require(&v, settings, error);
     verdict_describe(&v, how);
     verdict_free(&v);

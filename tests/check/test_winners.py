@@ -20,6 +20,15 @@ def into(x, out, WIDTH=32, FUNCTION="exp", bias=0.0, QUICK=False):
             nisa.activation(dst=result, op=getattr(nl, FUNCTION), data=tile, bias=bias)
             tile = result
         nisa.dma_copy(dst=out[:, nl.ds(j * WIDTH, WIDTH)], src=tile)
+
+@nki.jit
+def softmax(x, SHIFTS=True, PASSES=2):
+    y, scores = nl.ndarray(x.shape, x.dtype, buffer=nl.shared_hbm), nl.load(x)
+    for _ in range(PASSES * SHIFTS):
+        scores = nl.subtract(scores, nl.max(scores, axis=1, keepdims=True))
+    powers = nl.exp(scores)
+    nl.store(y, nl.multiply(powers, nl.reciprocal(nl.sum(powers, axis=1, keepdims=True))))
+    return y
 """
 INTO = ["into.py::into", "--arg=f32[128,480]", "--arg=f32[128,480]"]
 
@@ -54,6 +63,14 @@ def test_the_best_right_design_wins_behind_wrong_ones(tune):
     result = tune(*INTO, "--param=WIDTH=32,160,480", "--param=QUICK=False,True")
     assert result["params"]["QUICK"] == "False" and result["params"]["WIDTH"] != 32
     assert "wrong values: into.py:" in causes(result)
+
+
+def test_a_design_that_overflows_where_the_baseline_does_not_loses(tune):
+    words = ["into.py::softmax", "--arg=f32[128,256]", "--param=PASSES=2,1"]
+    result = tune(*words, "--param=SHIFTS=1,0")
+    assert result["params"] == {"PASSES": 1, "SHIFTS": 1}
+    assert "on large inputs, which the baseline can take" in causes(result)
+    assert tune(*words, "--param=SHIFTS=0,1")["failed"] == 0
 
 
 def test_results_may_differ_only_if_that_is_asked_for(tune):
