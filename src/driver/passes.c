@@ -202,7 +202,7 @@ static bool open_tuner(compilation *job, trn_error *error) {
         return false;
     if (cores > 1)
         trn_tuner_add_input(job->tuner, &cores, sizeof cores);
-    tune_set_source(job->tuner, job->input, job->chip->name);
+    tune_set_source(job->tuner, job->input, job->chip->name, job->graph && job->graph->is_revised);
     return own_command_lend(job->tuner, job->input, job->settings, error);
 }
 

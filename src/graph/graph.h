@@ -223,6 +223,7 @@ typedef struct graph {
     uint32_t output_count;
     /* By output: the donated parameter, of the same shape, whose memory it takes; or GRAPH_NONE. */
     const graph_id *donors;
+    bool is_revised;                 /* 0.1.0 may have given its file another fingerprint */
     bool assumes_trips;              /* a loop whose bound the data decide was given a trip count */
     uint64_t fingerprint;            /* of what is computed; names and origins do not count */
     int64_t devices;                 /* that run it together */

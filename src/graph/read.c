@@ -5,6 +5,7 @@
 #include "base/numeric.h"
 #include "graph/excerpt.h"
 #include "graph/hlo/devices.h"
+#include "graph/hlo/revised.h"
 #include "graph/scanner.h"
 
 #include <ctype.h>
@@ -89,11 +90,13 @@ static hlo_module *partitioned(graph_context *context, const hlo_module *whole) 
 
 static graph *graph_of(graph_context *context, hlo_module *module) {
     hlo_shardings ends;
+    bool is_revised = hlo_is_read_otherwise_than_at_first(module);
     if (!hlo_settle_devices(module, &ends) &&
         !hlo_settle_devices(module = partitioned(context, module), &ends))
         graph_fail(context, "XLA has left the graph sharded");
     graph *g = hlo_flatten(module);
     hlo_mark_devices(module, ends, g);
+    g->is_revised = is_revised;
     return g;
 }
 

@@ -66,8 +66,9 @@ trn_tuner *tune_tuner_with_design(const trn_options *options, const char *design
 /* Gives the main role a compile command: the program, and the words after "compile". */
 bool tune_set_compile_command(trn_tuner *tuner, const char *const *argv, trn_error *error);
 
-/* Names the input's file and the target, for a saved design's "source". Both must last. */
-void tune_set_source(trn_tuner *tuner, const char *path, const char *target);
+/* Names the input's file and the target, for a saved design's "source". Both must last.
+ * `is_revised`: a design that has no "source" may know this input by another fingerprint. */
+void tune_set_source(trn_tuner *tuner, const char *path, const char *target, bool is_revised);
 
 typedef struct tune_command {
     tune_space *space;              /* flat */

@@ -66,6 +66,12 @@ def test_a_design_for_another_input_is_refused(trntune, tmp_path):
     assert "another input" in trntune.fails("sim", "program/bir.json", "--design", DESIGN)
 
 
+def test_a_design_applies_to_a_graph_that_is_read_otherwise_today(trntune):
+    said = trntune("sim", "revised.hlo", "--design", "revised-design.json", "--verbose").stderr
+    assert "applied by name" in said and "Plan for dot.3/block_m: 128," in said
+    assert "another input" in trntune.fails("sim", "graph.hlo", "--design", "revised-design.json")
+
+
 def test_a_new_design_outlives_a_change_in_how_its_file_is_read(trntune, tmp_path):
     trntune("tune", "graph.hlo", "--max-evals", 1, "-o", "new")
     design = "new/autotune_result_design.json"

@@ -83,7 +83,14 @@ bool tune_check_saved_input(const trn_tuner *tuner, trn_error *error) {
     json_t *source = tune_source_fingerprint(tuner->source_path, tuner->source_target);
     bool same = json_equal(source, json_object_get(tuner->design_file, "source"));
     json_decref(source);
-    return same ||
-           tune_design_file_check_input(tuner->design_file, tuner->input_fingerprint, error) ||
-           error_prefix(error, "%s", tuner->settings.design_path);
+    if (same || tune_design_file_check_input(tuner->design_file, tuner->input_fingerprint, error))
+        return true;
+    if (!tuner->source_is_revised || json_object_get(tuner->design_file, "source"))
+        return error_prefix(error, "%s", tuner->settings.design_path);
+    log_message(
+        tuner->options, TRN_LOG_WARNING,
+        "%s is from a release that read such graphs otherwise, so it cannot be told whether "
+        "it was tuned for this one; its choices are applied by name",
+        tuner->settings.design_path);
+    return true;
 }

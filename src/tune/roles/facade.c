@@ -17,7 +17,8 @@ void trn_tuner_add_input(trn_tuner *tuner, const void *bytes, size_t size) {
         tuner->input_fingerprint = hash_bytes(tuner->input_fingerprint, bytes, size);
 }
 
-void tune_set_source(trn_tuner *tuner, const char *path, const char *target) {
+void tune_set_source(trn_tuner *tuner, const char *path, const char *target, bool is_revised) {
+    tuner->source_is_revised = is_revised;
     tuner->source_path = path;
     tuner->source_target = target;
 }

@@ -21,6 +21,7 @@ struct trn_tuner {
     bool released;
     uint64_t input_fingerprint;
     const char *source_path, *source_target;
+    bool source_is_revised;
 
     char *pass;
     bool pass_enabled;
