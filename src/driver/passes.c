@@ -192,7 +192,8 @@ static bool print_state(const compilation *job, trn_error *error) {
 /* A design belongs to one graph, one chip and one number of cores. */
 static bool open_tuner(compilation *job, trn_error *error) {
     if (!(job->tuner = tune_tuner_with_design(
-              job->settings->options, job->graph ? job->settings->design_file : NULL, error)))
+              job->settings->options, job->kind == INPUT_KERNEL ? NULL : job->settings->design_file,
+              error)))
         return false;
     if (job->graph)
         trn_tuner_add_input(job->tuner, &job->graph->fingerprint, sizeof job->graph->fingerprint);

@@ -21,9 +21,9 @@ struct trn_tuner {
     bool released;
     uint64_t input_fingerprint;
     const char *source_path, *source_target;
-    bool source_is_revised;
 
     char *pass;
+    bool source_is_revised;
     bool pass_enabled;
     json_t *passes; /* pass name -> enabled; NULL enables all */
 
