@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "driver/program.h"
 #include "driver/verdict.h"
+#include "driver/winner.h"
 #include "kernel/reference.h"
 #include "kernel/trace.h"
 
@@ -14,6 +15,8 @@
 
 /* A larger graph is checked a loop nest at a time. */
 #define WHOLE_GRAPH_WORK 5e11
+
+enum { DRAWS_IN_DOUBT = 16 };
 
 static json_t *finite_or_null(double value) {
     return isfinite(value) ? json_real(value) : json_null();
@@ -35,6 +38,32 @@ static json_t *describe(const verdict *v, bool has_values) {
                                has_values ? json_text(buffer_text(&checked)) : json_null());
     buffer_free(&checked);
     return result;
+}
+
+static bool reads_less(const check_coverage *own, const check_coverage *other) {
+    if (!own->is_known || !other->is_known || own->parameters.count != other->parameters.count)
+        return false;
+    for (size_t i = 0; i < own->parameters.count; i++) {
+        if (own->parameters.items[i].read < other->parameters.items[i].read)
+            return true;
+    }
+    return false;
+}
+
+/* To read less than the other may be right, as behind a mask. But a maximum that drops a few
+ * elements is also right on most inputs, so then more are drawn. */
+static bool reach_on_enough_inputs(verdict *v, check_settings settings, trn_error *error) {
+    bool in_doubt = v->other_origin && !settings.inputs.count &&
+                    reads_less(&v->origin->coverage, &v->other_origin->coverage) &&
+                    winner_check_is_cheap(v->other_origin);
+    size_t known = v->problems.list.count;
+    for (int left = in_doubt ? DRAWS_IN_DOUBT : 1; left > 0 && v->problems.list.count == known;
+         left--, settings.seed++) {
+        VEC_FREE(&v->outcome.outputs);
+        if (!verdict_reach(v, &settings, error))
+            return false;
+    }
+    return true;
 }
 
 static char *check(const trn_check_request *request, const check_settings *settings,
@@ -62,7 +91,7 @@ static char *check(const trn_check_request *request, const check_settings *setti
     bool ok = (!other || bir_has_branches(other->bir) ||
                check_results_are_sound(&other->problems, error) ||
                error_prefix(error, "--against %s", other->input)) &&
-              (!has_values || verdict_reach(&v, settings, error) ||
+              (!has_values || reach_on_enough_inputs(&v, *settings, error) ||
                error_prefix(error, "%s", program->input));
     char *text = ok ? json_result(describe(&v, has_values), error) : NULL;
     verdict_free(&v);

@@ -202,3 +202,16 @@ def test_a_reference_gets_the_parameters_of_a_design(trntune, tmp_path):
     assert trntune.json("tune", *kernel, *lists, "-o", "out")["params"] == {"FACTOR": 3.0}
     design = "--design", "out/autotune_result_design.json"
     assert trntune.json("check", *kernel, *design, "--reference", "k.py::reference")["ok"]
+
+
+def test_a_maximum_that_drops_one_column_is_caught_on_every_seed(trntune):
+    (trntune.folder / "peak.py").write_text("""
+import nki.language as nl
+def peak(x, END=256):
+    y = nl.ndarray((128, 1), x.dtype, buffer=nl.shared_hbm)
+    nl.store(y, nl.max(nl.load(x[:, :END]), axis=1, keepdims=True))
+    return y
+""")
+    words = ["peak.py::peak", "--arg=f32[128,256]", "--param=END=255", "--against=peak.py::peak"]
+    for seed in range(0, 400, 100):
+        assert "wrong_values" in trntune("check", *words, f"--seed={seed}", status=1).stdout
