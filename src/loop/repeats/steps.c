@@ -6,7 +6,7 @@
 
 typedef struct surveyor {
     const bir_program *loops;
-    step_likeness likeness;
+    step_equivalence equivalence;
     uint32_t *first_use, *last_use; /* by tensor: an instruction, plus one */
     uint64_t *expression_hashes;
 } surveyor;
@@ -72,7 +72,7 @@ static uint64_t hash_operand(const surveyor *self, const bir_operand *operand, u
     uint64_t hash = hash_mix(hash_mix(0, operand->kind), operand->dtype);
     if (operand->kind == BIR_ACCESS)
         return hash_mix(hash, hash_access(self, operand, origin));
-    if (self->likeness == STEPS_TAKE_AS_LONG || operand->kind == BIR_OTHER)
+    if (self->equivalence == STEPS_TAKE_AS_LONG || operand->kind == BIR_OTHER)
         return hash;
     if (operand->kind == BIR_EXPRESSION)
         return hash_mix(hash, self->expression_hashes[operand->expr]);
@@ -152,9 +152,9 @@ static bool find_steps(const surveyor *self, loop_steps *steps) {
     return true;
 }
 
-bool loop_steps_find(loop_steps *steps, const bir_program *loops, step_likeness likeness) {
+bool loop_steps_find(loop_steps *steps, const bir_program *loops, step_equivalence equivalence) {
     *steps = (loop_steps){0};
-    surveyor self = {loops, likeness, calloc(loops->tensors.count + 1, sizeof(uint32_t)),
+    surveyor self = {loops, equivalence, calloc(loops->tensors.count + 1, sizeof(uint32_t)),
                      calloc(loops->tensors.count + 1, sizeof(uint32_t)),
                      calloc(intern_count(&loops->exprs) + 1, sizeof(uint64_t))};
     bool ok = self.first_use && self.last_use && self.expression_hashes;

@@ -17,13 +17,13 @@ typedef struct loop_steps {
     uint64_t *hashes;
 } loop_steps;
 
-typedef enum step_likeness {
+typedef enum step_equivalence {
     STEPS_TAKE_AS_LONG, /* their scalars may differ too */
     STEPS_COMPUTE_ALIKE
-} step_likeness;
+} step_equivalence;
 
 /* There are none if the cores do not keep in step. False when memory runs out; free them anyway. */
-bool loop_steps_find(loop_steps *steps, const bir_program *loops, step_likeness likeness);
+bool loop_steps_find(loop_steps *steps, const bir_program *loops, step_equivalence equivalence);
 void loop_steps_free(loop_steps *steps);
 
 static inline step_span loop_step_span(const loop_steps *steps, size_t step, size_t core) {
