@@ -14,18 +14,17 @@ static bool is_temporary(const bir_tensor *tensor) {
     return !tensor->input && !tensor->output && !tensor->contents && !tensor->is_preset;
 }
 
-/* The bytes of the live tensors, over `shares`. What the caller gives or gets is always live. */
+/* The bytes of the live tensors, over `shares`. In HBM only temporaries come and go. */
 static json_t *samples_json(const simulation *sim, const sim_lifetime *lives, bir_space space,
                             double shares) {
     double changes[SAMPLES + 1] = {0};
     for (size_t id = 0; id < sim->program->tensors.count; id++) {
         const bir_tensor *tensor = &sim->program->tensors.items[id];
-        if (tensor->space != space)
+        if (tensor->space != space || (space == BIR_DRAM && !is_temporary(tensor)))
             continue;
         double bytes = (double)tensor->partition_bytes * tensor->partitions;
-        bool stays = space == BIR_DRAM && !is_temporary(tensor);
-        changes[stays ? 0 : sample_at(sim, lives[id].start)] += bytes;
-        changes[stays ? SAMPLES : sample_at(sim, lives[id].end)] -= bytes;
+        changes[sample_at(sim, lives[id].start)] += bytes;
+        changes[sample_at(sim, lives[id].end)] -= bytes;
     }
     json_t *samples = json_array();
     double total = 0;

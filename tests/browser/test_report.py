@@ -300,7 +300,9 @@ def test_a_layer_selects_its_instructions(reports):
 
 
 def test_hbm_is_shown_over_time(reports):
-    assert reports["staged"]["memory"] == [f"Live tensors hold {mib} MiB of HBM" for mib in (8, 12)]
+    at_launch, later = reports["staged"]["memory"]
+    assert at_launch.startswith("Temporaries hold 0 B of HBM")
+    assert later.startswith("Temporaries hold 4 MiB of HBM")
 
 
 def test_a_rewritten_kernel_stands_beside_its_original(reports):

@@ -6,18 +6,19 @@ const LAYOUT = { gutter: 112, axis: 22, lane: 32, thinLane: 21, strip: 4, gap: 3
 const MOST_FULL_LANES = 6;
 const PIXELS_PER_EVENT = 3;
 
-// HBM is drawn to its own peak, and only if that changes.
+// Parameters would dwarf all else in HBM, so its lane has the temporaries, up to their own peak.
 function memoriesOf({ sbuf, psum, hbm, psum_capacity_bytes: psumBytes }, result) {
   const onChip = (name, samples, capacity, height) => {
     const says = (held) => `Live tiles hold ${bytes(held)} of each ${name} partition`;
     return { name, samples, capacity, height, says };
   };
-  const says = (held) => `Live tensors hold ${bytes(held)} of HBM`;
+  const says = (held) =>
+    `Temporaries hold ${bytes(held)} of HBM, beside the parameters and results`;
   const inHbm = { name: "HBM", samples: hbm, capacity: Math.max(...hbm), height: 34, says };
   return [
     onChip("SBUF", sbuf, result.sbuf_capacity_bytes, 40),
     onChip("PSUM", psum, psumBytes, 24),
-    ...(inHbm.capacity > Math.min(...hbm) ? [inHbm] : []),
+    ...(inHbm.capacity > 0 ? [inHbm] : []),
   ];
 }
 
