@@ -208,8 +208,9 @@ static bool decide_order(tiling *t) {
     }
     if (!t->count)
         add_number(t, NO_AXIS);
-    /* An axis that has no loop is no choice, and means the usual order. */
-    if (t->has_guess && !axis_in((int)t->guess.settings.of[KNOB_INNERMOST], looped))
+    /* An axis that has no loop, or has the last one, means the usual order. */
+    int guessed = t->has_guess ? (int)t->guess.settings.of[KNOB_INNERMOST] : NO_AXIS;
+    if (guessed >= 0 && (!axis_in(guessed, looped) || axis_next(looped, guessed) < 0))
         t->guess.settings.of[KNOB_INNERMOST] = NO_AXIS;
     return decide(t, KNOB_INNERMOST, "innermost");
 }
