@@ -24,7 +24,7 @@ TABLES = {
     "nki.isa": "Where the kernel names no engine, the backend chooses one.",
     "nki.language": "Python's operators on tiles stand for these functions. A result that is "
     "assigned to a tile, or added to one in PSUM, is written there with no copy.",
-    "nki.collectives": "The kernel is traced as rank 0.",
+    "nki.collectives": "One trace stands for every rank.",
     "nki.compiler": "`sbuf` and `psum` also have `alloc`, `mod_alloc` and `auto_alloc`.",
 }
 GENERATIONS = {"current": "", "legacy": "neuronxcc."}
