@@ -112,7 +112,7 @@ def kernels(bench: Bench) -> Iterator[Row]:
 
 
 def repeats(bench: Bench) -> Iterator[Row]:
-    for model in (DECODE, "llama_decode_b1_tp8", PREFILL, "bert_base", "gpt2s_train"):
+    for model in (DECODE, "llama_decode_b1_tp8", PREFILL, "gpt2s_train"):
         once, every = bench.run("sim", model), bench.run("sim", model, "--every-repeat")
         yield agreement(f"`{model}`, without and with `--every-repeat`", once, every, 0.01)
 

@@ -57,7 +57,7 @@ def test_layers_are_a_loop_in_the_kernel(trntune, tmp_path):
 @pytest.mark.parametrize("cores, error", [(1, 0.01), (2, 0.03)])
 def test_a_few_layers_stand_for_all(trntune, tmp_path, cores, error):
     """On two cores the schedule makes these short layers differ by 5% among themselves."""
-    graph = saved(tmp_path, stack(50, batch=2000))
+    graph = saved(tmp_path, stack(50, batch=2800))
     once, every = (
         trntune.json("sim", graph, "--grid", cores, *flags) for flags in ((), ["--every-repeat"])
     )
@@ -68,7 +68,7 @@ def test_a_few_layers_stand_for_all(trntune, tmp_path, cores, error):
 
 
 def test_values_come_from_every_layer(trntune, tmp_path):
-    case = case_of(tmp_path, stack(50, batch=2000))
+    case = case_of(tmp_path, stack(50, batch=2800))
     timed = trntune.json("sim", case.graph)
     assert timed["timed_instructions"] < timed["instructions"]
     case.check(trntune)

@@ -10,7 +10,7 @@
 
 /* In instructions, once unrolled. A round overlaps its neighbours by a few thousand at most. So one
  * long round times like any other, and of short ones those in the middle do. */
-enum { SHORT_PROGRAM = 120000, KEPT_OF_A_REPEAT = 48000, LEAST_ROUNDS = 3 };
+enum { SHORT_PROGRAM = 170000, KEPT_OF_A_REPEAT = 48000, LEAST_ROUNDS = 3 };
 
 typedef struct step_fate {
     double size;

@@ -169,10 +169,35 @@ static bool add_jobs_of(planner *p, graph_id id) {
     return add_job(p, (job){.kind = JOB_WHOLE, .node = id});
 }
 
+/* A sum that runs through the layers grows until it is worth storing, and so is stored in every
+ * second or third. Layers stay equal if all store it. Returns whether there is such a sum.
+ */
+static bool cut_evenly(const planner *p, bool *cut) {
+    bool is_uneven = false;
+    memcpy(cut, p->cut, p->graph->node_count * sizeof *cut);
+    for (graph_id id = 0; id < p->graph->node_count; id++) {
+        if (p->layers.first[id] != id)
+            continue;
+        uint32_t mates = 0, stored = 0;
+        FOR_MATES (mate, &p->layers, id) {
+            mates++;
+            stored += p->kept.stored[mate];
+        }
+        if (stored < 2 || stored + 2 >= mates) /* the first and the last may differ */
+            continue;
+        is_uneven = true;
+        FOR_MATES (mate, &p->layers, id)
+            cut[mate] = true;
+    }
+    return is_uneven;
+}
+
 static graph_id partition(planner *p, bool is_sample) {
     const graph *g = p->graph;
     const uint32_t *weight = p->layers.weight;
     sharing_choose_stored(p->sharing, p->pinned, p->cut, p->kept.stored);
+    if (cut_evenly(p, p->even_cut))
+        sharing_choose_stored(p->sharing, p->pinned, p->even_cut, p->kept.stored);
     store_entries(p);
     p->part_count = 0;
     memset(p->is_read, 0, storage_output_buffer(g, 0) * sizeof *p->is_read);

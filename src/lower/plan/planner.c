@@ -17,6 +17,7 @@ void planner_start(planner *p) {
     p->pinned = SCRATCH_NEW(memory, bool, g->node_count);
     p->is_read = SCRATCH_NEW(memory, bool, storage_output_buffer(g, 0));
     p->cut = SCRATCH_NEW(memory, bool, g->node_count);
+    p->even_cut = SCRATCH_NEW(memory, bool, g->node_count);
     p->kept = (storage){g, SCRATCH_NEW(memory, bool, g->node_count),
                         SCRATCH_NEW(memory, uint8_t, g->node_count),
                         SCRATCH_NEW(memory, storage_home, storage_buffer_count(g))};

@@ -48,8 +48,9 @@ typedef struct planner {
     scratch_arena lasting, reading, trial;
 
     layers layers;
-    bool *pinned; /* by node: it is in HBM whatever the plans */
-    bool *cut;    /* a fusion plan sends it through HBM */
+    bool *pinned;   /* by node: it is in HBM whatever the plans */
+    bool *cut;      /* a fusion plan sends it through HBM */
+    bool *even_cut; /* room for partition.c */
     storage kept;
     part *parts; /* in the order that they run */
     size_t part_count;
