@@ -5,7 +5,7 @@
 #include <math.h>
 
 enum { BEAM = 2, MOST_OPENINGS = 3, MOST_FINALISTS = 8, MOST_NEIGHBOURS = 5, MOST_POLISHINGS = 6 };
-enum { MOST_DROPPED = 3 };
+enum { MOST_JOININGS = 8, MOST_DROPPED = 3 };
 
 /* Of a simulation while searching. */
 #define SAMPLE_INSTRUCTIONS 10000
@@ -56,13 +56,20 @@ static state *add_state(explorer *x, const rewrite_plan *plan, bir_program *prog
     return NULL;
 }
 
-/* NULL if another plan has led to that program already, or the step cannot be made. */
-static state *make_move(explorer *x, const state *from, const rewrite_move *move) {
+/* The program that the move leads to, if another plan has led there. */
+static state *known_state(const explorer *x, const rewrite_move *move) {
     VEC_FOREACH (known, &x->states) {
         if ((*known)->estimate.ns == move->estimate.ns && !move->step.rewrite->is_subtle &&
             (*known)->estimate.instructions == move->estimate.instructions)
-            return NULL;
+            return *known;
     }
+    return NULL;
+}
+
+/* NULL if the program is known already, or the step cannot be made. */
+static state *make_move(explorer *x, const state *from, const rewrite_move *move) {
+    if (known_state(x, move))
+        return NULL;
     rewrite_plan plan = from->plan;
     bir_program *program = plan.count < REWRITE_MOST_STEPS
                                ? rewrite_advance(from->program, &move->step, NULL, NULL)
@@ -134,6 +141,30 @@ static void try_openings(explorer *x, state *from, size_t width) {
         tried[count++] = move->step.rewrite;
         descend(x, make_move(x, from, move), width);
     }
+}
+
+/* While something else sets the pace, joining instructions gains nothing yet; and once their loops
+ * are widened, they may no longer fit together. NULL if nothing can be joined. */
+static state *joined(explorer *x, state *start) {
+    state *last = start;
+    for (int step = 0; step < MOST_JOININGS; step++) {
+        const rewrite_move *best = NULL;
+        const rewrite_moves *moves = moves_of(x, last);
+        VEC_FOREACH (move, moves) {
+            const rewrite_estimate *after = &move->estimate;
+            if (move->step.rewrite->joins && after->ns < last->estimate.ns * ESTIMATE_MARGIN &&
+                after->instructions <= last->estimate.instructions &&
+                (!best || after->instructions < best->estimate.instructions))
+                best = move;
+        }
+        state *next = !best                  ? NULL
+                      : known_state(x, best) ? known_state(x, best)
+                                             : make_move(x, last, best);
+        if (!next)
+            break;
+        last = next;
+    }
+    return last == start ? NULL : last;
 }
 
 static state *add_start(explorer *x, const bir_program *program, bool is_lifted) {
@@ -281,6 +312,7 @@ static void explore(explorer *x) {
     start = hoisted(x, start);
     descend(x, start, BEAM);
     try_openings(x, start, BEAM);
+    descend(x, joined(x, start), BEAM);
     state *lowest = lowest_estimate(x);
     if (search->lifted)
         descend(x, add_start(x, search->lifted, true), 1);

@@ -1,6 +1,7 @@
 /* Finds plans that make a loop program faster.
  *
- *   1. From each start, a narrow beam follows the estimate downhill.
+ *   1. From each start, a narrow beam follows the estimate downhill, also after joining what
+ *      instructions it can.
  *   2. From the lowest point, so it does after each of a few steps that only open the way.
  *   3. The lowest points are simulated, and the fastest tries its nearest neighbours in turn. */
 #ifndef TRNTUNE_REWRITE_SEARCH_H

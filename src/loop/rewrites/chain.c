@@ -252,6 +252,32 @@ static bool scale_within_tensor_tensor(loop_tree *tree, loop_node *node, bool ed
     return replace(tree, node, scalar_tensor_tensor(tree, node, op, false, tiles), edits);
 }
 
+/* A tile that is carried on, and updated in two steps, hides that the first only feeds the second.
+ */
+static bool part_the_updates(loop_tree *tree, loop_node *node, bool edits) {
+    loop_view state;
+    if (!is_one_step(tree, node) || !is_on_floats(node) ||
+        !bir_is_in(tree->program, node->operands, BIR_SBUF) ||
+        !loop_view_of(tree, node, node->operands, &state) || state.rank != 2)
+        return false;
+    loop_node *next = node->next;
+    while (next && !loop_touches(next, state.tensor))
+        next = next->next;
+    if (!is_plain_tensor_tensor(tree, next) || next->instr.predicate != node->instr.predicate ||
+        !loop_operands_equal(tree, node, node->operands, next, next->operands))
+        return false;
+    int input = loop_ins(next)[1].tensor == state.tensor;
+    if (loop_ins(next)[!input].tensor == state.tensor ||
+        !loop_operands_equal(tree, node, node->operands, next, &loop_ins(next)[input]))
+        return false;
+    if (edits) {
+        loop_view step =
+            loop_temporary(tree, node, &state, "_step", state.dtype, state.dims[1].count);
+        node->operands[0] = loop_ins(next)[input] = loop_view_operand(tree, &step);
+    }
+    return true;
+}
+
 static const loop_rule rules[] = {
     {use_a_scalar, "Give tensor_scalar the one value that a tile repeats"},
     {use_square, "Square on the scalar engine"},
@@ -261,11 +287,13 @@ static const loop_rule rules[] = {
     {join_reductions, "Reduce the whole row at once"},
     {scale_within_tensor_tensor,
      "Make a scalar_tensor_tensor of a tensor_scalar and a tensor_tensor"},
+    {part_the_updates, "Scale and update the tile in one scalar_tensor_tensor"},
 };
 
-/* With a `variant` of 1 it does without the last, which has no fast mode for 16 bits. */
+/* With a `variant` of 1 it does without the last two: a scalar_tensor_tensor has no fast mode for
+ * 16 bits. */
 static loop_rules rules_for(loop_request at) {
-    return (loop_rules){rules, COUNT_OF(rules) - (size_t)(at.variant == 1)};
+    return (loop_rules){rules, COUNT_OF(rules) - (at.variant == 1 ? 2 : 0)};
 }
 
 static const char *obstacle(loop_tree *tree, loop_request at) {
@@ -292,4 +320,5 @@ const loop_rewrite loop_chain = {.name = "chain",
                                  .obstacle = obstacle,
                                  .apply = apply,
                                  .choose = choose,
-                                 .describe = describe};
+                                 .describe = describe,
+                                 .joins = true};

@@ -172,4 +172,5 @@ const loop_rewrite loop_forward = {.name = "forward",
                                    .obstacle = obstacle,
                                    .apply = apply,
                                    .choose = choose,
-                                   .describe = describe};
+                                   .describe = describe,
+                                   .joins = true};

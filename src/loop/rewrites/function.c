@@ -244,4 +244,5 @@ const loop_rewrite loop_function = {.name = "function",
                                     .site = LOOP_AT_INSTRUCTION,
                                     .obstacle = obstacle,
                                     .apply = apply,
-                                    .describe = describe};
+                                    .describe = describe,
+                                    .joins = true};

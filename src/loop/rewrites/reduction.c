@@ -142,4 +142,5 @@ const loop_rewrite loop_reduction = {.name = "reduction",
                                      .site = LOOP_AT_INSTRUCTION,
                                      .obstacle = obstacle,
                                      .apply = apply,
-                                     .describe = describe};
+                                     .describe = describe,
+                                     .joins = true};

@@ -47,6 +47,8 @@ typedef struct loop_rewrite {
     bool is_subtle;
     /* It is worth a try even where it loses, for what other rewrites can do after it. */
     bool opens_the_way;
+    /* It joins instructions, which is best done before their loops are changed. */
+    bool joins;
 } loop_rewrite;
 
 #define REWRITE(name) extern const loop_rewrite loop_##name;
