@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from problems import Call, Problem, families, nkibench
+from problems import Call, Problem, families, file_of, nkibench
 
 ROOT = Path(__file__).resolve().parent.parent.parent
 TOLERANCE = "--tolerance=2e-5"
@@ -66,7 +66,9 @@ class Outcome:
 
 
 def compare(runner: Runner, problem: Problem, narrower: bool) -> Outcome:
-    result = runner.tune(problem.draft + ((TOLERANCE,) if narrower else ()))
+    """A tolerance changes nothing for a draft with no matmul, which is therefore tuned once."""
+    may_narrow = narrower and "matmul" in file_of(problem.draft).read_text(encoding="utf-8")
+    result = runner.tune(problem.draft + ((TOLERANCE,) if may_narrow else ()))
     peer_ns = runner.fastest(problem.peers | (problem.narrower_peers if narrower else {}))
     error = result.get("relative_l2", 0)
     return Outcome(result["baseline"], peer_ns, result["best"], error, result["cpu_seconds"])

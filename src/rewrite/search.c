@@ -17,6 +17,7 @@ enum { MOST_JOININGS = 8, MOST_DROPPED = 3 };
 /* The estimate is so rough that a program with this much more may be the faster. */
 #define ESTIMATE_MARGIN 1.15
 #define NEIGHBOUR_MARGIN 1.03
+#define BOLD_MARGIN 1.4
 
 /* A lifted program is strange to the author, so it must be faster by this much. */
 #define LIFT_HANDICAP 1.02
@@ -141,6 +142,18 @@ static void try_openings(explorer *x, state *from, size_t width) {
         tried[count++] = move->step.rewrite;
         descend(x, make_move(x, from, move), width);
     }
+}
+
+/* The best opening tends to be the one that changes least. This one cuts the most work up. */
+static state *boldest_opening(explorer *x, state *from) {
+    const rewrite_move *boldest = NULL;
+    const rewrite_moves *moves = moves_of(x, from);
+    VEC_FOREACH (move, moves) {
+        if (move->step.rewrite->opens_the_way && move->estimate.ns < from->estimate.ns * BOLD_MARGIN &&
+            (!boldest || move->estimate.instructions > boldest->estimate.instructions))
+            boldest = move;
+    }
+    return boldest ? make_move(x, from, boldest) : NULL;
 }
 
 /* While something else sets the pace, joining instructions gains nothing yet; and once their loops
@@ -313,6 +326,7 @@ static void explore(explorer *x) {
     descend(x, start, BEAM);
     try_openings(x, start, BEAM);
     descend(x, joined(x, start), BEAM);
+    descend(x, boldest_opening(x, start), 1);
     state *lowest = lowest_estimate(x);
     if (search->lifted)
         descend(x, add_start(x, search->lifted, true), 1);
