@@ -250,6 +250,15 @@ def test_commands_may_name_files_in_the_current_folder(trntune, bench, root, tmp
     assert (tmp_path / "file.neff").read_text() == "mine"
 
 
+def test_a_rewritten_kernel_must_win_on_the_chip_too(trntune, bench, root):
+    build = "if grep -q nl.silu kernel.py; then echo 9; else echo 7; fi >file.neff"
+    config = bench.config(["local"], neff_command=["sh", "-c", build])
+    draft = [f"{root}/examples/kernels/swish_draft.py::swish", *["--arg=f32[128,1024]"] * 2]
+    result = trntune.json("tune", *draft, "-o", "out", "--jobs=1", "--confirm-top=1", *config)
+    assert [finalist["measured"] for finalist in result["finalists"]] == [7000, 9000]
+    assert (result["kept"], result["changes"]) == ("baseline", [])
+
+
 def test_a_failed_neff_build_keeps_the_search(trntune, bench, root):
     arguments = [root / "examples/mlp.hlo.txt", "-o", "out", "--max-evals", "3", "--confirm-top=1"]
     message = trntune.fails("tune", *arguments, *bench.config(["local"]))

@@ -105,6 +105,15 @@ def scaled(x):
     return stored(nl.add(nl.multiply(nl.load(x), 3.0), 1.0))
 
 
+def updated(x, decay):
+    state, factor = tile(128, 64), nl.load(decay)
+    nisa.memset(state, 1.0)
+    for i in range(x.shape[1] // 64):
+        nisa.tensor_scalar(state, state, nl.multiply, factor)
+        nisa.tensor_tensor(state, state, nl.load(x[:, nl.ds(i * 64, 64)]), nl.add)
+    return stored(nl.add(nl.multiply(state, 3.0), 1.0))
+
+
 def summed(x):
     return stored(nl.sum(nl.exp(nl.load(x)), axis=1, keepdims=True))
 
@@ -146,6 +155,12 @@ def turned(x):
     result = tile(x.shape[1], x.shape[0])
     nisa.dma_copy(result, x.ap([[1, x.shape[1]], [x.shape[1], x.shape[0]]]))
     return stored(result)
+
+
+def turned_on_chip(x):
+    turned = tile(x.shape[1], x.shape[0], buffer=nl.psum)
+    nisa.nc_transpose(turned, nl.load(x))
+    return stored(nl.copy(turned))
 
 
 def carried(x):

@@ -60,6 +60,21 @@ def test_a_rewrite_changes_the_text_and_not_the_values(trntune, golden, step, dr
     trntune("check", "after/kernel.py::kernel", *flags, "--against", original, "--tolerance=2e-5")
 
 
+@pytest.mark.parametrize(
+    ("steps", "draft", "flags", "mark"),
+    [
+        ("chain chain", "updated", TILE + " --arg=f32[128,1]", "scalar_tensor_tensor"),
+        ("promote/1", "gated", TILE + " --target=trn1", "engine.scalar"),
+        ("transpose", "turned_on_chip", "--arg=f32[64,128]", "engine.vector"),
+    ],
+    ids=["update", "copy_to_psum", "vector_transpose"],
+)
+def test_another_form_of_a_rewrite(trntune, steps, draft, flags, mark):
+    original, flags = f"{DRAFTS}::{draft}", flags.split()
+    assert mark in printed(trntune, [original, *flags], f"port {steps}", "after")
+    trntune("check", "after/kernel.py::kernel", *flags, "--against", original)
+
+
 def test_every_rewrite_has_a_case(root):
     listed = re.findall(
         r"^REWRITE\((\w+)\)", (root / "src/loop/rewrites/rewrites.def").read_text(), re.M

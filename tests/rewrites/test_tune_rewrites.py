@@ -26,6 +26,11 @@ def test_the_written_kernel_is_what_was_scored_and_checked(trntune):
     trntune("check", WRITTEN, call[1], "--against", call[0])
 
 
+def test_a_second_run_in_the_folder_gives_the_same(trntune):
+    first, second = (tune(trntune, "columns", "--arg=f32[128,1024]") for _ in range(2))
+    assert (second["best"], second["changes"]) == (first["best"], first["changes"])
+
+
 def test_a_legacy_kernel_comes_back_in_the_current_api(trntune, root):
     kernel = f"{root}/examples/kernels/legacy_projection.py::projection"
     flags = ["--target=trn1", "--arg=f32[1000,256]", "--arg=f32[256,512]", "--arg=f32[1,512]"]

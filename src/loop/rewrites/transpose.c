@@ -1,10 +1,12 @@
 /* Chooses how to transpose: a DMA that transposes, by its mode or element by element, gives way to
- * the tensor engine, and that to a DMA. */
+ * the tensor engine, and that to a DMA or to the vector engine. */
 #include "loop/rewrites/peephole.h"
 #include "loop/rewrites/producer.h"
 
 /* A smaller block is not worth three instructions. */
 enum { LEAST_SIDE = 8 };
+
+enum { VECTOR_SIDE = 32 };
 
 /* A tile for the transpose of a view that has two dims. */
 static loop_view turned_tile(loop_tree *tree, loop_node *place, const loop_view *view,
@@ -133,11 +135,61 @@ static bool use_a_dma(loop_tree *tree, loop_node *node, bool edits) {
     return true;
 }
 
+/* A new loop before `place`, over the blocks that the vector engine takes of a side. */
+static loop_node *loop_over_blocks(loop_tree *tree, loop_node *place, const char *name,
+                                   const linear *side) {
+    loop_node *loop = loop_new_loop(tree, bir_add_string(tree->program, name),
+                                    bir_expr_const(tree->program, side->constant / VECTOR_SIDE),
+                                    place->instr.source);
+    loop->instr.predicate = place->instr.predicate;
+    loop_move_before(loop, place);
+    loop_move_into(place, loop);
+    return loop;
+}
+
+static bir_operand block_of(loop_tree *tree, loop_view view, const linear *row,
+                            const linear *column) {
+    view.row = linear_add(&tree->memory, view.row, row, VECTOR_SIDE);
+    view.column = linear_add(&tree->memory, view.column, column, VECTOR_SIDE * view.dims[1].step);
+    view.dims[0].count = view.dims[1].count = linear_constant(&tree->memory, VECTOR_SIDE);
+    return loop_view_operand(tree, &view);
+}
+
+static bool is_whole_blocks(const linear *side) {
+    return side->count == 0 && side->constant % VECTOR_SIDE == 0;
+}
+
+/* It is asked at the copy out of PSUM too. */
+static bool use_the_vector_engine(loop_tree *tree, loop_node *node, bool edits) {
+    loop_node *transpose = node->instr.opcode == BIR_OP_TENSOR_COPY
+                               ? loop_private_producer(tree, node, loop_ins(node))
+                               : NULL;
+    loop_view to, turned, data;
+    if (!transpose || loop_kind_of(tree, transpose) != LOOP_TRANSPOSE ||
+        !find_ends(tree, node, &to, &turned) || !find_ends(tree, transpose, &turned, &data) ||
+        data.dtype != to.dtype || data.tensor == to.tensor || !is_whole_blocks(to.dims[0].count) ||
+        !is_whole_blocks(to.dims[1].count))
+        return false;
+    if (!edits)
+        return true;
+    loop_node *rows = loop_over_blocks(tree, node, "row", to.dims[0].count);
+    loop_node *columns = loop_over_blocks(tree, node, "column", to.dims[1].count);
+    const linear *row = loop_scope(tree, rows)->index, *column = loop_scope(tree, columns)->index;
+    loop_replace(
+        tree, node,
+        (loop_operation){BIR_OP_STREAM_TRANSPOSE,
+                         LOOP_NO_ATTRS,
+                         1,
+                         {block_of(tree, to, row, column), block_of(tree, data, column, row)}});
+    return true;
+}
+
 static const loop_rule rules[] = {
     {replace_strided_dma,
      "This DMA moves one element at a time: move whole rows, and transpose with nc_transpose"},
     {replace_transposing_dma, "Transpose with nc_transpose, and not by DMA"},
     {use_a_dma, "Transpose with dma_transpose, and not on the tensor engine"},
+    {use_the_vector_engine, "Transpose on the vector engine, 32 by 32, to free the tensor engine"},
 };
 
 static const loop_rule *rule_at(loop_tree *tree, loop_node *node) {
