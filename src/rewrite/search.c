@@ -149,7 +149,8 @@ static state *boldest_opening(explorer *x, state *from) {
     const rewrite_move *boldest = NULL;
     const rewrite_moves *moves = moves_of(x, from);
     VEC_FOREACH (move, moves) {
-        if (move->step.rewrite->opens_the_way && move->estimate.ns < from->estimate.ns * BOLD_MARGIN &&
+        if (move->step.rewrite->opens_the_way &&
+            move->estimate.ns < from->estimate.ns * BOLD_MARGIN &&
             (!boldest || move->estimate.instructions > boldest->estimate.instructions))
             boldest = move;
     }

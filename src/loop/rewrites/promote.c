@@ -26,9 +26,11 @@ static bool find_input(loop_tree *tree, loop_node *node, loop_view *input) {
 static void copy_input(loop_tree *tree, loop_node *node, const loop_view *input) {
     loop_view copy = loop_temporary(tree, node, input, "_psum", BIR_FLOAT32, input->dims[1].count);
     loop_tensor(tree, copy.tensor)->space = BIR_PSUM;
-    loop_operation copying = {
-        BIR_OP_TENSOR_COPY, LOOP_NO_ATTRS, 1, {loop_view_operand(tree, &copy), *input->operand}};
-    loop_add_before(tree, node, copying)->instr.engine = ENGINE_ACTIVATION;
+    loop_operation copying = {BIR_OP_ACTIVATION,
+                              {.func = BIR_FUNC_COPY},
+                              1,
+                              {loop_view_operand(tree, &copy), *input->operand}};
+    loop_add_before(tree, node, copying);
     *input->operand = copying.operands[0];
 }
 
