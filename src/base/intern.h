@@ -6,6 +6,8 @@
 #include "base/arena.h"
 #include "base/vec.h"
 
+#include <assert.h>
+
 #define INTERN_NONE UINT32_MAX
 
 typedef struct intern_entry {
@@ -31,6 +33,7 @@ bool intern_copy(intern_table *copy, const intern_table *table);
 void intern_free(intern_table *table);
 
 static inline const void *intern_bytes(const intern_table *table, uint32_t id) {
+    assert(id < table->entries.count);
     return table->entries.items[id].bytes;
 }
 

@@ -3,6 +3,8 @@
 
 #include "base/numeric.h"
 
+#include <assert.h>
+
 enum { PAGE_BYTES = 32 << 10 };
 
 struct scratch_page {
@@ -12,12 +14,13 @@ struct scratch_page {
 };
 
 void scratch_turn_page(scratch_arena *from, size_t size) {
+    assert(from->guard);
     struct scratch_page **link = from->page ? &from->page->next : &from->first;
     if (!*link || (*link)->size < size) {
         size = MAX(size, PAGE_BYTES);
         struct scratch_page *added = arena_alloc(&from->memory, sizeof *added + size, 1);
         if (!added)
-            longjmp(*from->escape, 1);
+            guard_no_memory(from->guard);
         added->next = *link;
         added->size = size;
         *link = added;

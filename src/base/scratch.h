@@ -1,4 +1,4 @@
-/* An arena whose allocations do not return when memory runs out: they jump to `escape`, where its
+/* An arena whose allocations do not return when memory runs out: they trip `guard`, and its
  * owner frees it. So code that keeps all it has in one checks for no errors.
  *
  * The planner fills and clears one thousands of times, so clearing keeps the memory. */
@@ -6,8 +6,8 @@
 #define TRNTUNE_BASE_SCRATCH_H
 
 #include "base/arena.h"
+#include "base/guard.h"
 
-#include <setjmp.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -16,7 +16,7 @@ typedef struct scratch_arena {
     struct scratch_page *first, *page; /* `page` is being filled */
     char *next;
     size_t left;
-    jmp_buf *escape;
+    error_guard *guard;
 } scratch_arena;
 
 /* Moves on to a page with room for `size` bytes. */
@@ -35,7 +35,7 @@ static inline void *scratch_take(scratch_arena *from, size_t size) {
 
 static inline void *scratch_alloc(scratch_arena *from, size_t count, size_t item_size) {
     if (count > SIZE_MAX / 4 / item_size)
-        longjmp(*from->escape, 1);
+        guard_no_memory(from->guard);
     return scratch_take(from, count * item_size);
 }
 

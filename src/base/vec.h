@@ -8,6 +8,7 @@
 #ifndef TRNTUNE_BASE_VEC_H
 #define TRNTUNE_BASE_VEC_H
 
+#include <assert.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdlib.h>
@@ -38,7 +39,7 @@
     ((size_t)(wanted) <= (vec)->count ? ((vec)->count = (wanted), true) \
                                       : VEC_APPEND(vec, NULL, (wanted) - (vec)->count))
 
-#define VEC_LAST(vec) ((vec)->items[(vec)->count - 1])
+#define VEC_LAST(vec) ((vec)->items[(assert((vec)->count > 0), (vec)->count - 1)])
 #define VEC_FREE(vec) (free((vec)->items), (vec)->items = NULL, (vec)->count = (vec)->capacity = 0)
 
 /* `item` points at each element in turn. */

@@ -23,6 +23,8 @@
 #include "bir/dtype.h"
 #include "bir/opcode.h"
 
+#include <assert.h>
+
 #define BIR_NONE UINT32_MAX
 
 enum { BIR_MAX_RANK = 8 };
@@ -249,6 +251,7 @@ static inline bir_tensor *bir_tensor_of(const bir_program *program, const bir_op
 
 /* The ins follow the outs, and the indices the ins. */
 static inline bir_operand *bir_outs(const bir_program *program, const bir_instr *instr) {
+    assert(instr->first_operand <= program->operands.count);
     return program->operands.items + instr->first_operand;
 }
 
@@ -265,6 +268,7 @@ static inline uint32_t bir_operand_count(const bir_instr *instr) {
 }
 
 static inline const bir_block *bir_block_of(const bir_program *program, uint32_t instr) {
+    assert(instr < program->instrs.count);
     return &program->blocks.items[program->instrs.items[instr].block];
 }
 

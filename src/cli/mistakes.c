@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-static const char *const kernel_flags[] = {"arg", "param", "disable-dge", "input", NULL};
+static const char *const kernel_flags[] = {"arg", "param", "disable-dge", NULL};
 static const char *const read_flags[] = {"design",   "config", "space", "table",
                                          "from-log", "shapes", NULL};
 static const char *const written_flags[] = {"trace", "report", "csv", "logfile", NULL};
@@ -21,7 +21,7 @@ static void warn_of_kernel_flags(const cli_command *command, const cli_call *cal
             return;
     }
     for (const char *const *flag = kernel_flags; call->operand_count && *flag; flag++) {
-        if (!cli_option(call, *flag) || (command == &cli_run_command && !strcmp(*flag, "input")))
+        if (!cli_option(call, *flag))
             continue;
         char message[100];
         snprintf(message, sizeof message, "ignoring --%s, which is for FILE.py::FUNCTION", *flag);

@@ -219,10 +219,9 @@ static void write_file(outline *o, const char *origin) {
                 several ? ")" : "");
 }
 
-/* In a function of its own, so that no local variable lives across the jump. */
-static void write_guarded(outline *o, const char *origin, jmp_buf *escape) {
-    if (setjmp(*escape) != 0) {
-        emit_fail(o->w, "out of memory");
+static void write_guarded(outline *o, const char *origin, error_guard *guard) {
+    if (GUARD_TRIPPED(guard)) {
+        o->w->failed = true;
         return;
     }
     emit_survey(o->w);
@@ -232,9 +231,9 @@ static void write_guarded(outline *o, const char *origin, jmp_buf *escape) {
 
 static bool write_prepared(const bir_program *loops, const char *origin, buffer *out,
                            trn_error *error) {
-    jmp_buf escape;
+    error_guard guard = {.error = error};
     emit_writer w = {.program = loops, .out = out, .error = error};
-    w.lasting.escape = w.working.escape = &escape;
+    w.lasting.guard = w.working.guard = &guard;
     size_t tensors = loops->tensors.count;
     outline o = {.w = &w,
                  .inputs = ARENA_NEW(&w.memory, uint32_t, tensors),
@@ -243,7 +242,7 @@ static bool write_prepared(const bir_program *loops, const char *origin, buffer 
     if (!o.inputs || !o.outputs || !o.constants)
         emit_fail(&w, "out of memory");
     else
-        write_guarded(&o, origin, &escape);
+        write_guarded(&o, origin, &guard);
     if (out->failed)
         emit_fail(&w, "out of memory");
     intern_free(&w.names);

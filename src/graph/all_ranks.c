@@ -127,15 +127,15 @@ static graph *expand(graph_context *context, const graph *g) {
     return graph_build_finish(&b, outputs, g->output_count);
 }
 
-static graph *expand_or_escape(graph_context *context, const graph *g) {
-    if (setjmp(context->escape))
+static graph *expand_guarded(graph_context *context, const graph *g) {
+    if (GUARD_TRIPPED(&context->guard))
         return NULL;
     return expand(context, g);
 }
 
 graph *graph_of_all_ranks(const graph *g, trn_error *error) {
-    graph_context context = {.file = g->file, .error = error};
-    graph *all = expand_or_escape(&context, g);
+    graph_context context = {.file = g->file, .guard.error = error};
+    graph *all = expand_guarded(&context, g);
     graph_context_free(&context);
     return all;
 }

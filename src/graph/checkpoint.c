@@ -80,10 +80,10 @@ static void restore(scanner *s, graph **loaded) {
     if (version > VERSION)
         graph_fail(context, "a newer trntune wrote this checkpoint (version %" PRId64 ", not %d)",
                    version, VERSION);
-    graph *g = *loaded =
-        graph_read(context->file, context->text, context->size, context->settings, context->error);
+    graph *g = *loaded = graph_read(context->file, context->text, context->size, context->settings,
+                                    context->guard.error);
     if (!g)
-        longjmp(context->escape, 1);
+        guard_trip(&context->guard);
     uint64_t fingerprint = strtoull(scan_word(s, "a fingerprint"), NULL, 16);
     int64_t elided = scan_integer(s);
     if (fingerprint != g->fingerprint || elided < 0 || elided > g->parameter_count)
@@ -103,8 +103,8 @@ static void restore(scanner *s, graph **loaded) {
     graph_name_variables(context, g, g->memory);
 }
 
-static bool restore_or_escape(graph_context *context, graph **loaded) {
-    if (setjmp(context->escape))
+static bool restore_guarded(graph_context *context, graph **loaded) {
+    if (GUARD_TRIPPED(&context->guard))
         return false;
     scanner s = scan_start(context, SCAN_HLO);
     restore(&s, loaded);
@@ -115,9 +115,10 @@ graph *graph_checkpoint_load(const char *path, trn_error *error) {
     buffer text = {0};
     if (!input_read_file(path, &text, error))
         return NULL;
-    graph_context context = {.file = path, .text = text.data, .size = text.size, .error = error};
+    graph_context context = {
+        .file = path, .text = text.data, .size = text.size, .guard.error = error};
     graph *g = NULL;
-    if (!restore_or_escape(&context, &g)) {
+    if (!restore_guarded(&context, &g)) {
         graph_free(g);
         g = NULL;
     }

@@ -33,11 +33,11 @@ void graph_fail(graph_context *context, const char *format, ...) {
     vsnprintf(cause + used, sizeof cause - (size_t)used, format, arguments);
     va_end(arguments);
     if (context->at)
-        error_format_at(context->error, context->file, context->text, context->size,
+        error_format_at(context->guard.error, context->file, context->text, context->size,
                         (size_t)(context->at - context->text), "%s", cause);
     else
-        error_format(context->error, TRN_FAILED, "%s: %s", context->file, cause);
-    longjmp(context->escape, 1);
+        error_format(context->guard.error, TRN_FAILED, "%s: %s", context->file, cause);
+    guard_trip(&context->guard);
 }
 
 void *graph_checked(graph_context *context, void *memory) {

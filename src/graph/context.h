@@ -5,11 +5,10 @@
 #define TRNTUNE_GRAPH_CONTEXT_H
 
 #include "base/buffer.h"
+#include "base/guard.h"
 #include "base/intern.h"
 #include "graph/graph.h"
 #include "graph/settings.h"
-
-#include <setjmp.h>
 
 typedef struct graph_context {
     const char *file;
@@ -18,8 +17,7 @@ typedef struct graph_context {
     const char *at;      /* where in `text` an error would be; NULL for binary input */
     const char *subject; /* the instruction being built, or NULL */
     graph_settings settings;
-    trn_error *error;
-    jmp_buf escape;
+    error_guard guard;
     arena scratch;
     arena kept;  /* becomes the graph's memory */
     buffer work; /* for one function at a time */

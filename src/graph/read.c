@@ -78,9 +78,10 @@ static hlo_module *partitioned(graph_context *context, const hlo_module *whole) 
         graph_fail(context, "the graph is sharded, and has not been partitioned");
     buffer_clear(&context->work);
     if (!context->settings.partition(context->text, context->size, whole->format,
-                                     whole->partition_count, &context->work, context->error)) {
-        (void)error_prefix(context->error, "%s", context->file);
-        longjmp(context->escape, 1);
+                                     whole->partition_count, &context->work,
+                                     context->guard.error)) {
+        (void)error_prefix(context->guard.error, "%s", context->file);
+        guard_trip(&context->guard);
     }
     context->size = context->work.size;
     context->text = GRAPH_COPY(context, buffer_text(&context->work), context->size);
@@ -100,10 +101,8 @@ static graph *graph_of(graph_context *context, hlo_module *module) {
     return g;
 }
 
-/* The context belongs to the caller, since a longjmp leaves this function's own variables unknown.
- */
-static graph *read_or_escape(graph_context *context, hlo_reader *reader, const char *bytes) {
-    if (setjmp(context->escape))
+static graph *read_guarded(graph_context *context, hlo_reader *reader, const char *bytes) {
+    if (GUARD_TRIPPED(&context->guard))
         return NULL;
     context->text = GRAPH_COPY(context, context->size ? bytes : "", context->size);
     return graph_of(context, reader(context));
@@ -112,7 +111,7 @@ static graph *read_or_escape(graph_context *context, hlo_reader *reader, const c
 static graph *read_in(graph_context context, hlo_reader *reader, const char *bytes) {
     /* The host program may have chosen a locale whose numbers have decimal commas. */
     locale_t before = decimal_enter_c_locale();
-    graph *g = read_or_escape(&context, reader, bytes);
+    graph *g = read_guarded(&context, reader, bytes);
     graph_context_free(&context);
     decimal_leave_c_locale(before);
     return g;
@@ -120,12 +119,13 @@ static graph *read_in(graph_context context, hlo_reader *reader, const char *byt
 
 graph *graph_read_with(hlo_reader *reader, const char *file, const char *bytes, size_t size,
                        trn_error *error) {
-    return read_in((graph_context){.file = file, .size = size, .error = error}, reader, bytes);
+    return read_in((graph_context){.file = file, .size = size, .guard.error = error}, reader,
+                   bytes);
 }
 
 graph *graph_read(const char *file, const char *bytes, size_t size, graph_settings settings,
                   trn_error *error) {
     return read_in(
-        (graph_context){.file = file, .size = size, .settings = settings, .error = error},
+        (graph_context){.file = file, .size = size, .settings = settings, .guard.error = error},
         read_module, bytes);
 }

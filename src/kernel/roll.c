@@ -35,7 +35,7 @@ static bool attempt(roller *r) {
         return false;
     bir_program_free(r->rolled);
     if (!(r->rolled = bir_program_derive(trace)))
-        longjmp(*r->attempt.escape, 1);
+        guard_no_memory(r->attempt.guard);
     roll_write(&r->attempt, &r->working, &r->trace, functions, r->rolled);
     return !r->trace.has_refusals;
 }
@@ -56,8 +56,8 @@ static bool list_unrolled(roller *r, kernel_unrolled_loops *unrolled) {
 }
 
 /* Each failed attempt peels some loop further, so they come to an end. False if memory runs out. */
-static bool roll_guarded(roller *r, kernel_unrolled_loops *unrolled, jmp_buf *escape) {
-    if (setjmp(*escape) != 0)
+static bool roll_guarded(roller *r, kernel_unrolled_loops *unrolled) {
+    if (GUARD_TRIPPED(r->lasting.guard))
         return false;
     r->trace.runs = roll_find_runs(&r->lasting, r->trace.program);
     r->trace.signatures = roll_find_signatures(&r->lasting, r->trace.program);
@@ -70,11 +70,10 @@ bool kernel_roll(bir_program **program, kernel_unrolled_loops *unrolled, trn_err
     if (!loop_unroll(program, error))
         return false;
     forget_entries(*program);
-    jmp_buf escape;
+    error_guard guard = {.error = error};
     roller r = {.trace.program = *program};
-    r.lasting.escape = r.attempt.escape = r.working.escape = &escape;
-    bool ok = bir_built(*program, error) &&
-              (roll_guarded(&r, unrolled, &escape) || error_no_memory(error));
+    r.lasting.guard = r.attempt.guard = r.working.guard = &guard;
+    bool ok = bir_built(*program, error) && (roll_guarded(&r, unrolled) || error_no_memory(error));
     scratch_free(&r.lasting);
     scratch_free(&r.attempt);
     scratch_free(&r.working);

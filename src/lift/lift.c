@@ -4,12 +4,9 @@
 #include "lift/execute.h"
 #include "loop/unroll.h"
 
-/* The lifter belongs to the caller, since a jump leaves this function's own variables unknown. */
-static graph *lift_or_escape(lifter *l, lift_contents *tensors, jmp_buf *no_memory) {
-    if (setjmp(l->context.escape))
+static graph *lift_guarded(lifter *l, lift_contents *tensors) {
+    if (GUARD_TRIPPED(&l->context.guard))
         return NULL;
-    if (setjmp(*no_memory))
-        lift_fail(l, "out of memory");
     lift_execute(l, tensors);
     return lift_build_graph(l, tensors);
 }
@@ -22,12 +19,9 @@ graph *lift_graph(const bir_program *loops, trn_error *error) {
     }
     size_t count = flat->tensors.count + LIFT_OTHER_HOLDERS;
     lift_contents *tensors = calloc(count, sizeof *tensors);
-    jmp_buf no_memory;
-    lifter l = {.context = {.file = "the kernel", .error = error},
-                .program = flat,
-                .working.escape = &no_memory};
-    graph *made =
-        tensors || error_no_memory(error) ? lift_or_escape(&l, tensors, &no_memory) : NULL;
+    lifter l = {.context = {.file = "the kernel", .guard.error = error}, .program = flat};
+    l.working.guard = &l.context.guard;
+    graph *made = tensors || error_no_memory(error) ? lift_guarded(&l, tensors) : NULL;
     for (size_t i = 0; tensors && i < count; i++)
         lift_clear(&tensors[i]);
     free(tensors);

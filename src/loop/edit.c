@@ -112,10 +112,8 @@ static void write_tree(loop_tree *tree, bir_program *old) {
         write_block(&w, function, BIR_NONE, old->blocks.items[function->block].function);
 }
 
-/* In a function of its own, so that no local variable lives across the jump. */
-static bool edit_guarded(loop_tree *tree, bir_program *old, loop_editor *editor, void *context,
-                         jmp_buf *escape) {
-    if (setjmp(*escape) != 0)
+static bool edit_guarded(loop_tree *tree, bir_program *old, loop_editor *editor, void *context) {
+    if (GUARD_TRIPPED(tree->memory.guard))
         return false;
     read_tree(tree);
     editor(tree, context);
@@ -126,12 +124,12 @@ static bool edit_guarded(loop_tree *tree, bir_program *old, loop_editor *editor,
 
 static bool lend(bir_program *program, bir_program *old, loop_editor *editor, void *context,
                  trn_error *error) {
-    jmp_buf escape;
-    loop_tree tree = {.program = program, .memory.escape = &escape, .root.block = BIR_NONE};
-    bool done = edit_guarded(&tree, old, editor, context, &escape);
+    error_guard guard = {.error = error};
+    loop_tree tree = {.program = program, .memory.guard = &guard, .root.block = BIR_NONE};
+    bool done = edit_guarded(&tree, old, editor, context);
     scratch_free(&tree.memory);
     VEC_FREE(&tree.tensor_numbers);
-    return done ? bir_built(program, error) : error_no_memory(error);
+    return done && bir_built(program, error);
 }
 
 bool loop_edit(bir_program *program, loop_editor *editor, void *context, trn_error *error) {

@@ -3,6 +3,7 @@
 
 #include "base/numeric.h"
 
+#include <assert.h>
 #include <math.h>
 
 const linear linear_zero = {0};
@@ -215,6 +216,7 @@ const linear *linear_ceil_div(scratch_arena *memory, const linear *x, int64_t di
 }
 
 const linear *linear_mod(scratch_arena *memory, const linear *x, int64_t divisor) {
+    assert(divisor > 0);
     division d = divide(memory, x, divisor);
     return d.low == d.high ? linear_plus(memory, d.rest, wrapped(0, -divisor, d.low))
                            : residue(memory, d.rest, divisor);

@@ -75,7 +75,7 @@ loop_node *loop_new_loop(loop_tree *tree, uint32_t name, bir_expr trips, uint32_
         loop_new_instr(tree, (bir_instr){.opcode = BIR_OP_LOOP, .source = source}, NULL);
     loop->block = (uint32_t)tree->program->blocks.count;
     if (!VEC_PUSH(&tree->program->blocks, (bir_block){.name = name, .upper = trips, .step = 1}))
-        longjmp(*tree->memory.escape, 1);
+        guard_no_memory(tree->memory.guard);
     return loop;
 }
 
@@ -135,7 +135,7 @@ void loop_move_body(loop_node *from, loop_node *to) {
 
 size_t loop_number_tensors(loop_tree *tree, loop_node *top) {
     if (!VEC_RESIZE(&tree->tensor_numbers, tree->program->tensors.count + 1))
-        longjmp(*tree->memory.escape, 1);
+        guard_no_memory(tree->memory.guard);
     uint32_t *numbers = tree->tensor_numbers.items, count = 0;
     LOOP_FOREACH (node, top) {
         LOOP_FOREACH_OPERAND (operand, node) {

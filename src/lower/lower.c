@@ -25,17 +25,10 @@ static bool plan_and_export(planner *p, bir_program *program) {
     return planner_export(p, &to) && (!isolated || planner_isolate(p, unshared, count, isolated));
 }
 
-/* In a function of its own, so that no local variable lives across the jump. */
 static bool run_guarded(planner *p, bir_program *program) {
-    jmp_buf escape;
-    p->lasting.escape = p->reading.escape = p->trial.escape = &escape;
-    bool done = false;
-    if (setjmp(escape) == 0)
-        done = plan_and_export(p, program);
-    else
-        done = error_no_memory(p->error);
-    p->lasting.escape = p->reading.escape = p->trial.escape = NULL;
-    return done;
+    if (GUARD_TRIPPED(p->lasting.guard))
+        return false;
+    return plan_and_export(p, program);
 }
 
 bir_program *lower_graph(const graph *g, const cost_oracle *oracle, trn_tuner *tuner,
@@ -55,6 +48,8 @@ bir_program *lower_graph(const graph *g, const cost_oracle *oracle, trn_tuner *t
     }
     planner p = {
         .graph = legal, .oracle = oracle, .tuner = tuner, .settings = settings, .error = error};
+    error_guard guard = {.error = error};
+    p.lasting.guard = p.reading.guard = p.trial.guard = &guard;
     bool done = run_guarded(&p, program);
     planner_free(&p);
     if (settings->isolated)

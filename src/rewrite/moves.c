@@ -31,7 +31,7 @@ static void list_moves_at(loop_tree *tree, const listing *job, loop_node *node, 
                 (is_further_core && is_listed(job->moves, &move.step)))
                 continue;
             if (!VEC_PUSH(job->moves, move))
-                longjmp(*tree->memory.escape, 1);
+                guard_no_memory(tree->memory.guard);
         }
     }
 }

@@ -32,7 +32,7 @@ static void list(loop_tree *tree, void *context) {
     LOOP_FOREACH_INSIDE (node, &tree->root) {
         rewrite_obstacle found = obstacle_at(tree, node);
         if (found.what && !VEC_PUSH(obstacles, found))
-            longjmp(*tree->memory.escape, 1);
+            guard_no_memory(tree->memory.guard);
     }
 }
 

@@ -1,6 +1,7 @@
 /* Keeps the slots sorted by address, and each ring's idle slots in the order of their release. */
 #include "backend/allocate/slots.h"
 
+#include <assert.h>
 #include <string.h>
 
 /* The caller has made room for it. */
@@ -75,6 +76,7 @@ static uint32_t add_remnant(slot_map *map, uint32_t begin, uint32_t end, uint32_
 }
 
 uint32_t slots_carve(slot_map *map, byte_span span, uint32_t site) {
+    assert(span.begin < span.end);
     uint32_t pieces[3];
     if (!VEC_RESERVE(&map->slots, map->slots.count + 3) ||
         !VEC_RESERVE(&map->in_order, map->in_order.count + 3))
@@ -104,6 +106,7 @@ uint32_t slots_carve(slot_map *map, byte_span span, uint32_t site) {
 
 void slots_occupy(slot_map *map, uint32_t id, uint32_t range) {
     slot *taken = &map->slots.items[id];
+    assert(taken->range == SLOT_IDLE);
     dequeue(map, taken);
     taken->range = range;
     map->rings[taken->site].live_count++;
@@ -111,6 +114,7 @@ void slots_occupy(slot_map *map, uint32_t id, uint32_t range) {
 
 void slots_release(slot_map *map, uint32_t id, uint32_t last_use) {
     slot *freed = &map->slots.items[id];
+    assert(freed->range != SLOT_IDLE && map->rings[freed->site].live_count > 0);
     freed->range = SLOT_IDLE;
     freed->last_use = last_use;
     map->rings[freed->site].live_count--;

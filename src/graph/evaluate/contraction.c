@@ -76,7 +76,7 @@ static void multiply(evaluation *e, const matrices *left, const matrices *right,
         else if (gemm(e->pool, &problem))
             view_decode(GRAPH_F32, floats, count, sums);
         else
-            longjmp(*e->passing.escape, 1);
+            guard_no_memory(e->passing.guard);
         view_encode(type, sums, count, result + batch * count * graph_type_bytes(type));
     }
 }

@@ -125,18 +125,18 @@ static bool evaluate(evaluation *e, const request *asked, trn_error *error) {
     return true;
 }
 
-/* In a function of its own, so that no local variable lives across the jump. */
 static bool evaluate_guarded(evaluation *e, const request *asked, trn_error *error) {
-    jmp_buf escape;
-    e->lasting.escape = e->passing.escape = &escape;
-    bool ok = setjmp(escape) == 0 ? evaluate(e, asked, error) : error_no_memory(error);
-    e->lasting.escape = e->passing.escape = NULL;
-    return ok;
+    if (GUARD_TRIPPED(e->lasting.guard))
+        return false;
+    return evaluate(e, asked, error);
 }
 
 bool graph_evaluate_arrays(const graph *g, const graph_array *given, size_t given_count,
                            const graph_array *results, size_t result_count, trn_error *error) {
+    error_guard guard = {.error = error};
     evaluation e = {.g = g,
+                    .lasting.guard = &guard,
+                    .passing.guard = &guard,
                     .needs = calloc(g->node_count, sizeof *e.needs),
                     .values = calloc(g->node_count, sizeof *e.values),
                     .pool = parallel_open(0)};

@@ -11,7 +11,7 @@ void *values_buffer(evaluation *e, graph_type type, int64_t count) {
 void values_in_parallel(evaluation *e, int64_t count, size_t scratch_bytes, parallel_task *task,
                         void *context) {
     if (!parallel_for(e->pool, (size_t)count, scratch_bytes, task, context))
-        longjmp(*e->passing.escape, 1);
+        guard_no_memory(e->passing.guard);
 }
 
 char *values_allocate(evaluation *e, graph_id id, const graph_dims *order) {
@@ -29,7 +29,7 @@ char *values_allocate(evaluation *e, graph_id id, const graph_dims *order) {
         stride *= kept;
     }
     if (!(value->memory = calloc((size_t)stride + 1, (size_t)graph_type_bytes(shape->type))))
-        longjmp(*e->lasting.escape, 1);
+        guard_no_memory(e->lasting.guard);
     return value->elements.data = value->memory;
 }
 

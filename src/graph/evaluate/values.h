@@ -13,7 +13,7 @@ typedef struct node_value {
     void *memory;
 } node_value;
 
-/* When memory runs out, a function jumps to the arenas' `escape`. */
+/* When memory runs out, a function trips the arenas' guard. */
 typedef struct evaluation {
     const graph *g;
     need *needs;

@@ -105,8 +105,8 @@ static bool holds_for_arguments(graph_build *b, graph_id condition) {
     }
     uint8_t holds = 0;
     graph_array result = {.node = condition, .data = &holds};
-    if (!graph_evaluate_arrays(&b->graph, given, known, &result, 1, context->error))
-        longjmp(context->escape, 1);
+    if (!graph_evaluate_arrays(&b->graph, given, known, &result, 1, context->guard.error))
+        guard_trip(&context->guard);
     return holds;
 }
 

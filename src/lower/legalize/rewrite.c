@@ -15,8 +15,8 @@ bool rewrite_report(const graph *g, graph_id id, const char *cause, trn_error *e
 }
 
 _Noreturn void rewrite_refuse(rewrite *r, const char *cause) {
-    rewrite_report(r->from, r->at, cause, r->b->context->error);
-    longjmp(r->b->context->escape, 1);
+    rewrite_report(r->from, r->at, cause, r->b->context->guard.error);
+    guard_trip(&r->b->context->guard);
 }
 
 graph_id rewrite_keep(rewrite *r, graph_node node) {
@@ -85,19 +85,17 @@ static graph *run(graph_context *context, const graph *from, const target *chip,
     return graph_build_finish(&b, outputs, from->output_count);
 }
 
-/* The context belongs to the caller, since a longjmp leaves this function's own variables unknown.
- */
-static graph *run_or_escape(graph_context *context, const graph *from, const target *chip,
-                            const rewrite_pass *pass) {
-    if (setjmp(context->escape))
+static graph *run_guarded(graph_context *context, const graph *from, const target *chip,
+                          const rewrite_pass *pass) {
+    if (GUARD_TRIPPED(&context->guard))
         return NULL;
     return run(context, from, chip, pass);
 }
 
 graph *rewrite_graph(const graph *from, const target *chip, const rewrite_pass *pass,
                      trn_error *error) {
-    graph_context context = {.file = from->file, .error = error};
-    graph *made = run_or_escape(&context, from, chip, pass);
+    graph_context context = {.file = from->file, .guard.error = error};
+    graph *made = run_guarded(&context, from, chip, pass);
     graph_context_free(&context);
     return made;
 }

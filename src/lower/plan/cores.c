@@ -66,7 +66,7 @@ static double time_with(const choice *c, int axis) {
 }
 
 double cores_rough_ns(planner *p, const formula *f) {
-    if (p->settings->cores == 1)
+    if (p->settings->cores < 2)
         return search_rough_ns(p, f);
     void **slot = planner_memo(p, hash_mix(hash_mix(f->shape_hash, MEMO_HALVED), p->thorough));
     if (!*slot) {
@@ -115,7 +115,7 @@ static bool choose_axis(planner *p, const part *whole, int *axis) {
 bool cores_share(planner *p, const part *whole, uint32_t core, const part **share) {
     *share = whole;
     const formula *f = whole->formula;
-    if (p->settings->cores == 1 || !f)
+    if (p->settings->cores < 2 || !f)
         return true;
     void **slot = planner_memo(p, hash_mix(f->shape_hash, MEMO_CORES));
     if (!*slot && !choose_axis(p, whole, *slot = SCRATCH_NEW(&p->lasting, int, 1)))

@@ -5,6 +5,7 @@
 #include "lower/plan/access.h"
 #include "lower/plan/export.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 /* A buffer that the node's parts touch. */
@@ -54,6 +55,7 @@ static void crop(const planner *p, const boundary *read, graph_array *array) {
     int64_t row = array->strides[0];
     array->first_row = MAX(read->low, 0) / row;
     array->rows = MIN(ceil_div(read->high, row), shape->dims[0]) - array->first_row;
+    assert(array->rows > 0);
     p->kept.homes[read->buffer].offset = -array->first_row * row;
 }
 

@@ -72,7 +72,7 @@ static void match_repeats(const matcher *m, const graph_id *ids, const uint64_t 
         memcpy(kept, repeats.items, found * sizeof *kept);
     VEC_FREE(&repeats);
     if (!ok || (found && !kept))
-        longjmp(*m->memory->escape, 1);
+        guard_no_memory(m->memory->guard);
     for (size_t i = 0; i < found; i++) {
         tandem repeat = kept[i];
         if (repeat.length < 3 * repeat.period && repeat.period < LEAST_PAIRED_NODES)

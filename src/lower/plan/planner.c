@@ -38,7 +38,7 @@ void **planner_memo(planner *p, uint64_t key) {
     uint32_t id = intern_add(&p->memo_keys, &key, sizeof key);
     if (id == INTERN_NONE || (id == p->memo_slots.count &&
                               !VEC_PUSH(&p->memo_slots, SCRATCH_NEW(&p->lasting, void *, 1))))
-        longjmp(*p->lasting.escape, 1);
+        guard_no_memory(p->lasting.guard);
     return p->memo_slots.items[id];
 }
 

@@ -22,7 +22,8 @@ typedef struct nest {
 } nest;
 
 static nest open_nest(uint64_t seed) {
-    nest n = {.program = bir_program_new(NULL), .random = {seed}};
+    static error_guard never;
+    nest n = {.program = bir_program_new(NULL), .memory.guard = &never, .random = {seed}};
     bir_begin_function(n.program, "f", 0);
     return n;
 }

@@ -19,7 +19,7 @@ static double paired_cost(void *context, const uint8_t *choices) {
 }
 
 static double improve(uint8_t *choices) {
-    scratch_arena memory = {0};
+    scratch_arena memory = {.guard = &(error_guard){0}};
     mcts_problem problem = {.depth = DEPTH, .widths = widths, .cost = paired_cost};
     double saved = mcts_improve(&problem, choices, &memory);
     scratch_free(&memory);
