@@ -46,6 +46,9 @@ typedef struct bucket {
     uint32_t writes, newest_write;
     uint32_t reads; /* newest first */
     uint32_t last_writer;
+    /* The units of all its reads. An access to others, like the next column of a tile, meets none.
+     */
+    bir_unit_set read_units;
 } bucket;
 
 typedef struct memory {
@@ -168,11 +171,20 @@ static void forget_accesses(shadow *state) {
     state->older_reads.count = 0;
 }
 
-static bool overlap(const record *a, const record *b) {
+static bool share_units(const bir_unit_set *a, const bir_unit_set *b) {
     uint64_t common = 0;
     for (int i = 0; i < BIR_BUCKET_WORDS; i++)
-        common |= a->units.words[i] & b->units.words[i];
-    return common && (a->rows & b->rows);
+        common |= a->words[i] & b->words[i];
+    return common;
+}
+
+static void add_units(bir_unit_set *sum, const bir_unit_set *added) {
+    for (int i = 0; i < BIR_BUCKET_WORDS; i++)
+        sum->words[i] |= added->words[i];
+}
+
+static bool overlap(const record *a, const record *b) {
+    return share_units(&a->units, &b->units) && (a->rows & b->rows);
 }
 
 /* Sets `rest` to the units of `from` that `access` lacks, and returns whether there are any. */
@@ -266,8 +278,10 @@ static bool replace_reads(shadow *state, bucket *place, record *read) {
 static bool add_read(shadow *state, bucket *place, record *read) {
     read->older = 0;
     const record *records = state->records.items;
-    uint32_t id = replace_reads(state, place, read) ? 0 : place->writes;
-    for (; id; id = records[id].next, state->steps++) {
+    bool is_repeat =
+        share_units(&place->read_units, &read->units) && replace_reads(state, place, read);
+    add_units(&place->read_units, &read->units);
+    for (uint32_t id = is_repeat ? 0 : place->writes; id; id = records[id].next, state->steps++) {
         if (!overlap(&records[id], read))
             continue;
         if (!report_hazard(state, &records[id], read, BIR_EDGE_FLOW))
@@ -324,6 +338,17 @@ static bool overwrite(shadow *state, uint32_t *list, uint32_t *newest, const rec
     return true;
 }
 
+static bool overwrite_reads(shadow *state, bucket *place, const record *write) {
+    if (!share_units(&place->read_units, &write->units))
+        return true;
+    if (!overwrite(state, &place->reads, NULL, write, BIR_EDGE_ANTI))
+        return false;
+    place->read_units = (bir_unit_set){0};
+    for (uint32_t id = place->reads; id; id = state->records.items[id].next)
+        add_units(&place->read_units, &state->records.items[id].units);
+    return true;
+}
+
 static bool append_write(shadow *state, bucket *place, const record *write) {
     uint32_t id = 0;
     if (!push(state, &id, write))
@@ -341,7 +366,7 @@ static bool add_write(shadow *state, bucket *place, const record *write,
     _Static_assert(BIR_BUCKET_WORDS == 4, "every unit is unwritten");
     place->last_writer = write->instr;
     return (place->writes || append_write(state, place, &unwritten)) &&
-           overwrite(state, &place->reads, NULL, write, BIR_EDGE_ANTI) &&
+           overwrite_reads(state, place, write) &&
            overwrite(state, &place->writes, &place->newest_write, write, after_writer) &&
            append_write(state, place, write);
 }
