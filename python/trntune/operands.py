@@ -40,13 +40,11 @@ def _bound(kernel: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, An
 
 
 def tensors_of(call: subjects.Call, args: Sequence[Any], kwargs: dict[str, Any]) -> list[Any]:
-    """`args` and `kwargs` are those that the caller gave, and they suit the compiled call."""
-    if subjects.is_pytorch(call.subject):
-        raise Error("only `predict` and `run` take a PyTorch module")
+    """`args` and `kwargs` are those that the caller gave, to a kernel or a graph of XLA's."""
     if not call.is_graph:
         return tensors_in(_bound(call.subject, args, {**call.kwargs, **kwargs}))
-    if kwargs:
-        raise Error(f"a graph takes its inputs in order, and no keyword {next(iter(kwargs))}")
+    if call.kwargs:
+        raise Error(f"a graph takes its inputs in order, and no keyword {next(iter(call.kwargs))}")
     leaves: list[Any] = []
     map_leaves(args, "", lambda leaf, _: leaves.append(leaf), sorts_keys=True)  # as JAX does
     return leaves

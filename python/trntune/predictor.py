@@ -50,8 +50,9 @@ def predict(
     call = subjects.resolve(subject, args, kwargs, design=design, nki=nki, **chip, **launch)
     if not call.is_graph:
         program = subjects.compile_kernel(call).program
-    elif (args or kwargs) and not subjects.is_pytorch(subject):
+    elif (args or call.kwargs) and not subjects.is_pytorch(subject):
         raise Error("a graph or BIR file holds its own shapes, and takes no arguments")
     else:
         program = subjects.compile_graph(call)
-    return explain(program, binding.Options(**{name: call.flags[name] for name in chip}))
+    shown = {name: call.flags.get(name) for name in (*chip, "hbm_gib")}
+    return explain(program, binding.Options(**shown))

@@ -87,6 +87,21 @@ def test_predict_takes_a_file_or_a_lowered_function(root, trntune):
         api.predict(graph, disable_dge=True)
 
 
+def test_a_graph_takes_its_flags_as_keywords(tmp_path):
+    graph, x = tmp_path / "graph.hlo", np.ones((128, 64), np.float32)
+    graph.write_text(
+        "HloModule m\nENTRY main {\n  x = f32[128,64] parameter(0)\n"
+        '  ROOT y = f32[128,64] custom-call(x), custom_call_target="AwsNeuronCustomNativeKernel"\n}'
+    )
+    (tmp_path / "body.py").write_text(KERNEL)
+    flags = {"kernel": f"{tmp_path}/body.py::scale", "hbm_gib": 1}
+    assert api.predict(graph, **flags).hbm_capacity_bytes == 2**30
+    assert (api.run(graph, x, **flags) == api.run(flags["kernel"], x)).all()
+    assert api.check(graph, x, **flags).ok
+    with pytest.raises(api.Error, match="does not fit"):
+        api.predict(graph, **flags | {"hbm_gib": 2**-20})
+
+
 def test_autotune_finds_the_optimum_past_failing_choices(load):
     kernel = load()
     latencies = {}
