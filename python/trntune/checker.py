@@ -18,8 +18,10 @@ from trntune.tracer.loading.arguments import map_leaves, shape_of
 from trntune.verdict import CheckError, Verdict, problem_of_refusal
 
 
-def _compile(call: subjects.Call) -> binding.Program:
-    return subjects.compile_graph(call) if call.is_graph else subjects.compile_kernel(call).program
+def _compile(call: subjects.Call, model: subjects.Translated | None = None) -> binding.Program:
+    if call.is_graph:
+        return subjects.compile_graph(call, model)
+    return subjects.compile_kernel(call).program
 
 
 def filled(tensors: Sequence[Any], seed: int | None) -> list[Any]:
@@ -63,6 +65,18 @@ def reference_of(
     )
 
 
+def _reference_of_model(function: Any, call: subjects.Call) -> Callable[[Path], None]:
+    """The program's inputs include the weights, so `function` gets the caller's own arguments."""
+    if not operands.any_has_values((call.args, call.kwargs)):
+        raise Error("a PyTorch model needs tensors with values to be compared with a reference")
+
+    @functools.wraps(function, updated=())
+    def of_arguments(*_: Any) -> Any:
+        return arrays.widened(function(*call.args, **subjects.keywords_of_model(call)))
+
+    return functools.partial(references.compute, function=of_arguments)
+
+
 def _other_call(call: subjects.Call, against: Any, given: dict[str, Any]) -> subjects.Call:
     """It gets the keywords that it takes, unless it is the same kernel, which gets its defaults."""
     flags = {**call.flags, "design": None}
@@ -103,19 +117,27 @@ def check(
     has_arrays = operands.any_has_values((args, kwargs))
     if has_arrays and call.flags["trip_count"] is None:
         call.flags["trip_count"] = 1  # a first guess, after which the data decides
+    is_model = subjects.is_pytorch(call.subject)
+    if against is not None and (is_model or subjects.is_pytorch(against)):
+        raise Error("`against` cannot share a PyTorch model's weights; use `reference`")
+    model = subjects.translate_pytorch(call, with_values=has_arrays) if is_model else None
     try:
-        program = _compile(call)
+        program = _compile(call, model)
     except KernelError as error:
         if error.rule is None:
             raise
         chip = binding.Builder("", binding.Options(target=call.flags["target"])).target()["name"]
         raise CheckError(Verdict(chip, [problem_of_refusal(error)], [], None)) from None
-    tensors = operands.tensors_of(call, args, kwargs)
+    tensors = model.tensors if model else operands.tensors_of(call, args, kwargs)
     other = None if against is None else _compile(_other_call(call, against, kwargs))
     like = next(iter(tensors), None)
     kernel = None if call.is_graph else tracer.unwrap(call.subject)
     function = tracer.load(reference) if isinstance(reference, str) else reference
-    compute = None if function is None else reference_of(function, kernel, args, call.kwargs, like)
+    compute = None
+    if function is not None and is_model:
+        compute = _reference_of_model(function, call)
+    elif function is not None:
+        compute = reference_of(function, kernel, args, call.kwargs, like)
     with tempfile.TemporaryDirectory() as folder:
         files = operands.save(filled(tensors, seed), folder) if has_arrays else []
         options = binding.Options(input=files, seed=seed, tolerance=tolerance)

@@ -40,10 +40,17 @@ def is_pytorch(subject: Any) -> bool:
     return torch is not None and isinstance(subject, torch.nn.Module | torch.export.ExportedProgram)
 
 
+def _is_jitted(subject: Any) -> bool:
+    jax = sys.modules.get("jax")
+    return hasattr(subject, "lower") and jax is not None and isinstance(subject, jax.stages.Wrapped)
+
+
 def resolve(subject: Any, args: tuple[Any, ...], kwargs: Mapping[str, Any], **flags: Any) -> Call:
     """Loads "FILE.py::FUNCTION", and gives an autotuned kernel its best parameters."""
     if isinstance(subject, str | os.PathLike) and re.search(r"::|\.py$", os.fspath(subject)):
         subject = tracer.load(os.fspath(subject))
+    if _is_jitted(subject):
+        raise Error("lower a JAX function first, and give the result of `jax.jit(f).lower(*args)`")
     if isinstance(subject, Autotuned):
         shared = (*CHIP_FLAGS, *_LAUNCH_FLAGS)
         tuned = subject._with(**{name: flags.get(name) for name in shared})
@@ -67,11 +74,15 @@ class Translated(NamedTuple):
     updated: list[Any]  # those of them whose new values are the last results
 
 
+def keywords_of_model(call: Call) -> dict[str, Any]:
+    return {name: value for name, value in call.kwargs.items() if name not in ("devices", "split")}
+
+
 def translate_pytorch(call: Call, with_values: bool = False) -> Translated:
     from trntune.frameworks.pytorch import graph, program
 
-    kwargs = dict(call.kwargs)
-    split = graph.Split(kwargs.pop("devices", 1), kwargs.pop("split", {}))
+    kwargs = keywords_of_model(call)
+    split = graph.Split(call.kwargs.get("devices", 1), call.kwargs.get("split", {}))
     if split.devices < 1 or (split.devices > 1 and not split.dimensions):
         raise Error("`devices` is a count, and above 1 needs `split`: {weight's name: dimension}")
     exported = graph.export(call.subject, call.args, kwargs)

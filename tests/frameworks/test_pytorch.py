@@ -79,6 +79,15 @@ def test_a_run_takes_the_weights_from_the_module_or_its_file(trntune, exported, 
     replace(case, inputs=case.inputs[-1:]).check(trntune)
 
 
+def test_check_takes_a_module(exported):
+    assert json.loads((exported / "answers.json").read_text())["checks"] == [
+        [],
+        [],
+        [],
+        ["wrong_values"],
+    ]
+
+
 def test_a_buffer_that_is_updated_is_donated(exported):
     header, *lines = (exported / "decoder/graph.hlo").read_text().splitlines()
     assert "input_output_alias={ {1}: (2, {}, may-alias) }" in header

@@ -248,6 +248,24 @@ def error_of_run():
     return max(difference.abs().max().item() for difference in differences)
 
 
+def checks():
+    """The problems of a model: by itself, in shapes, against itself, and against another."""
+
+    def problems(*arguments, **keywords):
+        try:
+            return trntune.check(*arguments, **keywords).problems
+        except trntune.CheckError as error:
+            return [problem.kind for problem in error.problems]
+
+    model, other, x = nn.Linear(16, 8), nn.Linear(16, 8), floats(4, 16)
+    return [
+        problems(model, x),
+        problems(torch.export.export(model, (x,))),
+        problems(model, x, reference=model),
+        problems(model, x, reference=other),
+    ]
+
+
 def predictions(folder):
     with torch.device("meta"):
         large = llama(hidden_size=512, num_hidden_layers=1).bfloat16()
@@ -262,6 +280,7 @@ def predictions(folder):
         "module": trntune.predict(flatten, x).latency_ns,
         "exported": trntune.predict(dynamic).latency_ns,
         "run": error_of_run(),
+        "checks": checks(),
         "refusal": message_of(Function(lambda x: x.nonzero()), x),
     }
 
