@@ -8,7 +8,7 @@
 #include "rewrite/timing.h"
 
 #define REWRITE_PORT_ADVICE \
-    "Make each tile in the innermost loop that can have it, so that iterations overlap."
+    "Give each value a tile of its own, in the innermost loop, so that iterations overlap."
 
 /* A step; or steps that gain nothing by themselves, with the one that they open the way for. */
 typedef struct rewrite_change {

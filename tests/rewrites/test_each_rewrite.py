@@ -64,10 +64,9 @@ def test_a_rewrite_changes_the_text_and_not_the_values(trntune, golden, step, dr
     ("steps", "draft", "flags", "mark"),
     [
         ("chain chain", "updated", TILE + " --arg=f32[128,1]", "scalar_tensor_tensor"),
-        ("promote/1", "gated", TILE + " --target=trn1", "data2=value_psum"),
         ("transpose", "turned_on_chip", "--arg=f32[64,128]", "engine.vector"),
     ],
-    ids=["update", "copy_to_psum", "vector_transpose"],
+    ids=["update", "vector_transpose"],
 )
 def test_another_form_of_a_rewrite(trntune, steps, draft, flags, mark):
     original, flags = f"{DRAFTS}::{draft}", flags.split()

@@ -1,6 +1,5 @@
 /* Puts a tile in PSUM. Where two inputs in SBUF share a port, as on trn1, an instruction with one
- * of them in PSUM takes half the time. It is asked at the tile's first write. With a `variant` of 1
- * it is asked at such an instruction, whose last input the scalar engine then copies there. */
+ * of them in PSUM takes half the time. It is asked at the tile's first write. */
 #include "loop/kinds.h"
 #include "loop/rewrites/rewrite.h"
 #include "loop/rewrites/words.h"
@@ -13,36 +12,10 @@ static bool has_two_tiles(const loop_tree *tree, const loop_node *node) {
     return tiles == 2 && loop_kind_of(tree, node) == LOOP_ELEMENTWISE;
 }
 
-static bool find_input(loop_tree *tree, loop_node *node, loop_view *input) {
-    if (node->instr.opcode != BIR_OP_TENSOR_TENSOR || !has_two_tiles(tree, node) ||
-        !bir_is_in(tree->program, loop_ins(node), BIR_SBUF) ||
-        !bir_is_in(tree->program, &loop_ins(node)[1], BIR_SBUF) ||
-        !loop_view_of(tree, node, &loop_ins(node)[1], input))
-        return false;
-    return input->rank == 2 && input->dtype == BIR_FLOAT32 && node->instr.engine != ENGINE_POOL &&
-           input->dims[1].count->high * (int64_t)sizeof(float) <= TARGET_PSUM_BANK_BYTES;
-}
-
-static void copy_input(loop_tree *tree, loop_node *node, const loop_view *input) {
-    loop_view copy = loop_temporary(tree, node, input, "_psum", BIR_FLOAT32, input->dims[1].count);
-    loop_tensor(tree, copy.tensor)->space = BIR_PSUM;
-    loop_operation copying = {BIR_OP_ACTIVATION,
-                              {.func = BIR_FUNC_COPY},
-                              1,
-                              {loop_view_operand(tree, &copy), *input->operand}};
-    loop_add_before(tree, node, copying);
-    *input->operand = copying.operands[0];
-}
-
 static const char *obstacle(loop_tree *tree, loop_request at) {
     loop_tile tile;
-    loop_view input;
     if (!tree->program->target->shared_ports)
         return "this chip reads SBUF as fast";
-    if (at.variant == 1)
-        return find_input(tree, at.node, &input)
-                   ? NULL
-                   : "it does not read two short float32 tiles in SBUF";
     if (!at.node->instr.out_count || !bir_is_in(tree->program, at.node->operands, BIR_SBUF) ||
         at.node->operands->dtype != BIR_FLOAT32 ||
         !loop_tile_at(tree, at.node, at.node->operands, &tile) ||
@@ -62,24 +35,13 @@ static const char *obstacle(loop_tree *tree, loop_request at) {
 }
 
 static void apply(loop_tree *tree, loop_request at) {
-    loop_view input;
-    if (at.variant != 1)
-        loop_tensor(tree, at.node->operands->tensor)->space = BIR_PSUM;
-    else if (find_input(tree, at.node, &input))
-        copy_input(tree, at.node, &input);
-}
-
-static void choose(loop_tree *tree, loop_node *node, loop_choices *choices) {
-    (void)tree;
-    loop_offer(choices, (loop_request){node, 0, 0});
-    loop_offer(choices, (loop_request){node, 0, 1});
+    loop_tensor(tree, at.node->operands->tensor)->space = BIR_PSUM;
 }
 
 static uint32_t describe(loop_tree *tree, loop_request at, buffer *text) {
     buffer_format(text,
-                  "%s %s in PSUM: on this chip, two inputs in SBUF take twice as long to read.",
-                  at.variant == 1 ? "Have the scalar engine put a copy of" : "Put",
-                  loop_tensor_words(tree, at.node->operands[at.variant == 1 ? 2 : 0].tensor));
+                  "Put %s in PSUM: on this chip, two inputs in SBUF take twice as long to read.",
+                  loop_tensor_words(tree, at.node->operands->tensor));
     return at.node->instr.source;
 }
 
@@ -87,5 +49,4 @@ const loop_rewrite loop_promote = {.name = "promote",
                                    .site = LOOP_AT_INSTRUCTION,
                                    .obstacle = obstacle,
                                    .apply = apply,
-                                   .choose = choose,
                                    .describe = describe};
