@@ -177,12 +177,30 @@ static bool add_outcome(check_outcome *total, const check_outcome *own, trn_erro
            error_no_memory(error);
 }
 
+/* --hbm-gib admits a nest of any size, but a check has to hold its arrays. */
+static trn_program *compile_nest(const graph *g, const isolated_node *one, trn_error *error) {
+    bir_program *loops = bir_program_clone(one->loops);
+    if (!loops) {
+        error_no_memory(error);
+        return NULL;
+    }
+    double most_bytes = (double)target_core_hbm_bytes(loops->target);
+    trn_program *program =
+        program_compile_loops(loops, g->file, &(compile_settings){.hbm_bytes = INFINITY}, error);
+    if (!program || hbm_peak_bytes(&program->hbm) <= most_bytes)
+        return program;
+    error_format(
+        error, TRN_FAILED,
+        "its values cannot be checked: one loop nest has %.1f GiB of arrays, and the limit "
+        "is a core's %.0f GiB. Shard the largest array",
+        hbm_peak_bytes(&program->hbm) / 0x1p30, most_bytes / 0x1p30);
+    trn_program_free(program);
+    return NULL;
+}
+
 static bool check_nest(const graph *g, const isolated_node *one, const check_settings *settings,
                        check_problems *problems, check_outcome *total, trn_error *error) {
-    bir_program *loops = bir_program_clone(one->loops);
-    if (!loops)
-        return error_no_memory(error);
-    trn_program *program = program_compile_loops(loops, g->file, &(compile_settings){0}, error);
+    trn_program *program = compile_nest(g, one, error);
     if (!program)
         return false;
     check_add_all(problems, &program->problems);

@@ -61,6 +61,17 @@ def test_a_graph_that_does_not_fit_is_refused(trntune):
     assert "does not fit" in trntune.fails("compile", "graph", "-o", "compiled")
 
 
+def test_a_check_does_not_advise_the_capacity_that_it_was_given(trntune):
+    (trntune.folder / "graph").write_text(
+        hlo(
+            "table: f32[1048576,8192] at: s32[]",
+            "y = f32[1,8192] dynamic-slice(table, at, at), dynamic_slice_sizes={1,8192}",
+        )
+    )
+    message = trntune.fails("check", "graph", "--hbm-gib", 33)
+    assert "one loop nest has 32.0 GiB" in message and "--hbm-gib" not in message
+
+
 def test_a_kernel_that_does_not_fit_is_refused(trntune):
     (trntune.folder / "copy_kernel.py").write_text(COPY_KERNEL)
     kernel = "copy_kernel.py::kernel", "--arg"
