@@ -96,10 +96,12 @@ static bool print_graph(compilation *job, trn_error *error) {
     return ok;
 }
 
+static reprint_rewriter make_rewrites;
+
 /* The prediction stands even if NKI has no words for the program. */
 static bool emit(compilation *job, trn_error *error) {
     if (job->wants_kernel_source && !job->is_rewritten &&
-        !(job->graph ? print_graph(job, error) : reprint_kernel(job, error))) {
+        !(job->graph ? print_graph(job, error) : reprint_kernel(job, make_rewrites, error))) {
         log_message(job->settings->options, TRN_LOG_WARNING, "no kernel.py: %s", error->message);
         buffer_free(&job->kernel_source);
     }
@@ -166,6 +168,16 @@ const char *const pass_names[] = {
 #include "driver/passes.def"
 #undef PASS
     NULL};
+
+/* The current compiler lacks the rewrites that a legacy kernel gets, so its text must have them. */
+static bool make_rewrites(const compilation *job, bir_program *loops, trn_error *error) {
+    for (const pass *step = passes; step < passes + COUNT_OF(passes); step++) {
+        if (step->rewrite && step->programs & sets_of(job) &&
+            !loop_rewrite_everywhere(loops, step->rewrite, error))
+            return false;
+    }
+    return true;
+}
 
 size_t passes_first_tuned(void) {
     size_t first = 0;

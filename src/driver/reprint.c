@@ -3,7 +3,6 @@
 #include "bir/describe.h"
 #include "emit/nki.h"
 #include "kernel/trace.h"
-#include "loop/rewrites.h"
 
 enum { MOST_STATEMENTS = 100000 };
 
@@ -15,16 +14,7 @@ static void tell_of(const compilation *job, const bir_program *loops,
                     loop->is_peeled ? "with an end written apart" : "unrolled", loop->reason);
 }
 
-/* The legacy rewrites of passes.def. The current compiler lacks them, so the text must have them.
- */
-static bool do_legacy_rewrites(bir_program *loops, trn_error *error) {
-    return !loops->is_legacy_kernel || loops->skips_middle_end ||
-           (loop_rewrite_everywhere(loops, &loop_hoist, error) &&
-            loop_rewrite_everywhere(loops, &loop_coalesce, error) &&
-            loop_rewrite_everywhere(loops, &loop_vectorize, error));
-}
-
-bool reprint_kernel(compilation *job, trn_error *error) {
+bool reprint_kernel(compilation *job, reprint_rewriter *rewrite, trn_error *error) {
     kernel_unrolled_loops unrolled = {0};
     bir_program *loops = kernel_trace_loops(job->input, &job->call, job->chip, &unrolled, error);
     if (loops)
@@ -33,7 +23,7 @@ bool reprint_kernel(compilation *job, trn_error *error) {
         loops &&
         (loops->instrs.count <= MOST_STATEMENTS ||
          error_set(error, "its loops do not roll up, and it would have over 100,000 statements")) &&
-        do_legacy_rewrites(loops, error) && emit_nki(loops, job->input, &job->kernel_source, error);
+        rewrite(job, loops, error) && emit_nki(loops, job->input, &job->kernel_source, error);
     VEC_FREE(&unrolled);
     bir_program_free(loops);
     return ok;

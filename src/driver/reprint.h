@@ -4,7 +4,9 @@
 
 #include "driver/compilation.h"
 
-/* Traces the job's kernel again with its loops, and fills in `kernel_source`. */
-bool reprint_kernel(compilation *job, trn_error *error);
+typedef bool reprint_rewriter(const compilation *job, bir_program *loops, trn_error *error);
+
+/* Traces the job's kernel again with its loops, rewrites them, and fills in `kernel_source`. */
+bool reprint_kernel(compilation *job, reprint_rewriter *rewrite, trn_error *error);
 
 #endif
