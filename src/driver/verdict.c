@@ -2,6 +2,7 @@
 
 #include "check/check.h"
 #include "check/function.h"
+#include "check/updates.h"
 #include "driver/follow.h"
 #include "driver/meaning.h"
 #include "driver/narrow_inputs.h"
@@ -50,7 +51,19 @@ typedef struct follower {
     check_reference *reference;
     trn_program *own, *other;
     bool has_users_inputs;
+    check_updates updates;
 } follower;
+
+static bool is_graph(const trn_program *origin) {
+    return origin && origin->graph;
+}
+
+/* A kernel's caller also sees what it does to its arguments. */
+static bool expose_updates(follower *self, const bir_program **program, trn_error *error) {
+    const verdict *v = self->verdict;
+    return !v->other || is_graph(v->origin) || is_graph(v->other_origin) ||
+           check_updates_expose(&self->updates, program, &self->reference->program, error);
+}
 
 static bool follow_one(const trn_program *origin, const bir_run *run, trn_program **followed,
                        const bir_program **program, trn_error *error) {
@@ -66,13 +79,15 @@ static bool follow_both(void *context, const bir_run *run, const bir_program **p
                         trn_error *error) {
     follower *self = context;
     verdict *v = self->verdict;
+    *program = v->program;
+    self->reference->program = v->other;
     if (!follow_one(v->origin, run, &self->own, program, error) ||
         !follow_one(v->other_origin, run, &self->other, &self->reference->program, error))
         return false;
     /* Generated lengths may rightly leave a result unfilled. */
     if (v->origin && self->has_users_inputs && bir_has_branches(*program))
         check_add_all(&v->problems, &(self->own ? self->own : v->origin)->problems);
-    return true;
+    return expose_updates(self, program, error);
 }
 
 static bool reach(verdict *v, const check_settings *settings, trn_error *error) {
@@ -95,10 +110,12 @@ static bool reach(verdict *v, const check_settings *settings, trn_error *error) 
                              .follow_context = &loops};
     bool ok = check_parameters_of(v->program, &parameters, error) &&
               (!v->other || join_parameters(v, &parameters, error)) &&
+              expose_updates(&loops, &request.program, error) &&
               (!request.inputs || read_inputs(v, &settings->inputs, &inputs, error)) &&
               (v->meaning ? meaning_check(v->meaning, v->kernels, &request, &v->problems,
                                           &v->outcome, error)
                           : check_values(&request, &v->problems, &v->outcome, error));
+    check_updates_free(&loops.updates);
     trn_program_free(loops.own);
     trn_program_free(loops.other);
     check_inputs_free(&inputs);

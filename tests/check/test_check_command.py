@@ -215,3 +215,29 @@ def peak(x, END=256):
     words = ["peak.py::peak", "--arg=f32[128,256]", "--param=END=255", "--against=peak.py::peak"]
     for seed in range(0, 400, 100):
         assert "wrong_values" in trntune("check", *words, f"--seed={seed}", status=1).stdout
+
+
+UPDATE = """
+import nki.isa as nisa
+import nki.language as nl
+
+def step(weights, RATE=0.5, STORES=True):
+    before = nl.ndarray(weights.shape, weights.dtype, nl.shared_hbm)
+    tile = nl.ndarray(weights.shape, weights.dtype)
+    nisa.dma_copy(before, weights)
+    nisa.dma_copy(tile, weights)
+    nisa.tensor_scalar(tile, tile, nl.multiply, RATE)
+    if STORES:
+        nisa.dma_copy(weights, tile)
+    return before
+"""
+
+
+def test_an_argument_that_is_updated_and_not_returned_is_compared(check, trntune):
+    (trntune.folder / "u.py").write_text(UPDATE)
+    step = ["u.py::step", "--arg=f32[8,64]"]
+    assert len(check(*step, "--against=u.py::step")["outputs"]) == 2
+    for change in "--param=RATE=0.25", "--param=STORES=False", "--against-param=STORES=False":
+        verdict = check(*step, change, "--against=u.py::step", ok=False)
+        assert [kind for kind, _ in problems(verdict)] == ["wrong_values"]
+        assert [output["relative_l2"] > 0.1 for output in verdict["outputs"]] == [False, True]
