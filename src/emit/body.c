@@ -45,6 +45,17 @@ static void mention(emit_writer *w, uint32_t source_id) {
     emit_line(w, source->line ? "# %s (%s:%u)" : "# %s", label, file, source->line);
 }
 
+/* A helper that only allocates has no work to name. */
+static bool is_used_by_its_maker(const emit_writer *w, const emit_tensor *tensor,
+                                 const bir_instr *declaration) {
+    uint32_t maker = bir_source_at(w->program, declaration->source)->label;
+    for (const emit_use *use = tensor->uses; use; use = use->next) {
+        if (bir_source_at(w->program, use->instr->source)->label == maker)
+            return true;
+    }
+    return false;
+}
+
 static const char *bound_text(emit_writer *w, const bir_instr *loop, int which) {
     bir_operand bound = bir_ins(w->program, loop)[which];
     if (bound.kind == BIR_IMMEDIATE)
@@ -115,7 +126,8 @@ static void write_declaration(emit_writer *w, uint32_t at, uint32_t from) {
     if (!tensor->uses || w->steps[at].is_written)
         return;
     w->steps[at].is_written = true;
-    mention(w, instr->source);
+    if (is_used_by_its_maker(w, tensor, instr))
+        mention(w, instr->source);
     if (!tensor->name)
         emit_name_tensor(w, id, from, tensor->last_use + 1);
     if (instr->in_count)

@@ -53,3 +53,32 @@ def test_each_assert_line_is_a_cause_of_its_own(trntune, call):
     causes = {one["cause"].rpartition("/")[2][:6]: one["count"] for one in result["failures"]}
     assert causes == {"k.py:8": 1, "k.py:9": 2}
     assert not any("exit status" in one["cause"] for one in result["failures"])
+
+
+@pytest.mark.parametrize(
+    "helper",
+    [
+        "def like(x):\n    return nl.ndarray(x.shape, x.dtype)",
+        "def like(x): return nl.ndarray(x.shape, x.dtype)",
+        "like = lambda x: nl.ndarray(x.shape, x.dtype)",
+    ],
+    ids=["function", "one_line", "lambda"],
+)
+def test_a_printed_kernel_names_what_a_helper_allocates(trntune, tmp_path, helper):
+    (tmp_path / "k.py").write_text(f"""\
+import nki.isa as nisa
+import nki.language as nl
+{helper}
+def kernel(x):
+    out = nl.ndarray(x.shape, x.dtype, nl.shared_hbm)
+    for _ in range(2):
+        loaded, grown = like(x), like(x)
+        nisa.dma_copy(loaded, x)
+        nisa.activation(grown, nl.exp, loaded)
+        nisa.dma_copy(out, grown)
+    return out
+""")
+    trntune("compile", "k.py::kernel", "--arg=f32[8,64]", "-o", "out")
+    text = (tmp_path / "out/kernel.py").read_text()
+    assert "dst=grown, op=nl.exp, data=loaded" in text
+    assert "k.py:3" not in text and "k.py:4" not in text

@@ -16,7 +16,7 @@ from trntune.tracer.values.place import is_ours
 
 _KEPT_IN = re.compile(r"\s*([\w.]+?)(?:\[[^=]*\])?\s*(\.append\(|(:[^=]*)?=(?!=))")
 _KEPT_IN_SEVERAL = re.compile(r"(\s*)[\w.]+\s*,[\w., ]*=(?!=)")
-_RETURNED = re.compile(r"\s*return\b\s*([\w.]*)\s*(#|$)?")
+_RETURNED = re.compile(r"\s*(?:def\b.*:\s*)?return\b\s*([\w.]*)\s*(#|$)?")
 
 
 @functools.lru_cache(maxsize=1024)
@@ -59,8 +59,11 @@ def variable_for(frame: FrameType | None) -> tuple[str, int]:
         depth += 1
         file = frame.f_code.co_filename
         line = linecache.getline(file, frame.f_lineno)
-        if kept := _kept_in(line, frame):
-            name = kept
-        is_returned = name in _returned_by(frame.f_code, file) if kept else _RETURNED.match(line)
+        if frame.f_code.co_name == "<lambda>":
+            is_returned = True
+        elif kept := _kept_in(line, frame):
+            name, is_returned = kept, kept in _returned_by(frame.f_code, file)
+        else:
+            is_returned = bool(_RETURNED.match(line))
         frame = frame.f_back if is_returned else None
     return name, depth

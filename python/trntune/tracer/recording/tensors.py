@@ -56,7 +56,7 @@ class Tensors:
             "blocks": prod(whole.shape[: whole.blocks]),
             "shared": whole.memory is SHARED_HBM,
             "source": site,
-            "site": site,
+            "site": self._sources.originals.get(site, site),
             **extras,
         }
         if address is not None:
