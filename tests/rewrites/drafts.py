@@ -176,3 +176,10 @@ def carried(x):
 def by_hand(x):
     with nl.no_reorder():
         return columns(x)
+
+
+def running_sum(x):
+    sums = nl.load(x)
+    for t in range(1, x.shape[1]):
+        nisa.tensor_tensor(sums[:, t : t + 1], sums[:, t : t + 1], sums[:, t - 1 : t], nl.add)
+    return stored(sums)

@@ -73,6 +73,10 @@ static bool is_ready(loop_tree *tree, const recurrence *r, bir_operand term) {
     int64_t rows, columns;
     if (term.kind != BIR_ACCESS)
         return term.kind == BIR_IMMEDIATE;
+    /* A scan in place reads each element just before it replaces it. */
+    if (r->step && loop_view_of(tree, r->update, &term, &view) &&
+        loop_views_equal(tree, &view, &r->state))
+        return bir_is_in(tree->program, &term, BIR_SBUF);
     const loop_node *declaration = loop_declaration_of(r->update, term.tensor);
     for (const loop_node *later = r->update; later; later = later->next) {
         if (loop_overwrites(later, term.tensor))
