@@ -157,6 +157,33 @@ static void add_parameters_run(const rewriting *self, json_t **summary) {
     json_put(summary, "checked", json_incref(json_object_get(self->searched, "checked")));
 }
 
+/* The rewrites start from the best parameters, so what those saved is the first change. */
+static bool add_parameters_change(const rewriting *self, json_t *summary, trn_error *error) {
+    if (!self->tuned || json_is_true(json_object_get(self->searched, "measured")))
+        return true;
+    buffer text = {0};
+    const char *name;
+    json_t *value;
+    json_object_foreach (self->best, name, value) {
+        if (json_equal(value, json_object_get(self->first, name)))
+            continue;
+        char *dumped = json_dumps(value, JSON_ENCODE_ANY);
+        text.failed |= !dumped;
+        buffer_format(&text, "%s%s=%s", text.size ? ", " : "Set ", name, dumped ? dumped : "");
+        free(dumped);
+    }
+    buffer_add(&text, ".");
+    double saving_ns =
+        json_number_value(json_object_get(self->searched, "baseline")) - self->rewriter.original_ns;
+    json_t *change = json_pack(
+        "{s:o, s:o, s:I, s:f}", "where", json_text(self->setup->request->input), "message",
+        json_text(buffer_text(&text)), "saving_ns", (json_int_t)saving_ns, "added_error", 0.0);
+    bool ok =
+        json_array_insert_new(json_object_get(summary, "changes"), 0, change) == 0 && !text.failed;
+    buffer_free(&text);
+    return ok || error_no_memory(error);
+}
+
 static bool summarize(const rewriting *self, const rewriter_candidate *winner, tune_result *result,
                       trn_error *error) {
     json_t *summary = json_loads(result->json, 0, NULL);
@@ -170,7 +197,8 @@ static bool summarize(const rewriting *self, const rewriter_candidate *winner, t
         const volatile sig_atomic_t *stop = self->setup->request->stop;
         json_put(&summary, "ended", json_string(stop && *stop ? "interrupted" : "timeout"));
     }
-    if (!autotune_say_changes(&self->rewriter, winner, &summary, error)) {
+    if (!autotune_say_changes(&self->rewriter, winner, &summary, error) ||
+        !add_parameters_change(self, summary, error)) {
         json_decref(summary);
         return false;
     }

@@ -65,6 +65,15 @@ def test_parameters_are_rewritten_only_on_request(trntune):
     assert both["params"] == tuned["params"] == {"width": 128}
     assert both["baseline"] == tuned["baseline"]
     assert both["best"] < tuned["best"]
+    assert both["changes"][0]["message"] == "Set width=128."
+    assert sum(c["saving_ns"] for c in both["changes"]) == both["baseline"] - both["best"]
+
+
+def test_a_running_sum_in_place_becomes_a_scan(trntune):
+    tune(trntune, "running_sum", "--arg=f32[128,64]")
+    assert "tensor_tensor_scan" in (trntune.folder / "out/kernel.py").read_text()
+    (trntune.folder / "sums.py").write_text("def sums(x):\n    return x.cumsum(1)\n")
+    trntune("check", WRITTEN, "--arg=f32[128,64]", "--reference=sums.py::sums")
 
 
 def test_what_cannot_be_rewritten_is_named(trntune):
