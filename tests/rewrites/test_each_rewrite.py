@@ -47,7 +47,7 @@ NAMES = [re.match(r"[a-z]+", step)[0] for step, _, _ in CASES]
 def printed(trntune, call, plan, folder):
     trntune("compile", *call, f"--param=rewrite plan={plan}", "-o", folder)
     text = (trntune.folder / folder / "kernel.py").read_text()
-    return re.sub(r"  # drafts\.py:\d+.*", "", text[text.index("def kernel") :])
+    return re.sub(r"(?m)^ *#.*\n", "", text[text.index("def kernel") :])
 
 
 @pytest.mark.parametrize(("step", "draft", "flags"), CASES, ids=NAMES)
