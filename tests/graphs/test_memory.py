@@ -77,3 +77,12 @@ def test_a_kernel_that_does_not_fit_is_refused(trntune):
     kernel = "copy_kernel.py::kernel", "--arg"
     assert trntune.json("sim", *kernel, ARRAY)["hbm_peak_bytes"] == 2 * MIB
     assert "needs 2 GiB" in trntune.fails("sim", *kernel, "f32[16384,16384]", "--hbm-gib", 1)
+
+
+def test_one_tensor_may_be_larger_than_the_chip_in_a_what_if(trntune):
+    source = COPY_KERNEL.replace("x.shape", "(128, 8192)").replace("src=x", "src=x[:128]")
+    (trntune.folder / "copy_kernel.py").write_text(source)
+    kernel, large = ("copy_kernel.py::kernel", "--arg"), "f32[4194304,8192]"
+    assert "Largest: 'x' of 128 GiB" in trntune.fails("sim", *kernel, large)
+    assert trntune.json("sim", *kernel, large, "--hbm-gib", 200)["hbm_parameter_bytes"] == 128 * GIB
+    assert "limit of 1024 GiB" in trntune.fails("sim", *kernel, "f32[1073741824,8192]")

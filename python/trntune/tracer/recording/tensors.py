@@ -16,6 +16,9 @@ from trntune.tracer.values.layout import PRIVATE_HBM, PSUM, REGISTER, SBUF, SHAR
 
 _SPACES = {SBUF: "SB", PSUM: "PSUM", REGISTER: "REG", PRIVATE_HBM: "DRAM", SHARED_HBM: "DRAM"}
 
+# The library judges what fits HBM. This only spares a long trace of what no chip could hold.
+_MOST_TENSOR_GIB = 1024
+
 
 def _check_fits(chip: Chip, whole: Layout, address: tuple[int, int]) -> None:
     partitions, size = whole.extent
@@ -63,10 +66,10 @@ class Tensors:
             description["address"] = address = tuple(map(operator.index, address))
         if whole.on_chip:
             _check_fits(self._chip, whole, address or (0, 0))
-        elif whole.extent[1] > self._chip.hbm_bytes:
+        elif whole.extent[1] > _MOST_TENSOR_GIB << 30:
             raise KernelError(
-                f"a tensor of shape {whole.shape} is larger than the "
-                f"{self._chip.hbm_bytes >> 30} GiB of HBM that {self._chip.name} has"
+                f"a tensor of shape {whole.shape} is past the limit of {_MOST_TENSOR_GIB} GiB, "
+                f"and {self._chip.name} has {self._chip.hbm_bytes >> 30} GiB of HBM"
             )
         return self._tape.define(description, data)
 
