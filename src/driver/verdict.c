@@ -164,7 +164,8 @@ bool verdict_reach(verdict *v, const check_settings *settings, trn_error *error)
     trn_program *own = NULL, *other = NULL;
     verdict whole = *v;
     bool ok = take_whole(&whole.origin, &whole.program, &own, error) &&
-              take_whole(&whole.other_origin, &whole.other, &other, error) &&
+              (take_whole(&whole.other_origin, &whole.other, &other, error) ||
+               error_prefix(error, "against %s", v->other_name)) &&
               (!own || check_results_are_sound(&own->problems, error)) &&
               reach(&whole, settings, error);
     v->problems = whole.problems;

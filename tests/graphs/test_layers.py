@@ -79,6 +79,9 @@ def test_values_come_from_every_layer(trntune, tmp_path):
     for key in ("latency_ns", "instructions", "layers"):
         assert again[key] == timed[key], key
     assert "--every-repeat" in trntune.fails("check", "compiled/bir.json")
+    assert "--every-repeat" in trntune.fails("run", "compiled/bir.json", "-o", "values")
+    message = trntune.fails("check", case.graph, "--against", "compiled/bir.json")
+    assert "against compiled/bir.json: its repeated layers" in message
 
 
 def test_time_is_given_by_scope_and_by_layer(trntune, tmp_path):
