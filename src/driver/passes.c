@@ -21,6 +21,7 @@
 #include "lower/lower.h"
 #include "tune/job.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 static bool count_cores(const compilation *job, uint32_t *cores, trn_error *error) {
@@ -89,6 +90,11 @@ static bool shorten(compilation *job, trn_error *error) {
 }
 
 static bool print_graph(compilation *job, trn_error *error) {
+    if (job->graph->assumes_trips)
+        buffer_format(&job->kernel_source,
+                      "# This computes the graph only for data that make each run-time loop "
+                      "run %" PRId64 " times.\n",
+                      job->settings->graph.trip_count);
     bir_program *rolled = bir_program_clone(job->bir);
     bool ok = (rolled || error_no_memory(error)) && loop_roll(rolled, error) &&
               emit_nki(rolled, job->graph->file, &job->kernel_source, error);

@@ -76,6 +76,12 @@ def test_a_run_time_loop_needs_a_trip_count_to_be_timed(trntune, dumps):
     assert many["flops"] == 3 * few["flops"] > 0
 
 
+def test_a_kernel_names_the_trip_count_that_it_was_written_for(trntune, dumps):
+    trntune("compile", dumps / "generate" / FORMATS[0], "--trip-count", 2, "-o", "compiled")
+    first_line = (trntune.folder / "compiled/kernel.py").read_text().splitlines()[0]
+    assert first_line.startswith("#") and "run 2 times" in first_line
+
+
 @pytest.mark.parametrize("flags", [(), ("--trip-count", 3)])
 def test_run_follows_the_data_round_a_loop(trntune, dumps, flags):
     Case.of_dump(dumps / "generate/graph.hlo.txt").check(trntune, *flags)
