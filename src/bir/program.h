@@ -67,11 +67,12 @@ typedef struct bir_tensor {
     uint8_t space;    /* bir_space */
     uint8_t dtype;    /* bir_dtype */
     uint8_t bank, base_partition;
-    bool allocated;  /* address, bank and base_partition are final */
-    bool pinned;     /* placed by the kernel's author, so it may overlap other pinned tiles */
-    bool shared;     /* DRAM that every core sees */
-    bool is_preset;  /* a constant of a file that leaves out its contents */
-    bool is_donated; /* a parameter and a result: what is not written keeps its value on purpose */
+    bool allocated;   /* address, bank and base_partition are final */
+    bool pinned;      /* placed by the kernel's author, so it may overlap other pinned tiles */
+    bool shared;      /* DRAM that every core sees */
+    bool is_returned; /* a parameter that its kernel also names as a result */
+    bool is_preset;   /* a constant of a file that leaves out its contents */
+    bool is_donated;  /* a parameter and a result: what is not written keeps its value on purpose */
 } bir_tensor;
 
 typedef struct bir_dim {

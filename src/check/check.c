@@ -43,11 +43,13 @@ static check_usage usage_of(const checker *self, const claim_table *live, uint32
     return usage;
 }
 
-/* A parameter that is read, or is not written at all, keeps its other bytes on purpose. */
+/* A parameter that is read, or is not written at all, keeps its other bytes on purpose. So does one
+ * that is handed back with most of them as they were, as a cache with a new entry is. */
 static void check_filled(const checker *self, uint32_t id, check_usage usage) {
     const bir_tensor *tensor = &self->program->tensors.items[id];
     uint32_t writer = self->outline.tensors[id].writer;
-    if (usage.written == usage.size || tensor->contents || tensor->is_preset ||
+    bool is_updated = tensor->is_returned && usage.written <= usage.size / 4;
+    if (usage.written == usage.size || is_updated || tensor->contents || tensor->is_preset ||
         tensor->is_donated || (tensor->input && (usage.read > 0 || !writer)))
         return;
     bir_label where = writer ? bir_instr_line(self->program, writer - 1)

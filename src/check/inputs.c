@@ -40,6 +40,8 @@ static double draw_float(const check_parameter *parameter, check_distribution di
         value /= 16;
     bool has_small_numbers = bir_dtypes[parameter->dtype].class == BIR_CLASS_FLOAT &&
                              bir_dtypes[parameter->dtype].bytes > 1;
+    if (distribution.is_negative && !parameter->is_weight)
+        value = -fabs(value);
     if (distribution.is_large && has_small_numbers)
         value *= LARGE_SCALE;
     if (parameter->is_weight && has_small_numbers)

@@ -23,7 +23,8 @@ typedef enum check_integers {
 typedef struct check_distribution {
     check_floats floats;
     check_integers integers;
-    bool is_large; /* the floats are so much wider that their exponentials overflow */
+    bool is_negative; /* all the floats but a matmul's weights */
+    bool is_large;    /* the floats are so much wider that their exponentials overflow */
 } check_distribution;
 
 typedef VEC(npy_array) check_inputs;

@@ -245,6 +245,18 @@ static bool try_large_inputs(check_comparison *c, check_distribution d, check_pr
     return true;
 }
 
+/* A maximum that starts from zero is right until a whole row is negative. */
+static bool try_negative_inputs(const check_request *request, check_comparison *c,
+                                check_distribution d, check_problems *problems, trn_error *error) {
+    d.is_negative = true;
+    check_outcome own = {0};
+    trouble found;
+    bool ok = run_on(request, c, d, &found, error) &&
+              (found || judge(c, request->tolerance, problems, &own, error));
+    VEC_FREE(&own.outputs);
+    return ok;
+}
+
 static bool choose_sample(const check_request *request, bir_sample *sample, trn_error *error) {
     double work = 0;
     return request->work == 0 ||
@@ -276,7 +288,9 @@ bool check_values(const check_request *request, check_problems *problems, check_
     /* Other floats could give a run-time loop another length. */
     if (ok && request->tries_large_inputs && !request->inputs && !problems->list.count &&
         !bir_has_branches(c.program) && !bir_has_branches(c.reference->program))
-        ok = try_large_inputs(&c, d, problems, error);
+        ok = try_large_inputs(&c, d, problems, error) &&
+             (c.sample || request->tolerance >= 0 || d.floats != CHECK_NORMAL ||
+              problems->list.count || try_negative_inputs(request, &c, d, problems, error));
     ok = ok && (!problems->failed || error_no_memory(error));
     if (!request->inputs)
         check_inputs_free(&c.inputs);

@@ -237,6 +237,7 @@ static bool add_output(request *in, trn_error *error) {
         (uint64_t)elements * bir_dtypes[tensor->dtype].bytes != tensor->partition_bytes)
         return error_set(error, "a result must be all of a tensor in DRAM, and be named once");
     tensor->output = ++in->builder->outputs;
+    tensor->is_returned = tensor->input;
     return true;
 }
 

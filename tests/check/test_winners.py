@@ -108,3 +108,33 @@ def test_autotune_checks_its_winner(tune, tmp_path, monkeypatch):
     shapes, params = ["f32[128,480]"] * 2, {"QUICK": [False, True]}
     assert api.autotune(params)(into).best(*shapes) == {"QUICK": False}
     assert api.autotune(params, allow_different_results=True)(into).best(*shapes) == {"QUICK": True}
+
+
+SMALL_KERNELS = """import nki, nki.isa as nisa, nki.language as nl
+@nki.jit
+def row_max(x, FROM_ZERO=False):
+    tile = nl.load(x)
+    for _ in range(0 if FROM_ZERO else 8):
+        nisa.tensor_scalar(tile, tile, nl.maximum, -1e30)
+    out = nl.ndarray((128, 1), x.dtype, buffer=nl.shared_hbm)
+    nl.store(out, nl.maximum(nl.max(tile, axis=1, keepdims=True), 0.0 if FROM_ZERO else -1e30))
+    return out
+@nki.jit
+def update(cache, new):
+    nl.store(cache[:, 0 : new.shape[1]], nl.load(new))
+    return cache
+"""
+
+
+def test_a_maximum_that_starts_from_zero_loses(trntune, tmp_path):
+    (tmp_path / "k.py").write_text(SMALL_KERNELS)
+    flags = "--arg", "f32[128,2048]", "--param", "FROM_ZERO=False,True", "-o", "out"
+    result = trntune.json("tune", "k.py::row_max", *flags)
+    assert result["kept"] == "baseline" and "wrong values" in result["failures"][0]["cause"]
+
+
+def test_a_cache_may_get_a_new_entry_but_a_result_must_be_filled(trntune, tmp_path):
+    (tmp_path / "k.py").write_text(SMALL_KERNELS)
+    command = "check", "k.py::update", "--arg", "f32[128,1024]", "--arg"
+    assert trntune.json(*command, "f32[128,64]")["ok"]
+    assert "unfilled_output" in trntune(*command, "f32[128,512]", status=1).stdout

@@ -174,8 +174,9 @@ def test_an_input_is_never_overwritten(trntune, tmp_path, victim, line):
 
 def test_what_has_no_effect_on_this_input_is_a_warning(trntune, graph):
     assert "ignoring --arg" in trntune("compile", graph, "-o", "out", "--arg", 2).stderr
-    done = trntune("tune", "out/bir.json", "-o", "tuned", "--input", "a.npy")
-    assert "ignoring --input" in done.stderr and "offers no choices" in done.stderr
+    done = trntune("tune", "out/bir.json", "-o", "tuned")
+    assert "offers no choices" in done.stderr
+    assert "ignoring" not in trntune.fails("check", graph, "--input", "absent.npy")
 
 
 def test_report_repeats_the_runs_own_after_the_kernel_is_edited(trntune, tmp_path, root):
