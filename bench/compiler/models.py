@@ -54,6 +54,7 @@ def report(arguments: argparse.Namespace, name: str) -> bool:
 
     def trntune(command: str, *flags: object) -> dict:
         words = [command, arguments.models / f"{name}.mlir.gz", "--json", *flags]
+        words += ["--finite-math"] * arguments.finite_math
         return json.loads(subprocess.check_output([arguments.trntune, *map(str, words)]))
 
     def cell(latency_ms: float) -> str:
@@ -79,6 +80,7 @@ def report(arguments: argparse.Namespace, name: str) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("trntune")
+    parser.add_argument("--finite-math", action="store_true", help="pass it on to trntune")
     parser.add_argument("models", type=Path)
     parser.add_argument("--timeout", type=int, default=60)
     parser.add_argument("--jobs", type=int, default=1)

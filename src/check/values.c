@@ -150,7 +150,11 @@ static void report_distance(const check_comparison *c, size_t result, const chec
                             check_problems *problems) {
     const check_distance *d = &verdict->distance;
     buffer text = {0};
-    buffer_format(&text, "result %zu differs from %s ", result, c->reference->name);
+    const bir_tensor *tensor = result_tensor(c->program, result);
+    buffer_format(&text, "result %zu", result);
+    if (tensor->input && tensor->is_donated)
+        buffer_format(&text, ", the argument '%s',", bir_string(c->program, tensor->name));
+    buffer_format(&text, " differs from %s ", c->reference->name);
     if (isfinite(d->relative_l2) && d->relative_l2 > verdict->allowed && verdict->allowed > 0)
         buffer_format(&text, "by a relative L2 error of %.3g, where %.3g is allowed. ",
                       d->relative_l2, verdict->allowed);

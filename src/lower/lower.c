@@ -35,7 +35,7 @@ bir_program *lower_graph(const graph *g, const cost_oracle *oracle, trn_tuner *t
                          const lower_settings *settings, trn_error *error) {
     if (!lower_check_tuned_id(settings, g, error))
         return NULL;
-    graph *fast = accelerate_graph(g, oracle->target, error);
+    graph *fast = accelerate_graph(g, oracle->target, settings->assumes_finite, error);
     graph *legal = fast ? legalize_graph(fast, oracle->target, error) : NULL;
     graph_free(fast);
     if (!legal)

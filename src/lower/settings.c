@@ -14,6 +14,9 @@ const option_spec lower_options[] = {
      .value = "ID",
      .commands = "compile tune",
      .help = "tune only the points of one node, such as dot.7 or 7"},
+    {.name = "finite-math",
+     .commands = "sim compile run check tune diff",
+     .help = "a graph holds no infinity or NaN, which lets grouped convolutions run faster"},
     {0},
 };
 
@@ -23,6 +26,7 @@ bool lower_settings_read(lower_settings *settings, const trn_options *options, t
     if (!option_choice(options, "layout-transform-heuristic", heuristics, &heuristic, error))
         return false;
     *settings = (lower_settings){.cores = 1,
+                                 .assumes_finite = option_given(options, "finite-math"),
                                  .searches_layouts = heuristic == 1,
                                  .tuned_id = option_text(options, ONLY_ID),
                                  .log = options};

@@ -18,6 +18,7 @@ typedef struct lower_settings {
     uint32_t cores; /* 1 or 2 */
     lower_kernel_finder *find_kernel;
     void *finder_context;
+    bool assumes_finite;      /* no value of the graph is an infinity or a NaN */
     bool searches_layouts;    /* by MCTS, rather than greedily */
     isolated_nodes *isolated; /* to be filled, and freed by the caller; or NULL */
     const char *tuned_id;     /* the one node whose points go to the tuner; NULL for all */

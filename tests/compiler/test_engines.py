@@ -26,31 +26,43 @@ GROUPED = {
 }  # fmt: skip
 
 
-def checked(trntune, text, designs=1):
+def checked(trntune, text, designs=1, options=()):
     """The prediction for the graph, whose baseline and random designs have no problems."""
     (trntune.folder / "graph").write_text(text)
-    trntune("check", "graph")
+    trntune("check", "graph", *options)
     case = Case(trntune.folder / "graph", [], [], 0)
     for flags in case.random_designs(trntune, "trn2", designs * max(THOROUGH, 1)):
-        trntune("check", "graph", *flags)
-    return trntune.json("sim", "graph")
+        trntune("check", "graph", *flags, *options)
+    return trntune.json("sim", "graph", *options)
 
 
 def busy_ns(predicted, engine):
     return predicted["engines"][engine]["busy_ns"]
 
 
-@pytest.mark.parametrize("name", GROUPED)
-def test_grouped_convolutions_run_on_the_tensor_engine(trntune, name):
+def grouped(name):
     image, weights, result, window, labels, groups = GROUPED[name]
-    predicted = checked(
-        trntune,
-        hlo(
-            f"x: bf16[{image}] w: bf16[{weights}]",
-            f"y = bf16[{result}] convolution(x, w), window={{{window}}}, dim_labels={labels}, "
-            f"feature_group_count={groups}",
-        ),
+    return hlo(
+        f"x: bf16[{image}] w: bf16[{weights}]",
+        f"y = bf16[{result}] convolution(x, w), window={{{window}}}, dim_labels={labels}, "
+        f"feature_group_count={groups}",
     )
+
+
+def test_a_nan_stays_within_its_window_and_its_group(trntune, tmp_path):
+    (tmp_path / "graph").write_text(grouped("merged depthwise"))
+    image = np.ones((2, 30, 30, 160), "f4")
+    image[0, 9, 9, 5] = np.nan
+    np.save(tmp_path / "x.npy", image)
+    np.save(tmp_path / "w.npy", np.ones((3, 3, 1, 160), "f4"))
+    trntune("run", "graph", "--input", "x.npy", "--input", "w.npy", "-o", "out")
+    result = (np.load(tmp_path / "out/out0.npy").astype("u4") << 16).view("f4")
+    assert np.isnan(result).sum() == np.isnan(result[0, 8:11, 8:11, 5]).sum() == 9
+
+
+@pytest.mark.parametrize("name", GROUPED)
+def test_finite_grouped_convolutions_run_on_the_tensor_engine(trntune, name):
+    predicted = checked(trntune, grouped(name), options=["--finite-math"])
     assert busy_ns(predicted, "DVE") < 1.5 * busy_ns(predicted, "PE")
     assert predicted["latency_ns"] < 80_000
 

@@ -100,5 +100,5 @@ def test_modules_from_the_vendors_compiles(trntune, shared, name):
 
 def test_a_call_of_an_absent_kernel_is_refused(trntune, shared):
     message = trntune.fails("sim", shared / "data/artefacts/nki_call/model.hlo_module.pb")
-    assert "'AwsNeuronCustomNativeKernel'" in message
+    assert "AwsNeuronCustomNativeKernel" in message and "--kernel" in message
     assert "FILE.py::FUNCTION" in message

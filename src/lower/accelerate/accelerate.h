@@ -7,7 +7,8 @@
 #include "graph/graph.h"
 #include "target/target.h"
 
-/* `g` must outlive the result. NULL on failure. */
-graph *accelerate_graph(const graph *g, const target *chip, trn_error *error);
+/* `is_finite`: the user vouches that there are none. `g` must outlive the result. NULL on failure.
+ */
+graph *accelerate_graph(const graph *g, const target *chip, bool is_finite, trn_error *error);
 
 #endif

@@ -9,7 +9,7 @@
  *     out[row, column] = sum over dx, row' of  band[dx, row', row] * x[row', column + dx]
  *
  * The zeros of either matrix are multiplied too. So an infinity or a NaN in the input makes NaNs in
- * the merged groups, or down the columns, besides those that it should. */
+ * the merged groups, or down the columns, besides those that it should. Hence --finite-math. */
 #include "base/numeric.h"
 #include "lower/accelerate/rules.h"
 
