@@ -218,7 +218,7 @@ static bool judge(check_comparison *c, double tolerance, check_problems *problem
         return error_no_memory(error);
     if (!check_compare(c, tolerance, outcome->outputs.items, error))
         return false;
-    for (size_t i = 0; i < c->got.count; i++) {
+    for (size_t i = 0; i < outcome->outputs.count; i++) {
         const check_verdict *verdict = &outcome->outputs.items[i];
         outcome->compared += verdict->distance.count;
         outcome->total += check_number_count(&c->got.items[i]);

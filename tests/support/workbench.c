@@ -116,6 +116,8 @@ bool workbench_compile(bir_program **program, const backend_context *context, tr
                        .bir = *program};
     bool ok = passes_run(&job, 1, error);
     trn_tuner_free(job.tuner);
+    check_problems_free(&job.problems);
+    check_coverage_free(&job.coverage);
     *program = job.bir;
     return ok;
 }
