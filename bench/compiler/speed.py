@@ -3,7 +3,7 @@
     python bench/compiler/speed.py build/trntune GRAPHS [--only large small growth]
 
 GRAPHS has a folder for each graph; the names of the large ones start with "full_". Times are CPU
-time, user and system. The status is 1 if a goal is missed. docs/backend.md has the results.
+time, user and system. The status is 1 if a goal is missed. docs/speed.md has the results.
 """
 
 import argparse

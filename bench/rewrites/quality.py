@@ -1,6 +1,6 @@
 """Rewrites first drafts, and compares them with the best published versions of the same kernels.
 
-It prints the tables of docs/rewriting.md. Every time is predicted. WORK keeps the peers'
+It prints the tables of docs/quality.md. Every time is predicted. WORK keeps the peers'
 predictions and each run's result, so empty it when the cost model or the rewrites change.
 """
 

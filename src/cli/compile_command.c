@@ -57,7 +57,7 @@ static bool compile(cli_call *call, trn_error *error) {
 const cli_command cli_compile_command = {
     .name = "compile",
     .usage = "INPUT -o DIR",
-    .summary = "Write the scheduled program, its metric store and, for a graph, an NKI kernel",
+    .summary = "Write the scheduled program, its metric store and an NKI kernel",
     .least_operands = 1,
     .most_operands = 1,
     .written = (const char *const[]){"bir.json", NULL},

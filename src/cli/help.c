@@ -7,7 +7,7 @@ enum { HELP_COLUMN = 28, LINE_WIDTH = 100 };
 
 static const char about[] = "predict, explain and tune AWS Trainium kernels and graphs";
 static const char about_input[] =
-    "INPUT is HLO text, HLO protobuf, StableHLO text or BIR JSON, plain or gzipped;\n"
+    "INPUT is HLO text, HLO protobuf, StableHLO text or BIR JSON, plain or gzipped; a .pt2 file;\n"
     "or FILE.py::FUNCTION, an NKI kernel, whose file is run as Python.\n";
 
 /* The command's next documented option from `*index` on, or NULL. */

@@ -33,7 +33,7 @@ cost_oracle cost_scheduling_oracle(const cost_oracle *oracle) {
     cost_oracle vendor = cost_vendor_oracle(oracle->target);
     vendor.learned = oracle->learned;
     vendor.guesses.chooses_descriptors = true;
-    vendor.guesses.f32_matmul_factor = 1; /* as its logs show: see docs/simulator.md */
+    vendor.guesses.f32_matmul_factor = 1; /* as its logs show: see docs/vendor-model.md */
     vendor.guesses.base_cycles = SCHEDULING_BASE_CYCLES;
     return vendor;
 }

@@ -1,5 +1,5 @@
 /* The `vendor` model: the costs of PerfSim in neuronx-cc 2.24, as GrigoryEvko/crucible-notes
- * describes them. docs/simulator.md has the formulas. */
+ * describes them. docs/vendor-model.md has the formulas. */
 #ifndef TRNTUNE_COST_VENDOR_H
 #define TRNTUNE_COST_VENDOR_H
 
