@@ -17,7 +17,7 @@ if(TRNTUNE_WERROR)
 endif()
 
 if(TRNTUNE_SANITIZE OR TRNTUNE_FUZZ)
-  add_compile_options(-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+  add_compile_options(-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
   add_link_options(-fsanitize=address,undefined)
 endif()

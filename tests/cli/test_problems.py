@@ -207,6 +207,7 @@ def test_run_fails_and_writes_nothing(trntune, tmp_path):
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.unsanitized
 def test_a_prediction_has_the_problems(tmp_path):
     with tracer.offered():
         kernel = runpy.run_path(str(tmp_path / "k.py"))["rows"]
