@@ -43,7 +43,8 @@ static rewrite_change change_of(const rewrite_history *history, const stages *al
         buffer_format(&change.message, "%s%s", change.message.size ? " Then: " : "",
                       stage ? buffer_text(&account->advice) : first_advice(history));
         change.accuracy = MAX(change.accuracy, account->accuracy);
-        if (!change.where.text[0] && (first > 0 || !history->plan->is_lifted))
+        bool has_line = bir_source_at(all->programs[stage], account->source)->line > 0;
+        if (!change.where.text[0] && has_line && (first > 0 || !history->plan->is_lifted))
             change.where = bir_source_place(all->programs[stage], account->source);
     }
     if (!change.where.text[0])

@@ -314,6 +314,7 @@ def test_a_rewritten_kernel_stands_beside_its_original(reports):
     assert all(change["message"] in seen["cards"]["changes"] for change in result["changes"])
     places = [one["where"] for one in result["changes"] + result["left"]]
     lines = [found[1] for place in places if (found := re.search(r"py:(\d+)$", place))]
+    assert all(str(SUBJECTS) in place for place in places)
     for line, view in zip(lines[:8], seen["links"]["changes"], strict=True):
         assert shows(view, f"{line}\t")
 
