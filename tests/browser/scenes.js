@@ -37,6 +37,14 @@ async function view(page) {
   });
 }
 
+// A hover may scroll first, and the scroll's event, which hides a tooltip, comes a frame later.
+async function tooltipOver(page, locator, options) {
+  await locator.hover(options);
+  await nextFrame(page);
+  await locator.hover(options);
+  return tooltip(page);
+}
+
 async function clickAndLook(page, locator) {
   await locator.click();
   return view(page);
@@ -46,6 +54,7 @@ async function clickAndLook(page, locator) {
 async function findInstruction(page, title) {
   const canvas = page.locator("canvas");
   await canvas.scrollIntoViewIfNeeded();
+  await nextFrame(page);
   const { x, y, width, height } = await canvas.boundingBox();
   for (let down = FIRST_LANE + 10; down < height; down += LANE) {
     const point = [x + (GUTTER + width) / 2, y + down];
@@ -160,8 +169,7 @@ module.exports = {
     const { width, height } = await canvas.boundingBox();
     const seen = [];
     for (const x of [GUTTER + 2, (GUTTER + width) / 2]) {
-      await canvas.hover({ position: { x, y: height - 10 } });
-      seen.push(await tooltip(page));
+      seen.push(await tooltipOver(page, canvas, { position: { x, y: height - 10 } }));
     }
     return seen;
   },
@@ -173,8 +181,7 @@ module.exports = {
   async dots(page) {
     const seen = [];
     for (const mark of await page.locator("#progress :is(circle, rect)").all()) {
-      await mark.hover();
-      seen.push(await tooltip(page));
+      seen.push(await tooltipOver(page, mark));
     }
     return seen;
   },
