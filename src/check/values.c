@@ -253,6 +253,7 @@ static bool try_large_inputs(check_comparison *c, check_distribution d, check_pr
 static bool try_negative_inputs(const check_request *request, check_comparison *c,
                                 check_distribution d, check_problems *problems, trn_error *error) {
     d.is_negative = true;
+    VEC_FREE(&c->rounding.variances); /* the first comparison's */
     check_outcome own = {0};
     trouble found;
     bool ok = run_on(request, c, d, &found, error) &&
